@@ -1,0 +1,32 @@
+/* What charset.c needs to know of each character set. Private to the charset module. */
+#pragma once
+
+#include "proto/charset.h"
+
+/* How the length of a character follows from its bytes. */
+typedef enum {
+    SHAPE_ONE_BYTE,
+    SHAPE_UTF8MB3,
+    SHAPE_UTF8MB4,
+    SHAPE_UCS2,
+    SHAPE_UTF16,
+    SHAPE_UTF16LE,
+    SHAPE_UTF32,
+    SHAPE_DOUBLE_BYTE,
+    SHAPE_SHIFT_JIS,
+    SHAPE_EUC_JP,
+    SHAPE_GB18030,
+} CharsetShape;
+
+/* A character that the servers map differently from iconv. A list of them ends with a zero. */
+typedef struct {
+    uint16_t bytes; /* One or two, read as a big-endian number. */
+    uint16_t code_point;
+} CharsetOverride;
+
+struct Charset {
+    const char *name;
+    const char *iconv_name; /* NULL if the bytes are taken as UTF-8 already. */
+    CharsetShape shape;
+    const CharsetOverride *overrides; /* May be NULL. */
+};
