@@ -8,10 +8,11 @@
 #define RF_ERROR (rf_error_quark())
 
 typedef enum {
-    RF_ERROR_FATAL,    /* Only a person can mend it. */
-    RF_ERROR_PASSING,  /* A lost connection, a full disk: connect again and reread the progress. */
-    RF_ERROR_LOCKED,   /* Rolled back because someone holds a lock: send the same rows again later. */
-    RF_ERROR_CONFLICT, /* The target's rows are not what the change expects. Fatal once the row is known. */
+    RF_ERROR_FATAL,      /* Only a person can mend it. */
+    RF_ERROR_PASSING,    /* A lost connection, a full disk: connect again and reread the progress. */
+    RF_ERROR_LOCKED,     /* Rolled back because someone holds a lock: send the same rows again later. */
+    RF_ERROR_CONFLICT,   /* The target's rows are not what the change expects. Fatal once the row is known. */
+    RF_ERROR_NEW_SERVER, /* The source is not the server that the changefeed has been reading. */
 } RfErrorCode;
 
 GQuark rf_error_quark(void);

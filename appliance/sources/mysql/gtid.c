@@ -147,3 +147,13 @@ bool gtid_set_covers(const GtidSet *set, const GtidSet *other) {
     }
     return true;
 }
+
+void gtid_set_merge(GtidSet *set, const GtidSet *other) {
+    for (guint i = 0; i < other->origins->len; i++) {
+        const GtidOrigin *origin = gtid_origin_at(other, i);
+        if (set->flavor == FLAVOR_MARIADB && !gtid_set_contains(set, &origin->id))
+            gtid_set_add(set, &origin->id);
+        for (guint range = 0; set->flavor == FLAVOR_MYSQL && range < origin->ranges->len; range++)
+            gtid_set_add_range(set, &origin->id, *gtid_range_at(origin, range));
+    }
+}

@@ -1,5 +1,6 @@
 /* Sets of global transaction ids. MySQL's is a set of numbers for each server UUID and tag
- * ("3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5:7:tag:1-3"); MariaDB's is the last id of each domain ("0-1-100"). */
+ * ("3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5:7:tag:1-3"); MariaDB's is the last id of each domain
+ * ("0-1-100"). */
 #pragma once
 
 #include "proto/buffer.h"
@@ -37,6 +38,8 @@ void gtid_set_add(GtidSet *set, const Gtid *gtid);
 /* On MariaDB: whether the domain's last number is at least this one. False for number 0. */
 bool gtid_set_contains(const GtidSet *set, const Gtid *gtid);
 bool gtid_set_covers(const GtidSet *set, const GtidSet *other);
+/* Adds all of `other`, which has the same flavor. */
+void gtid_set_merge(GtidSet *set, const GtidSet *other);
 
 /* Adds what a binlog file says was logged before it: the body, without header and checksum, of MySQL's
  * Previous_gtids event (35, tagged or not) or MariaDB's Gtid_list event (163). False if it is damaged. */

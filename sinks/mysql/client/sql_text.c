@@ -40,3 +40,10 @@ void sql_add_double(Buffer *out, double value) {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     buffer_add_text(out, g_ascii_formatd(text, sizeof text, "%.16e", value));
 }
+
+char *sql_literal(const char *text) {
+    g_auto(Buffer) literal = {0};
+    buffer_add_text(&literal, "_utf8mb4");
+    sql_add_string(&literal, slice_of_text(text));
+    return g_strdup(buffer_text(&literal));
+}

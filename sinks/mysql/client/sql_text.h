@@ -9,3 +9,6 @@ void sql_add_string(Buffer *out, Slice text);
 
 /* A literal that is read back as exactly this double. The value must be finite. */
 void sql_add_double(Buffer *out, double value);
+
+/* A literal for UTF-8 text, to format into a statement. The caller frees it. */
+char *sql_literal(const char *text);

@@ -1,0 +1,54 @@
+# Builds build/ringfeed. The other targets are listed in docs/contributing.md.
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+# MYSQL_CLIENT=mysqlclient builds on Oracle's library, if pkg-config finds it.
+MYSQL_CLIENT ?= libmariadb
+
+.DEFAULT_GOAL := all
+MAKEFLAGS += --no-builtin-rules
+
+PACKAGES := glib-2.0 libprotobuf-c $(MYSQL_CLIENT) libzstd zlib jansson libmicrohttpd
+system_headers = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(1)))
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror
+PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DRINGFEED_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated \
+	$(call system_headers,$(PACKAGES) libdpdk-libs)
+# Of all DPDK, only the ring.
+LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lrte_ring -lhugetlbfs -lrocksdb -lm
+
+FOLDERS := proto shm store sinks appliance
+SOURCES := $(filter-out appliance/main.c,$(shell find $(FOLDERS) -name '*.c' | sort))
+PROTOS := $(shell find $(FOLDERS) -name '*.proto')
+GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o) $(GENERATED:.c=.o)
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard tests/unit/*.c))
+
+.PHONY: all clean
+all: $(BUILD)/ringfeed
+
+$(BUILD)/ringfeed: $(BUILD)/objects/appliance/main.o $(BUILD)/libringfeed.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libringfeed.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
+
+$(BUILD)/libringfeed.a: $(OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/objects/%.o: %.c $(GENERATED)
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
+	@$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(GENERATED) &: $(PROTOS)
+	@mkdir -p $(BUILD)/generated
+	protoc-c --c_out=$(BUILD)/generated $(PROTOS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/objects/appliance/main.d

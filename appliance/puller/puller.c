@@ -1,0 +1,199 @@
+/* The puller role: reads each changefeed's source on a thread of its own and sends the chunks to the store.
+ * It keeps nothing: the store says where to begin. */
+#include "appliance/runtime/roles.h"
+#include "appliance/sources/source.h"
+#include "proto/backoff.h"
+
+#include <inttypes.h>
+
+enum {
+    RECONNECT_WAIT_MAX_MS = 3200
+};
+
+typedef struct Reading Reading;
+
+typedef struct {
+    Process *process;
+    GMutex lock;
+    GCond changed; /* `is_paused`, or a reading's `is_cancelled`. */
+    bool is_paused;
+    Reading *readings[LEDGER_FEEDS_MAX];
+} Puller;
+
+/* Counted references: the loop has one and the thread the other. */
+struct Reading {
+    Puller *puller;
+    uint32_t feed;
+    Pb__Pull *pull;
+    Pb__Mark *reached;
+    unsigned failures; /* In a row. */
+    bool is_cancelled;
+};
+
+typedef struct {
+    Puller *puller;
+    Pb__Control *control;
+} Question;
+
+static const char *spool_folder(const Puller *puller) {
+    return process_settings(puller->process)->data_dir;
+}
+
+static LedgerCell *source_reached(const Puller *puller, uint32_t feed) {
+    return &process_ledger(puller->process)->feeds[feed].source_reached;
+}
+
+/* A source that has never answered is more likely a wrong URI than an outage. */
+static void refuse_if_never_reached(const Puller *puller, uint32_t feed, GError *error) {
+    if (error_is(error, RF_ERROR_PASSING) && !ledger_get(source_reached(puller, feed)))
+        error->code = RF_ERROR_FATAL;
+}
+
+static void reading_clear(void *data) {
+    Reading *reading = data;
+    message_free(reading->pull);
+    message_free(reading->reached);
+}
+
+/* Waits at least until `not_before_us`, and while memctl says so. False if the reading is cancelled. */
+static bool await_turn(Reading *reading, int64_t not_before_us) {
+    Puller *puller = reading->puller;
+    g_mutex_lock(&puller->lock);
+    while (!reading->is_cancelled && g_get_monotonic_time() < not_before_us)
+        g_cond_wait_until(&puller->changed, &puller->lock, not_before_us);
+    while (!reading->is_cancelled && puller->is_paused)
+        g_cond_wait(&puller->changed, &puller->lock);
+    bool is_wanted = !reading->is_cancelled;
+    g_mutex_unlock(&puller->lock);
+    return is_wanted;
+}
+
+static void send_append(Reading *reading, Slice chunks, const Pb__Mark *resolved, Pb__Problem *problem) {
+    Pb__Append append = PB__APPEND__INIT;
+    append.pull = reading->pull->id;
+    append.resolved = (Pb__Mark *)resolved;
+    append.problem = problem;
+    process_send_with_body(reading->puller->process, ROLE_STORE,
+                           CONTROL(reading->feed, APPEND, append, &append), chunks);
+}
+
+static bool deliver(void *context, Slice chunks, const Pb__Mark *resolved) {
+    Reading *reading = context;
+    do {
+        if (!await_turn(reading, 0))
+            return false;
+    } while (!process_await_room(reading->puller->process, ROLE_STORE));
+    send_append(reading, chunks, resolved, NULL);
+    if (resolved != NULL)
+        message_replace(&reading->reached, resolved);
+    ledger_set(source_reached(reading->puller, reading->feed), true);
+    reading->failures = 0;
+    return true;
+}
+
+/* Returns whether to connect again. */
+static bool follow_once(Reading *reading) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Pb__Mark) after = message_copy(reading->reached);
+    StreamOutput output = {.deliver = deliver, .context = reading};
+    source_follow(reading->pull->source_uri, after, spool_folder(reading->puller), &output, &error);
+    if (!await_turn(reading, 0))
+        return false;
+    refuse_if_never_reached(reading->puller, reading->feed, error);
+    Pb__Problem problem = problem_of(error);
+    send_append(reading, slice_of(NULL, 0), NULL, &problem);
+    if (!error_is(error, RF_ERROR_PASSING))
+        return false;
+    int64_t wait_ms = MIN(backoff_ms(reading->failures), RECONNECT_WAIT_MAX_MS);
+    reading->failures++;
+    g_warning("connecting again in %" PRId64 " ms: %s", wait_ms, error->message);
+    return await_turn(reading, g_get_monotonic_time() + wait_ms * G_TIME_SPAN_MILLISECOND);
+}
+
+static void *follow(void *data) {
+    while (follow_once(data))
+        continue;
+    g_atomic_rc_box_release_full(data, reading_clear);
+    return NULL;
+}
+
+static void cancel(Puller *puller, uint32_t feed) {
+    Reading *reading = g_steal_pointer(&puller->readings[feed]);
+    if (reading == NULL)
+        return;
+    g_mutex_lock(&puller->lock);
+    reading->is_cancelled = true;
+    g_cond_broadcast(&puller->changed);
+    g_mutex_unlock(&puller->lock);
+    g_atomic_rc_box_release_full(reading, reading_clear);
+}
+
+static void on_pull(Puller *puller, uint32_t feed, const Pb__Pull *pull) {
+    cancel(puller, feed);
+    Reading *reading = g_atomic_rc_box_new0(Reading);
+    *reading = (Reading){
+        .puller = puller, .feed = feed, .pull = message_copy(pull), .reached = message_copy(pull->after)};
+    puller->readings[feed] = reading;
+    g_thread_unref(g_thread_new("follow", follow, g_atomic_rc_box_acquire(reading)));
+}
+
+static void *locate(void *data) {
+    g_autofree Question *question = data;
+    g_autoptr(Pb__Control) control = question->control;
+    Puller *puller = question->puller;
+    g_autoptr(GError) error = NULL;
+    Pb__Located located = PB__LOCATED__INIT;
+    g_autoptr(Pb__Mark) start = source_locate(control->locate, spool_folder(puller), &located.end_ts, &error);
+    Pb__Problem problem;
+    if (start == NULL) {
+        refuse_if_never_reached(puller, control->feed, error);
+        problem = problem_of(error);
+        located.problem = &problem;
+    } else {
+        ledger_set(source_reached(puller, control->feed), true);
+    }
+    located.request = control->locate->request;
+    located.start = start;
+    process_send(puller->process, ROLE_COLLECTOR, CONTROL(control->feed, LOCATED, located, &located));
+    return NULL;
+}
+
+static void answer_on_thread(Puller *puller, const Pb__Control *control, GThreadFunc answer) {
+    Question question = {puller, message_copy(control)};
+    g_thread_unref(g_thread_new("answer", answer, g_memdup2(&question, sizeof question)));
+}
+
+static void set_paused(Puller *puller, bool is_paused) {
+    g_mutex_lock(&puller->lock);
+    puller->is_paused = is_paused;
+    g_cond_broadcast(&puller->changed);
+    g_mutex_unlock(&puller->lock);
+}
+
+static void on_message(void *role, const Pb__Control *control, Slice body) {
+    (void)body;
+    if (control->message_case == PB__CONTROL__MESSAGE_PULL)
+        on_pull(role, control->feed, control->pull);
+    else if (control->message_case == PB__CONTROL__MESSAGE_LOCATE)
+        answer_on_thread(role, control, locate);
+    else if (control->message_case == PB__CONTROL__MESSAGE_PRESSURE)
+        set_paused(role, control->pressure->high);
+}
+
+static void on_link(void *role, Role peer) {
+    for (uint32_t feed = 0; feed < LEDGER_FEEDS_MAX && peer == ROLE_STORE; feed++)
+        cancel(role, feed);
+}
+
+static void on_tick(void *role) {
+    Process *process = ((Puller *)role)->process;
+    ledger_set(&process_ledger(process)->roles[ROLE_PULLER].held_bytes,
+               process_backlog_bytes(process, ROLE_STORE));
+}
+
+void puller_main(Process *process) {
+    static Puller puller; /* Its threads outlive this call. */
+    puller.process = process;
+    process_run(process, &(RoleHandlers){.on_message = on_message, .on_link = on_link, .on_tick = on_tick},
+                &puller);
+}

@@ -1,0 +1,107 @@
+#include "appliance/runtime/data_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define SOCKET_NAME "api.sock"
+
+enum {
+    DATA_DIR_FORMAT = 1
+};
+
+static bool check_format(const char *path, GError **error) {
+    g_autofree char *file = g_build_filename(path, "format", NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(file, &text, NULL, NULL)) {
+        text = g_strdup_printf("%d\n", DATA_DIR_FORMAT);
+        return g_file_set_contents(file, text, -1, error);
+    }
+    if (g_ascii_string_to_unsigned(g_strstrip(text), 10, 1, DATA_DIR_FORMAT, NULL, NULL))
+        return true;
+    return fail(error,
+                "the data folder %s has format \"%.20s\", and this ringfeed reads up to %d\n"
+                "hint: Run the newer ringfeed that wrote it, or give another --data-dir.",
+                path, text, DATA_DIR_FORMAT);
+}
+
+static bool await_lock(int fd, const char *path, GError **error) {
+    for (int waited_ms = 0; flock(fd, LOCK_EX | LOCK_NB) != 0; waited_ms += START_RETRY_MS) {
+        if (errno != EWOULDBLOCK)
+            return fail(error, "could not lock the data folder %s: %s\nhint: Put --data-dir on a local disk.",
+                        path, g_strerror(errno));
+        if (waited_ms >= START_WAIT_MS)
+            return fail(error,
+                        "another ringfeed is using the data folder %s\nhint: Stop it, or give this one its "
+                        "own --data-dir.",
+                        path);
+        g_usleep(START_RETRY_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return true;
+}
+
+int data_dir_lock(const char *path, GError **error) {
+    g_autofree char *lock_path = g_build_filename(path, "lock", NULL);
+    int fd =
+        g_mkdir_with_parents(path, S_IRWXU) == 0 ? open(lock_path, O_RDWR | O_CREAT, S_IRUSR | S_IWUSR) : -1;
+    if (fd < 0) {
+        fail(error,
+             "could not use the data folder %s: %s\nhint: Give --data-dir a folder that this user may write "
+             "to.",
+             path, g_strerror(errno));
+        return -1;
+    }
+    if (await_lock(fd, path, error) && check_format(path, error))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static int listen_at(int fd, const struct sockaddr_un *address) {
+    unlink(address->sun_path);
+    return bind(fd, (const struct sockaddr *)address, sizeof *address) == 0 ? listen(fd, SOMAXCONN) : -1;
+}
+
+static int connect_to(int fd, const struct sockaddr_un *address) {
+    return connect(fd, (const struct sockaddr *)address, sizeof *address);
+}
+
+/* Goes through the folder's descriptor, because a socket's path may only be about a hundred bytes long. */
+static int open_socket(const char *path, int (*use)(int fd, const struct sockaddr_un *address)) {
+    int folder = open(path, O_PATH | O_DIRECTORY);
+    if (folder < 0)
+        return -1;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME, folder);
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    bool failed = fd >= 0 && use(fd, &address) != 0;
+    int cause = errno;
+    if (failed)
+        close(fd);
+    close(folder);
+    errno = cause;
+    return failed ? -1 : fd;
+}
+
+int data_dir_listen(const char *path, GError **error) {
+    int fd = open_socket(path, listen_at);
+    if (fd < 0)
+        fail(error, "could not create " SOCKET_NAME " in %s: %s\nhint: Put --data-dir on a local disk.", path,
+             g_strerror(errno));
+    return fd;
+}
+
+int data_dir_connect(const char *path, GError **error) {
+    int fd = open_socket(path, connect_to);
+    if (fd < 0)
+        fail(error,
+             "no appliance answers in %s: %s\nhint: Start one with `ringfeed run`, or give the --data-dir "
+             "that it uses.",
+             path, g_strerror(errno));
+    return fd;
+}

@@ -1,0 +1,19 @@
+/* The data folder: `lock`, `format` (its version), `api.sock`, `store/` and `checkpoints/`. */
+#pragma once
+
+#include "proto/error.h"
+
+/* Creates the folder if need be and locks it, waiting a while for an appliance that is just ending. Returns
+ * the descriptor that holds the lock, or -1. Children inherit it, so the lock lasts until the last has gone.
+ */
+int data_dir_lock(const char *path, GError **error);
+
+/* The socket on which the running appliance answers. Both return a descriptor, or -1. */
+int data_dir_listen(const char *path, GError **error);
+int data_dir_connect(const char *path, GError **error);
+
+/* How long a start waits for the folder or the port to come free. */
+enum {
+    START_WAIT_MS = 5000,
+    START_RETRY_MS = 20,
+};

@@ -1,0 +1,14 @@
+/* Faults that tests ask for through the environment. RINGFEED_DROP_PERCENT=N loses that share of the
+ * messages between broker and collector, both ways, at random. */
+#pragma once
+
+#include "shm/role.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    double drop_share;
+} Faults;
+
+void faults_init(Faults *faults);
+bool faults_drop_message(const Faults *faults, Role from, Role to);

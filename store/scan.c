@@ -1,0 +1,102 @@
+/* Reading the chunks of several spans so that the reader can merge their rows in source order. */
+#include "store/internal.h"
+
+#include <inttypes.h>
+
+/* Stands on the next chunk of one span. */
+typedef struct {
+    rocksdb_iterator_t *iterator;
+    const StoredSpan *span;
+    Chunk chunk;
+    bool has_chunk;
+} Cursor;
+
+static void cursor_clear(void *data) {
+    Cursor *cursor = data;
+    rocksdb_iter_destroy(cursor->iterator);
+}
+
+static bool cursor_read(Cursor *cursor, const Stream *stream, uint64_t until_ts, GError **error) {
+    ChunkKey key;
+    cursor->has_chunk = false;
+    if (!iterator_chunk_key(cursor->iterator, &key))
+        return iterator_check(stream->store, cursor->iterator, error);
+    if (key.stream != stream->number || !g_str_equal(key.span, cursor->span->name))
+        return true;
+    Slice value = iterator_value(cursor->iterator);
+    if (!chunk_next(&value, &cursor->chunk))
+        return store_check(stream->store, strdup("a stored chunk is damaged"), error);
+    cursor->has_chunk = cursor->chunk.header.first.ts <= until_ts;
+    return true;
+}
+
+static bool open_cursors(Stream *stream, const Pb__Scan *scan, uint64_t until_ts, GArray *cursors,
+                         GError **error) {
+    EventStore *store = stream->store;
+    for (size_t i = 0; i < scan->n_after; i++) {
+        Position after = position_of_field(scan->after[i]);
+        if (position_before(after, position_end_of(stream->floor_ts)))
+            return fail_as(error, RF_ERROR_PASSING,
+                           "a scan of %s starts at ts %" PRIu64 ", below what the store has kept (%" PRIu64
+                           ")",
+                           scan->after[i]->span, after.ts, stream->floor_ts);
+        const StoredSpan *span = g_hash_table_lookup(stream->spans, scan->after[i]->span);
+        if (span == NULL || !position_before(after, position_end_of(span->resolved_ts)))
+            continue;
+        Cursor cursor = {.iterator = rocksdb_create_iterator(store->db, store->reading), .span = span};
+        chunk_key_write(&store->key, (ChunkKey){stream->number, span->name, after});
+        buffer_add_byte(&store->key, 0); /* The smallest key after it. */
+        rocksdb_iter_seek(cursor.iterator, (const char *)store->key.data, store->key.size);
+        bool is_read = cursor_read(&cursor, stream, until_ts, error);
+        g_array_append_val(cursors, cursor);
+        if (!is_read)
+            return false;
+    }
+    return true;
+}
+
+/* The cursor whose chunk ends first, or NULL. */
+static Cursor *earliest(GArray *cursors) {
+    Cursor *best = NULL;
+    for (guint i = 0; i < cursors->len; i++) {
+        Cursor *cursor = &g_array_index(cursors, Cursor, i);
+        if (cursor->has_chunk &&
+            (best == NULL || position_before(cursor->chunk.header.last, best->chunk.header.last)))
+            best = cursor;
+    }
+    return best;
+}
+
+/* The other spans' chunks that begin before the horizon and end after it. The puller cut them together
+ * with the chunk that set the horizon, so they are no more than one of its batches. */
+static void add_straddling(GArray *cursors, Position horizon, Buffer *out) {
+    for (guint i = 0; i < cursors->len; i++) {
+        const Cursor *cursor = &g_array_index(cursors, Cursor, i);
+        if (cursor->has_chunk && !position_before(horizon, cursor->chunk.header.first))
+            buffer_add_slice(out, cursor->chunk.whole);
+    }
+}
+
+bool stream_scan(Stream *stream, const Pb__Scan *scan, Buffer *out, Position *horizon, GError **error) {
+    uint64_t until_ts = MIN(scan->until_ts, stream->resolved->ts);
+    g_autoptr(GArray) cursors = g_array_new(false, false, sizeof(Cursor));
+    g_array_set_clear_func(cursors, cursor_clear);
+    if (!open_cursors(stream, scan, until_ts, cursors, error))
+        return false;
+    *horizon = position_end_of(until_ts);
+    size_t start = out->size;
+    Position taken = {0, 0};
+    for (Cursor *cursor = earliest(cursors); cursor != NULL; cursor = earliest(cursors)) {
+        if (out->size > start && out->size - start + cursor->chunk.whole.size > scan->limit_bytes) {
+            *horizon = position_min(*horizon, taken);
+            add_straddling(cursors, *horizon, out);
+            break;
+        }
+        buffer_add_slice(out, cursor->chunk.whole);
+        taken = cursor->chunk.header.last;
+        rocksdb_iter_next(cursor->iterator);
+        if (!cursor_read(cursor, stream, until_ts, error))
+            return false;
+    }
+    return true;
+}
