@@ -1,0 +1,143 @@
+/* Reads a source's definitions as of one mark, without locks. It works in rounds: read what is stale, then
+ * look at what the binlog has gained meanwhile. A round in which nothing went stale ends at the mark. Only
+ * the first rounds are long, so one soon fits between two DDLs. */
+#include "appliance/sources/copy.h"
+#include "appliance/sources/mysql/copy/copy_session.h"
+#include "appliance/sources/mysql/copy/ddl_watch.h"
+#include "appliance/sources/mysql/copy/listing.h"
+#include "appliance/sources/mysql/copy/show_create.h"
+#include "appliance/sources/source.h"
+
+enum {
+    LOCK_WAIT_S = 20
+};
+
+typedef struct {
+    ShowContext show;
+    DdlWatch *watch;
+    Inventory *inventory;
+    /* Until a listing has nothing that neither an earlier one nor a DDL has named. From then on the DDL
+     * tells what comes and goes, and rounds are spared the time that thousands of names take. */
+    bool must_list;
+} Survey;
+
+static bool has_stale(const Survey *survey) {
+    GPtrArray *objects = inventory_objects(survey->inventory);
+    for (guint i = 0; i < objects->len; i++) {
+        const SchemaObject *object = objects->pdata[i];
+        if (object->is_stale)
+            return true;
+    }
+    return false;
+}
+
+static bool read_stale(Survey *survey, GError **error) {
+    GPtrArray *objects = inventory_objects(survey->inventory);
+    for (guint i = 0; i < objects->len; i++) {
+        SchemaObject *object = objects->pdata[i];
+        if (object->is_stale && !show_create(&survey->show, object, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_round(Survey *survey, GError **error) {
+    if (!read_stale(survey, error))
+        return false;
+    g_autoptr(DbRows) listing = survey->must_list ? listing_read(survey->show.db, error) : NULL;
+    if (survey->must_list && listing == NULL)
+        return false;
+    g_autoptr(GPtrArray) statements = ddl_watch_catch_up(survey->watch, survey->show.db, error);
+    if (statements == NULL)
+        return false;
+    survey->must_list = !inventory_follow(survey->inventory, statements);
+    if (listing != NULL && listing_add_to(listing, survey->inventory))
+        survey->must_list = true;
+    return true;
+}
+
+static bool run_rounds(Survey *survey, GError **error) {
+    g_autoptr(DbRows) listing = listing_read(survey->show.db, error);
+    if (listing == NULL)
+        return false;
+    listing_add_to(listing, survey->inventory);
+    survey->must_list = true;
+    while (survey->must_list || has_stale(survey)) {
+        if (!run_round(survey, error))
+            return false;
+    }
+    return true;
+}
+
+static void warn_of_invalid_views(const Inventory *inventory) {
+    GPtrArray *objects = inventory_objects(inventory);
+    for (guint i = 0; i < objects->len; i++) {
+        const SchemaObject *object = objects->pdata[i];
+        if (object->is_invalid)
+            g_warning("the view %s is left out, because it is invalid on the source\n"
+                      "hint: CHECK TABLE %s tells why. Once it is mended, CREATE OR REPLACE VIEW sends it.",
+                      object->span, object->span);
+    }
+}
+
+static Pb__SchemaTable *new_table(const SchemaObject *object, GHashTable *estimates) {
+    Pb__SchemaTable *table = g_new(Pb__SchemaTable, 1);
+    pb__schema_table__init(table);
+    table->span = object->span;
+    table->estimated_rows = GPOINTER_TO_SIZE(g_hash_table_lookup(estimates, object->span));
+    return table;
+}
+
+static Pb__Schema *build_schema(const Inventory *inventory, GHashTable *estimates) {
+    g_autoptr(GPtrArray) objects = inventory_in_order(inventory);
+    g_autoptr(GPtrArray) statements = g_ptr_array_new();
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < objects->len; i++) {
+        const SchemaObject *object = objects->pdata[i];
+        g_ptr_array_add(statements, object->ddl);
+        if (object->type == OBJECT_SEQUENCE || object->type == OBJECT_TABLE)
+            g_ptr_array_add(tables, new_table(object, estimates));
+    }
+    Pb__Schema schema = PB__SCHEMA__INIT;
+    schema.statements = (Pb__Ddl **)statements->pdata;
+    schema.n_statements = statements->len;
+    schema.tables = (Pb__SchemaTable **)tables->pdata;
+    schema.n_tables = tables->len;
+    return message_copy(&schema);
+}
+
+static bool find_server_collation(ShowContext *show, GError **error) {
+    g_autofree char *name = db_value(show->db, error, "SELECT @@collation_server");
+    return name != NULL && collations_find(show->collations, name, &show->server_collation, error);
+}
+
+static Pb__Schema *survey_source(Db *db, DdlWatch *watch, GError **error) {
+    g_autoptr(Collations) collations = collations_read(db, error);
+    g_autoptr(Inventory) inventory = inventory_new(db->is_mariadb);
+    Survey survey = {.show = {.db = db, .collations = collations}, .watch = watch, .inventory = inventory};
+    if (collations == NULL || !find_server_collation(&survey.show, error) || !run_rounds(&survey, error))
+        return NULL;
+    g_autoptr(GHashTable) estimates = listing_read_estimates(db, error);
+    if (estimates == NULL)
+        return NULL;
+    warn_of_invalid_views(inventory);
+    return build_schema(inventory, estimates);
+}
+
+static Pb__Mark *locate_end(const char *uri, const char *spool_folder, GError **error) {
+    Pb__Locate locate = PB__LOCATE__INIT;
+    locate.source_uri = (char *)uri;
+    uint64_t end_ts = 0;
+    return source_locate(&locate, spool_folder, &end_ts, error);
+}
+
+Pb__Schema *source_read_schema(const char *uri, const char *spool_folder, Pb__Mark **start, GError **error) {
+    g_autoptr(DbAddress) address = server_address_parse(uri, error);
+    g_autoptr(Pb__Mark) first = address == NULL ? NULL : locate_end(uri, spool_folder, error);
+    g_autoptr(Db) db = first == NULL ? NULL : copy_session_open(address, first->server, LOCK_WAIT_S, error);
+    g_autoptr(DdlWatch) watch = db == NULL ? NULL : ddl_watch_new(address, first, spool_folder, error);
+    Pb__Schema *schema = watch == NULL ? NULL : survey_source(db, watch, error);
+    if (schema != NULL)
+        *start = ddl_watch_mark(watch);
+    return schema;
+}

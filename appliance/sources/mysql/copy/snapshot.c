@@ -1,0 +1,147 @@
+#include "appliance/sources/mysql/copy/snapshot.h"
+
+#include "appliance/sources/mysql/copy/copy_session.h"
+#include "proto/binlog_ts.h"
+#include "proto/span.h"
+#include "sinks/mysql/client/sql_text.h"
+
+#define PRIVILEGES "SELECT, LOCK TABLES"
+
+static const char *span_at(const Snapshot *snapshot, guint index) {
+    const Pb__CopyTable *table = snapshot->tables->pdata[index];
+    return table->span;
+}
+
+/* In a transaction this keeps DDL away. The star needs the right to read every column. */
+static bool open_table(Db *db, const char *span, GError **error) {
+    return db_runf(db, error, "SELECT * FROM %s LIMIT 0", span);
+}
+
+/* The table's type, and whether its engine has transactions. */
+static DbRows *query_kind(Db *db, const char *span, GError **error) {
+    g_autofree char *database = NULL;
+    g_autofree char *name = NULL;
+    span_split(span, &database, &name);
+    g_autofree char *database_literal = sql_literal(database);
+    g_autofree char *name_literal = sql_literal(name);
+    return db_query(
+        db, error,
+        "SELECT table_type, (SELECT transactions FROM information_schema.engines e WHERE e.engine "
+        "= t.engine) FROM information_schema.tables t WHERE table_schema = %s AND table_name = %s",
+        database_literal, name_literal);
+}
+
+/* Leaves out a table that is gone or has become a view. Opening it waits for a running DDL to be logged. */
+static bool pin_table(Snapshot *snapshot, Pb__CopyTable *table, GError **error) {
+    Db *guard = snapshot->guard;
+    if (!open_table(guard, table->span, error)) {
+        if (!copy_session_found_nothing(guard))
+            return copy_session_explain_denial(guard, table->span, PRIVILEGES, error);
+        g_clear_error(error);
+        return true;
+    }
+    g_autoptr(DbRows) rows = query_kind(guard, table->span, error);
+    if (rows == NULL)
+        return false;
+    MYSQL_ROW row = mysql_fetch_row(rows);
+    if (row == NULL)
+        return fail_as(error, RF_ERROR_LOCKED, "%s changed while it was opened", table->span);
+    if (g_str_equal(row[0], "VIEW"))
+        return true;
+    snapshot->holds_writers |= g_strcmp0(row[1], "YES") != 0 || g_str_equal(row[0], "SEQUENCE");
+    g_ptr_array_add(snapshot->tables, table);
+    return true;
+}
+
+static bool pin_tables(Snapshot *snapshot, const Pb__CopyRead *request, GError **error) {
+    if (!db_runf(snapshot->guard, error, "START TRANSACTION"))
+        return false;
+    for (size_t i = 0; i < request->n_tables; i++) {
+        if (!pin_table(snapshot, request->tables[i], error))
+            return false;
+    }
+    return true;
+}
+
+/* For an error from a table that was there a moment ago. */
+static bool explain(Db *db, const char *span, GError **error) {
+    if (!copy_session_found_nothing(db))
+        return copy_session_explain_denial(db, span, PRIVILEGES, error);
+    g_clear_error(error);
+    return fail_as(error, RF_ERROR_LOCKED, "%s changed while it was opened", span);
+}
+
+static bool lock_tables(Snapshot *snapshot, const char *mode, GError **error) {
+    g_auto(Buffer) sql = {0};
+    for (guint i = 0; i < snapshot->tables->len; i++)
+        buffer_printf(&sql, "%s %s %s", i == 0 ? "LOCK TABLES" : ",", span_at(snapshot, i), mode);
+    return db_run(snapshot->guard, buffer_slice(&sql), error) ||
+           explain(snapshot->guard, span_at(snapshot, 0), error);
+}
+
+static bool read_snapshot_status(Db *db, char **file, uint64_t *offset, GError **error) {
+    g_autoptr(DbRows) rows = db_query(db, error, "SHOW STATUS LIKE 'binlog\\_snapshot\\_%%'");
+    if (rows == NULL)
+        return false;
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        if (g_ascii_strcasecmp(row[0], "binlog_snapshot_position") == 0)
+            *offset = db_number(row[1]);
+        else if (*file == NULL && g_ascii_strcasecmp(row[0], "binlog_snapshot_file") == 0)
+            *file = g_strdup(row[1]);
+    }
+    return true;
+}
+
+/* MariaDB knows where a snapshot stands. For MySQL it is the binlog's end, while the tables have no writers.
+ */
+static bool start(Snapshot *snapshot, const Pb__Mark *checkpoint, GError **error) {
+    Db *db = snapshot->reader;
+    g_autofree char *file = NULL;
+    uint64_t offset = 0;
+    if (!db_runf(db, error, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY") ||
+        !(db->is_mariadb ? read_snapshot_status : server_binlog_end)(db, &file, &offset, error))
+        return false;
+    uint32_t number = 0;
+    if (file == NULL || !binlog_file_number(file, &number))
+        return fail(error, "%s gives its snapshots no binlog position\nhint: Restart it with --log-bin.",
+                    db->address->label);
+    snapshot->ts = binlog_ts(checkpoint->ts_base, number, offset) - 1;
+    /* A transaction is sent to replicas a moment before it can be read. */
+    if (snapshot->ts < checkpoint->ts)
+        return fail_as(error, RF_ERROR_LOCKED, "%s has logged a commit that it has not finished",
+                       db->address->label);
+    return true;
+}
+
+static bool open_tables(Snapshot *snapshot, GError **error) {
+    for (guint i = 0; i < snapshot->tables->len; i++) {
+        if (!open_table(snapshot->reader, span_at(snapshot, i), error))
+            return explain(snapshot->reader, span_at(snapshot, i), error);
+    }
+    return true;
+}
+
+static bool release(Snapshot *snapshot, GError **error) {
+    return db_runf(snapshot->guard, error, "UNLOCK TABLES; ROLLBACK");
+}
+
+bool snapshot_begin(Snapshot *snapshot, const Pb__CopyRead *request, GError **error) {
+    snapshot->tables = g_ptr_array_new();
+    if (!pin_tables(snapshot, request, error))
+        return false;
+    bool needs_lock = snapshot->tables->len > 0 && (snapshot->holds_writers || !snapshot->guard->is_mariadb);
+    if (needs_lock && !lock_tables(snapshot, "READ", error))
+        return false;
+    return start(snapshot, request->checkpoint, error) && open_tables(snapshot, error) &&
+           (snapshot->holds_writers || release(snapshot, error));
+}
+
+/* A guard that has lost its connection has lost its locks too, so its answer counts. */
+bool snapshot_end(Snapshot *snapshot, GError **error) {
+    return (!snapshot->holds_writers || release(snapshot, error)) &&
+           (snapshot->reader == NULL || db_runf(snapshot->reader, error, "ROLLBACK"));
+}
+
+void snapshot_clear(Snapshot *snapshot) {
+    g_clear_pointer(&snapshot->tables, g_ptr_array_unref);
+}
