@@ -56,15 +56,41 @@ static void note_read_by_view(SchemaObject *object, Slice text, const ScanContex
     }
 }
 
+static bool has_mark_in_members(SqlLexer *lexer) {
+    Token token;
+    do {
+        token = sql_lexer_next(lexer);
+        if (token.kind == TOKEN_STRING && memchr(token.text.data, '?', token.text.size) != NULL)
+            return true;
+    } while (token.kind == TOKEN_STRING || token_is_symbol(token, ','));
+    return false;
+}
+
+/* Both servers print a member's four-byte characters as question marks. */
+static bool has_doubtful_members(Slice text, const ScanContext *context) {
+    if (memchr(text.data, '?', text.size) == NULL)
+        return false;
+    SqlLexer lexer = sql_lexer_start(text, context);
+    for (Token token = sql_lexer_next(&lexer); token.kind != TOKEN_END; token = sql_lexer_next(&lexer)) {
+        if (token_is(token, "ENUM SET") && sql_lexer_accept_symbol(&lexer, '(') &&
+            has_mark_in_members(&lexer))
+            return true;
+    }
+    return false;
+}
+
 bool definition_set(SchemaObject *object, QueryEvent *statement, bool is_mariadb, uint32_t server_version,
                     GError **error) {
     set_session(object, statement);
+    /* The scanner expects MySQL to spell these names in UTF-8, as in its binlog. Here they are as MariaDB's.
+     */
+    bool has_own_charset = object->type > OBJECT_TABLE;
     ScanContext context = {
         .database = object->database,
         .charset = charset_of_collation(statement->client_collation),
         .sql_mode = statement->sql_mode,
         .server_version = server_version,
-        .is_mariadb = is_mariadb,
+        .is_mariadb = is_mariadb || has_own_charset,
     };
     g_auto(ScannedStatement) scanned = {0};
     if (context.charset != NULL)
@@ -73,6 +99,8 @@ bool definition_set(SchemaObject *object, QueryEvent *statement, bool is_mariadb
         return fail(error, "ringfeed cannot place the statement that SHOW CREATE gives for it\n"
                            "hint: Create it again from a UTF-8 client, or upgrade ringfeed.");
     note_mentioned(object, scanned.names);
+    object->has_doubtful_members =
+        object->type == OBJECT_TABLE && has_doubtful_members(statement->text, &context);
     if (object->type == OBJECT_VIEW)
         note_read_by_view(object, statement->text, &context);
     Pb__Ddl ddl = PB__DDL__INIT;

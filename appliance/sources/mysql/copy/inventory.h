@@ -26,6 +26,7 @@ typedef struct {
     Pb__Ddl *ddl;    /* NULL if it does not exist, or is an invalid view. */
     GPtrArray *uses; /* The spans that its definition names. */
     bool is_invalid;
+    bool has_doubtful_members; /* SHOW CREATE may have spoilt an ENUM or a SET. */
 } SchemaObject;
 
 typedef struct Inventory Inventory;

@@ -36,13 +36,21 @@ static bool prints_bytes_as_text(const CatalogColumn *column) {
            !g_str_equal(column->data_type, "binary");
 }
 
-static void add_column_sql(const CatalogColumn *column, Buffer *sql) {
+/* A product is printed with every digit. MariaDB prints no zero's sign, though its FLOAT keeps one. */
+static void add_double_sql(const char *name, bool is_mariadb, Buffer *sql) {
+    if (is_mariadb)
+        buffer_printf(sql, "IF(%s=0 AND ATAN2(%s,-1)<0,'-0',%s*1e0)", name, name, name);
+    else
+        buffer_printf(sql, "%s*1e0", name);
+}
+
+static void add_column_sql(const CatalogColumn *column, bool is_mariadb, Buffer *sql) {
     g_autofree char *name = g_strconcat(RESULT_TABLE_ALIAS ".", column->quoted_name, NULL);
     Pb__Column__Type type = column->type;
     if (type == PB__COLUMN__TYPE__JSON)
         json_fetch_add_sql(name, sql);
-    else if (result_cell_kind(column) == CELL_DOUBLE) /* A product has every digit, and a zero's sign. */
-        buffer_printf(sql, "%s*1e0", name);
+    else if (result_cell_kind(column) == CELL_DOUBLE)
+        add_double_sql(name, is_mariadb, sql);
     else if (type == PB__COLUMN__TYPE__BIT || type == PB__COLUMN__TYPE__ENUM || type == PB__COLUMN__TYPE__SET)
         buffer_printf(sql, "CAST(%s AS UNSIGNED)", name);
     else if (g_str_equal(column->declaration, "year(2)"))
@@ -53,10 +61,10 @@ static void add_column_sql(const CatalogColumn *column, Buffer *sql) {
         buffer_add_text(sql, name);
 }
 
-void result_cells_add_sql(const CatalogTable *table, Buffer *sql) {
+void result_cells_add_sql(const CatalogTable *table, bool is_mariadb, Buffer *sql) {
     for (guint i = 0; i < table->columns->len; i++) {
         buffer_add_text(sql, i == 0 ? "" : ",");
-        add_column_sql(catalog_column(table, i), sql);
+        add_column_sql(catalog_column(table, i), is_mariadb, sql);
     }
 }
 

@@ -13,7 +13,7 @@
 CellKind result_cell_kind(const CatalogColumn *column);
 
 /* Appends the list that follows SELECT. */
-void result_cells_add_sql(const CatalogTable *table, Buffer *sql);
+void result_cells_add_sql(const CatalogTable *table, bool is_mariadb, Buffer *sql);
 
 /* Appends the image of one row of the result. `tree` is only working memory. */
 bool result_cells_add_image(const CatalogTable *table, char *const *values, const unsigned long *sizes,

@@ -69,7 +69,7 @@ static bool run_rounds(Survey *survey, GError **error) {
     return true;
 }
 
-static void warn_of_invalid_views(const Inventory *inventory) {
+static void warn_of_losses(const Inventory *inventory) {
     GPtrArray *objects = inventory_objects(inventory);
     for (guint i = 0; i < objects->len; i++) {
         const SchemaObject *object = objects->pdata[i];
@@ -77,6 +77,12 @@ static void warn_of_invalid_views(const Inventory *inventory) {
             g_warning("the view %s is left out, because it is invalid on the source\n"
                       "hint: CHECK TABLE %s tells why. Once it is mended, CREATE OR REPLACE VIEW sends it.",
                       object->span, object->span);
+        if (object->ddl != NULL && object->has_doubtful_members)
+            g_warning(
+                "an ENUM or SET of %s has a \"?\", which is also how the source prints an emoji there\n"
+                "hint: Rows keep their members' numbers. If it should be an emoji, correct the member on the "
+                "target, by way of an integer column.",
+                object->span);
     }
 }
 
@@ -120,7 +126,7 @@ static Pb__Schema *survey_source(Db *db, DdlWatch *watch, GError **error) {
     g_autoptr(GHashTable) estimates = listing_read_estimates(db, error);
     if (estimates == NULL)
         return NULL;
-    warn_of_invalid_views(inventory);
+    warn_of_losses(inventory);
     return build_schema(inventory, estimates);
 }
 

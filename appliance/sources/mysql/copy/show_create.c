@@ -2,6 +2,7 @@
 
 #include "appliance/sources/mysql/copy/copy_session.h"
 #include "appliance/sources/mysql/copy/definition.h"
+#include "appliance/sources/mysql/copy/routine_text.h"
 #include "appliance/sources/mysql/copy/sql_mode.h"
 
 #define LAX_SQL_MODE "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO"
@@ -52,11 +53,18 @@ static bool define(const ShowContext *context, SchemaObject *object, DbRows *row
     if (shown.text.size == 0)
         return refuse_hidden_body(context->db, error);
     QueryEvent statement = {.text = shown.text, .server_collation = context->server_collation};
-    return sql_mode_parse(shown.sql_mode, &statement.sql_mode, error) &&
-           collations_find(context->collations, shown.client_charset, &statement.client_collation, error) &&
-           collations_find(context->collations, shown.connection_collation, &statement.connection_collation,
-                           error) &&
-           definition_set(object, &statement, context->db->is_mariadb, context->db->version, error);
+    if (!sql_mode_parse(shown.sql_mode, &statement.sql_mode, error) ||
+        !collations_find(context->collations, shown.client_charset, &statement.client_collation, error) ||
+        !collations_find(context->collations, shown.connection_collation, &statement.connection_collation,
+                         error))
+        return false;
+    g_auto(Buffer) recoded = {0};
+    if (object->type == OBJECT_FUNCTION || object->type == OBJECT_PROCEDURE) {
+        if (!routine_text_recode(context->db, &statement, &recoded, error))
+            return false;
+        statement.text = buffer_slice(&recoded);
+    }
+    return definition_set(object, &statement, context->db->is_mariadb, context->db->version, error);
 }
 
 /* The server prints an invalid view all the same, with a warning. */

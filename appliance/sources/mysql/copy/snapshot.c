@@ -1,8 +1,10 @@
 #include "appliance/sources/mysql/copy/snapshot.h"
 
 #include "appliance/sources/mysql/copy/copy_session.h"
+#include "appliance/sources/mysql/copy/snapshot_checks.h"
 #include "proto/binlog_ts.h"
 #include "proto/span.h"
+#include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/client/sql_text.h"
 
 #define PRIVILEGES "SELECT, LOCK TABLES"
@@ -71,8 +73,11 @@ static bool explain(Db *db, const char *span, GError **error) {
     return fail_as(error, RF_ERROR_LOCKED, "%s changed while it was opened", span);
 }
 
+/* On MariaDB only InnoDB's own lock waits for open transactions, and that is not taken under autocommit. */
 static bool lock_tables(Snapshot *snapshot, const char *mode, GError **error) {
     g_auto(Buffer) sql = {0};
+    if (snapshot->guard->is_mariadb)
+        buffer_add_text(&sql, "SET autocommit = 0, innodb_table_locks = 1; ");
     for (guint i = 0; i < snapshot->tables->len; i++)
         buffer_printf(&sql, "%s %s %s", i == 0 ? "LOCK TABLES" : ",", span_at(snapshot, i), mode);
     return db_run(snapshot->guard, buffer_slice(&sql), error) ||
@@ -92,24 +97,26 @@ static bool read_snapshot_status(Db *db, char **file, uint64_t *offset, GError *
     return true;
 }
 
-/* MariaDB knows where a snapshot stands. For MySQL it is the binlog's end, while the tables have no writers.
- */
-static bool start(Snapshot *snapshot, const Pb__Mark *checkpoint, GError **error) {
+/* MariaDB knows where a snapshot stands. On MySQL it is the binlog's end, if the tables have no writers. */
+static bool start(Snapshot *snapshot, GError **error) {
     Db *db = snapshot->reader;
-    g_autofree char *file = NULL;
-    uint64_t offset = 0;
-    if (!db_runf(db, error, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY") ||
-        !(db->is_mariadb ? read_snapshot_status : server_binlog_end)(db, &file, &offset, error))
+    g_clear_pointer(&snapshot->file, g_free);
+    if (!db_runf(db, error, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"))
         return false;
+    return db->is_mariadb ? read_snapshot_status(db, &snapshot->file, &snapshot->offset, error)
+                          : server_binlog_end(db, &snapshot->file, &snapshot->offset, error);
+}
+
+static bool find_ts(Snapshot *snapshot, const Pb__Mark *checkpoint, GError **error) {
+    const char *label = snapshot->reader->address->label;
     uint32_t number = 0;
-    if (file == NULL || !binlog_file_number(file, &number))
+    if (snapshot->file == NULL || !binlog_file_number(snapshot->file, &number))
         return fail(error, "%s gives its snapshots no binlog position\nhint: Restart it with --log-bin.",
-                    db->address->label);
-    snapshot->ts = binlog_ts(checkpoint->ts_base, number, offset) - 1;
+                    label);
+    snapshot->ts = binlog_ts(checkpoint->ts_base, number, snapshot->offset) - 1;
     /* A transaction is sent to replicas a moment before it can be read. */
     if (snapshot->ts < checkpoint->ts)
-        return fail_as(error, RF_ERROR_LOCKED, "%s has logged a commit that it has not finished",
-                       db->address->label);
+        return fail_as(error, RF_ERROR_LOCKED, "%s has logged a commit that it has not finished", label);
     return true;
 }
 
@@ -125,15 +132,56 @@ static bool release(Snapshot *snapshot, GError **error) {
     return db_runf(snapshot->guard, error, "UNLOCK TABLES; ROLLBACK");
 }
 
+static bool start_pinned(Snapshot *snapshot, GError **error) {
+    return start(snapshot, error) && open_tables(snapshot, error) &&
+           (snapshot->holds_writers || release(snapshot, error));
+}
+
+/* MySQL lets writers pass a waiting read lock, so on a busy table one may never be granted. A write lock is,
+ * but it keeps the reader out too. The tables are then opened unguarded, and the binlog shows if that was
+ * safe. */
+static bool start_between_writers(Snapshot *snapshot, GError **error) {
+    return lock_tables(snapshot, "WRITE", error) && start(snapshot, error) && release(snapshot, error) &&
+           open_tables(snapshot, error) &&
+           binlog_require_no_ddl(snapshot->guard, snapshot->file, snapshot->offset, error);
+}
+
+static bool start_locked(Snapshot *snapshot, GError **error) {
+    if (lock_tables(snapshot, "READ", error))
+        return start_pinned(snapshot, error);
+    Db *guard = snapshot->guard;
+    if (guard->is_mariadb || snapshot->holds_writers || db_errno(guard) != DB_ERROR_LOCK_TIMEOUT)
+        return false;
+    g_clear_error(error);
+    return start_between_writers(snapshot, error);
+}
+
+/* Holds up no writer, unless XA transactions are about. */
+static bool start_on_mariadb(Snapshot *snapshot, GError **error) {
+    uint64_t commits_before = 0;
+    uint64_t commits_after = 0;
+    bool has_prepared = false;
+    if (!xa_commits_begun(snapshot->guard, &commits_before, error) ||
+        !xa_has_prepared(snapshot->guard, &has_prepared, error) || !start(snapshot, error) ||
+        !xa_commits_begun(snapshot->guard, &commits_after, error))
+        return false;
+    if (has_prepared || commits_after != commits_before)
+        return start_locked(snapshot, error);
+    return open_tables(snapshot, error) && release(snapshot, error);
+}
+
+static bool start_as_needed(Snapshot *snapshot, GError **error) {
+    if (snapshot->tables->len == 0)
+        return start_pinned(snapshot, error);
+    if (snapshot->guard->is_mariadb && !snapshot->holds_writers)
+        return start_on_mariadb(snapshot, error);
+    return start_locked(snapshot, error);
+}
+
 bool snapshot_begin(Snapshot *snapshot, const Pb__CopyRead *request, GError **error) {
     snapshot->tables = g_ptr_array_new();
-    if (!pin_tables(snapshot, request, error))
-        return false;
-    bool needs_lock = snapshot->tables->len > 0 && (snapshot->holds_writers || !snapshot->guard->is_mariadb);
-    if (needs_lock && !lock_tables(snapshot, "READ", error))
-        return false;
-    return start(snapshot, request->checkpoint, error) && open_tables(snapshot, error) &&
-           (snapshot->holds_writers || release(snapshot, error));
+    return pin_tables(snapshot, request, error) && start_as_needed(snapshot, error) &&
+           find_ts(snapshot, request->checkpoint, error);
 }
 
 /* A guard that has lost its connection has lost its locks too, so its answer counts. */
@@ -144,4 +192,5 @@ bool snapshot_end(Snapshot *snapshot, GError **error) {
 
 void snapshot_clear(Snapshot *snapshot) {
     g_clear_pointer(&snapshot->tables, g_ptr_array_unref);
+    g_clear_pointer(&snapshot->file, g_free);
 }

@@ -8,6 +8,8 @@
 typedef struct {
     Db *guard;
     Db *reader;
+    char *file;
+    uint64_t offset;
     uint64_t ts;
     GPtrArray *tables;  /* The request's CopyTables that exist. */
     bool holds_writers; /* Some table has no snapshots, so all stay locked until the end. */

@@ -47,11 +47,14 @@ static bool count_values(KeyPart *part) {
     return true;
 }
 
-/* An index sorts a CHAR with its padding. Under a NO PAD collation, ">" compares it without. */
+/* MariaDB's index sorts a CHAR with its padding, but under a NO PAD collation ">" compares it without.
+ * A YEAR(2) is sorted as the whole year and compared by its two digits. */
 static bool sorts_as_compared(const CatalogColumn *column) {
+    if (g_str_equal(column->declaration, "year(2)"))
+        return false;
     if (column->type != PB__COLUMN__TYPE__CHAR || column->collation == NULL)
         return true;
-    return strstr(column->collation, "nopad") == NULL && strstr(column->collation, "_0900_") == NULL;
+    return strstr(column->collation, "nopad") == NULL;
 }
 
 /* False if a key with this part cannot stand in for a primary key. */
