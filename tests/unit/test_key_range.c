@@ -19,13 +19,14 @@ static TableKey *new_key(void) {
 }
 
 static void add_sql_after(uint64_t size_index, Buffer *sql) {
-    g_autoptr(TableKey) key = new_key();
+    TableKey *key = new_key();
     g_auto(Buffer) image = {0};
     cell_add_bytes(&image, CELL_BYTES, slice_of_text("it's"));
     cell_add_number(&image, CELL_UINT, size_index);
     g_auto(Buffer) cursor = {0};
     key_range_add_cursor(key, buffer_slice(&image), &cursor);
     key_range_add_sql(key, buffer_slice(&cursor), 10, sql);
+    table_key_free(key);
 }
 
 START_TEST(test_reads_on_in_the_order_of_the_index) {
@@ -45,12 +46,13 @@ START_TEST(test_no_member_follows_the_last) {
 END_TEST
 
 START_TEST(test_a_cursor_of_another_key_means_the_start) {
-    g_autoptr(TableKey) key = new_key();
+    TableKey *key = new_key();
     g_auto(Buffer) cursor = {0};
     cell_add_number(&cursor, CELL_UINT, 1);
     cell_add_number(&cursor, CELL_INT, 1);
     g_auto(Buffer) sql = {0};
     key_range_add_sql(key, buffer_slice(&cursor), 10, &sql);
+    table_key_free(key);
     ck_assert_ptr_null(strstr(buffer_text(&sql), "WHERE"));
 }
 END_TEST

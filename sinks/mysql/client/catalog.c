@@ -205,7 +205,7 @@ CatalogTable *catalog_read_table(Db *db, const char *span, GError **error) {
     g_autoptr(CatalogTable) table = g_new0(CatalogTable, 1);
     table->columns = g_ptr_array_new_with_free_func(column_free);
     table->unique_keys = g_ptr_array_new_with_free_func(key_free);
-    if (!db_runf(db, error, "SELECT 1 FROM %s LIMIT 0", span) ||
+    if (!db_runf(db, error, "SELECT HIGH_PRIORITY 1 FROM %s LIMIT 0", span) ||
         !read_kind(db, database_literal, name_literal, where, table, error) ||
         !read_columns(db, where, table, error) || !read_unique_keys(db, where, table, error))
         return NULL;

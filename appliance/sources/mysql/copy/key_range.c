@@ -57,9 +57,10 @@ static void add_condition(const TableKey *key, const Cell *cells, Buffer *sql) {
 
 void key_range_add_sql(const TableKey *key, Slice cursor, uint64_t row_limit, Buffer *sql) {
     buffer_printf(sql, " FORCE INDEX (%s)", key->quoted_name);
-    g_autofree Cell *cells = g_new0(Cell, key->parts->len);
+    Cell *cells = g_new0(Cell, key->parts->len);
     if (read_cursor(key, cursor, cells))
         add_condition(key, cells, sql);
+    g_free(cells);
     for (guint i = 0; i < key->parts->len; i++) {
         const KeyPart *part = table_key_part(key, i);
         buffer_printf(sql, "%s" RESULT_TABLE_ALIAS ".%s%s", i == 0 ? " ORDER BY " : ",",

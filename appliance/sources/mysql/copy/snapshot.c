@@ -14,9 +14,10 @@ static const char *span_at(const Snapshot *snapshot, guint index) {
     return table->span;
 }
 
-/* In a transaction this keeps DDL away. The star needs the right to read every column. */
+/* In a transaction this keeps DDL away. The star needs the right to read every column.
+ * Without its priority a read of a MyISAM table would queue behind the writers that wait for the guard. */
 static bool open_table(Db *db, const char *span, GError **error) {
-    return db_runf(db, error, "SELECT * FROM %s LIMIT 0", span);
+    return db_runf(db, error, "SELECT HIGH_PRIORITY * FROM %s LIMIT 0", span);
 }
 
 /* The table's type, and whether its engine has transactions. */

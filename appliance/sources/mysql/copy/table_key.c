@@ -95,13 +95,15 @@ TableKey *table_key_read(Db *db, const char *span, const CatalogTable *table, GE
     MYSQL_ROW row = mysql_fetch_row(rows);
     if (row == NULL)
         return key_new("");
-    g_autoptr(TableKey) key = key_new(row[KEY_NAME]);
+    TableKey *key = key_new(row[KEY_NAME]);
     key->can_page = !table->is_versioned;
     do {
-        if (!add_part(key, row, table))
+        if (!add_part(key, row, table)) {
+            table_key_free(key);
             return key_new("");
+        }
         row = mysql_fetch_row(rows);
     } while (row != NULL && db_number(row[PLACE_IN_KEY]) > 1);
     add_row_end(key, table);
-    return g_steal_pointer(&key);
+    return key;
 }

@@ -47,7 +47,8 @@ static bool fail_query(Db *db, GError **error) {
 
 static DbRows *start_query(Db *db, const ScanRequest *request, uint64_t row_limit, GError **error) {
     g_auto(Buffer) sql = {0};
-    buffer_add_text(&sql, "SELECT ");
+    /* The writers of a table without transactions are waiting for this read, so it must not wait for them. */
+    buffer_add_text(&sql, request->table->is_transactional ? "SELECT " : "SELECT HIGH_PRIORITY ");
     result_cells_add_sql(request->table, db->is_mariadb, &sql);
     buffer_printf(&sql, " FROM %s%s AS " RESULT_TABLE_ALIAS, request->span,
                   request->table->is_versioned ? " FOR SYSTEM_TIME ALL" : "");
