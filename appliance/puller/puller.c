@@ -1,6 +1,8 @@
 /* The puller role: reads each changefeed's source on a thread of its own and sends the chunks to the store.
  * It keeps nothing: the store says where to begin. */
+#include "appliance/puller/ranges.h"
 #include "appliance/runtime/roles.h"
+#include "appliance/sources/copy.h"
 #include "appliance/sources/source.h"
 #include "proto/backoff.h"
 
@@ -18,6 +20,7 @@ typedef struct {
     GCond changed; /* `is_paused`, or a reading's `is_cancelled`. */
     bool is_paused;
     Reading *readings[LEDGER_FEEDS_MAX];
+    Ranges *ranges;
 } Puller;
 
 /* Counted references: the loop has one and the thread the other. */
@@ -137,13 +140,23 @@ static void on_pull(Puller *puller, uint32_t feed, const Pb__Pull *pull) {
     g_thread_unref(g_thread_new("follow", follow, g_atomic_rc_box_acquire(reading)));
 }
 
+static Pb__Mark *find_start(const Puller *puller, const Pb__Locate *request, Pb__Located *located,
+                            GError **error) {
+    if (!request->wants_schema)
+        return source_locate(request, spool_folder(puller), &located->end_ts, error);
+    Pb__Mark *start = NULL;
+    located->schema = source_read_schema(request->source_uri, spool_folder(puller), &start, error);
+    located->end_ts = start == NULL ? 0 : start->ts;
+    return start;
+}
+
 static void *locate(void *data) {
     g_autofree Question *question = data;
     g_autoptr(Pb__Control) control = question->control;
     Puller *puller = question->puller;
     g_autoptr(GError) error = NULL;
     Pb__Located located = PB__LOCATED__INIT;
-    g_autoptr(Pb__Mark) start = source_locate(control->locate, spool_folder(puller), &located.end_ts, &error);
+    g_autoptr(Pb__Mark) start = find_start(puller, control->locate, &located, &error);
     Pb__Problem problem;
     if (start == NULL) {
         refuse_if_never_reached(puller, control->feed, error);
@@ -155,6 +168,7 @@ static void *locate(void *data) {
     located.request = control->locate->request;
     located.start = start;
     process_send(puller->process, ROLE_COLLECTOR, CONTROL(control->feed, LOCATED, located, &located));
+    message_free(located.schema);
     return NULL;
 }
 
@@ -176,6 +190,8 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         on_pull(role, control->feed, control->pull);
     else if (control->message_case == PB__CONTROL__MESSAGE_LOCATE)
         answer_on_thread(role, control, locate);
+    else if (control->message_case == PB__CONTROL__MESSAGE_COPY_READ)
+        ranges_on_read(((Puller *)role)->ranges, control);
     else if (control->message_case == PB__CONTROL__MESSAGE_PRESSURE)
         set_paused(role, control->pressure->high);
 }
@@ -183,10 +199,13 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
 static void on_link(void *role, Role peer) {
     for (uint32_t feed = 0; feed < LEDGER_FEEDS_MAX && peer == ROLE_STORE; feed++)
         cancel(role, feed);
+    if (peer == ROLE_COLLECTOR)
+        ranges_cancel_all(((Puller *)role)->ranges);
 }
 
 static void on_tick(void *role) {
     Process *process = ((Puller *)role)->process;
+    ranges_on_tick(((Puller *)role)->ranges);
     ledger_set(&process_ledger(process)->roles[ROLE_PULLER].held_bytes,
                process_backlog_bytes(process, ROLE_STORE));
 }
@@ -194,6 +213,7 @@ static void on_tick(void *role) {
 void puller_main(Process *process) {
     static Puller puller; /* Its threads outlive this call. */
     puller.process = process;
+    puller.ranges = ranges_new(process);
     process_run(process, &(RoleHandlers){.on_message = on_message, .on_link = on_link, .on_tick = on_tick},
                 &puller);
 }

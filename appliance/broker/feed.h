@@ -1,0 +1,58 @@
+/* The broker's view of one changefeed and its dispatchers. All of it comes from messages, so a new broker
+ * starts empty and is told again. */
+#pragma once
+
+#include "appliance/broker/gates.h"
+#include "appliance/broker/merge.h"
+
+typedef struct {
+    uint64_t id;
+    uint64_t epoch; /* 0 from REGISTER until the first RESET. */
+    uint64_t seq;
+    GHashTable *spans; /* SpanCursor by name. */
+    bool is_ddl;
+    Position reached;    /* Every row up to here has been sent. */
+    uint64_t newest_ts;  /* It has no later rows in the store. */
+    uint64_t sent_bytes; /* In this epoch. */
+    uint64_t charged;
+    uint64_t scan_id;      /* Of the scan under way, or 0. */
+    bool needs_empty_path; /* Its next row is larger than the room that it was given. */
+    bool has_failed;
+    GQueue *queue; /* The one that `link` is in, or NULL. */
+    GList link;
+} Dispatcher;
+
+typedef struct {
+    uint32_t index;
+    uint64_t epoch;     /* Of the subscription; 0 for none. */
+    Pb__Mark *resolved; /* NULL until the first Advance. */
+    Quota quota;
+    uint64_t path_ceiling;
+    GHashTable *dispatchers; /* By id. */
+    GHashTable *by_span;
+    GHashTable *busy; /* Those that are behind or charged: the only ones that a tick looks at. */
+    /* Those that would scan. They wait apart because their gates differ. */
+    GQueue with_ddl;
+    GQueue with_empty_path;
+    GQueue with_rows;
+    bool empty_goes_first;
+} Feed;
+
+Feed *feed_new(uint32_t index);
+/* Forgets the subscription and the dispatchers, but not the grant. */
+void feed_reset(Feed *feed);
+
+/* Only once `resolved` is known. */
+Dispatcher *feed_register(Feed *feed, uint64_t id);
+void feed_remove(Feed *feed, Dispatcher *dispatcher);
+void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset);
+void feed_advance(Feed *feed, const Pb__Advance *advance);
+
+void dispatcher_set_charged(Feed *feed, Dispatcher *dispatcher, uint64_t bytes);
+/* Never goes back. */
+void dispatcher_set_reached(Dispatcher *dispatcher, Position reached);
+ScanQuotas dispatcher_quotas(const Feed *feed, const Dispatcher *dispatcher);
+/* Call after any change: puts the dispatcher in the queue and the set that it now belongs in. */
+void dispatcher_refile(Feed *feed, Dispatcher *dispatcher);
+/* The next dispatcher that its gates let through, or NULL. */
+Dispatcher *feed_next_to_scan(Feed *feed);

@@ -1,0 +1,79 @@
+/* ringfeed status */
+#include "appliance/cli/api_client.h"
+#include "appliance/cli/commands.h"
+#include "appliance/cli/options.h"
+
+#include <stdio.h>
+
+enum {
+    ANSWER_LIMIT_S = 5
+};
+
+static void print_processes(const json_t *processes) {
+    printf("%-12s %8s %9s\n", "ROLE", "PID", "RESTARTS");
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *process = json_array_get(processes, i);
+        long long pid = json_number_at(process, "pid");
+        g_autofree char *pid_text = pid == 0 ? g_strdup("down") : g_strdup_printf("%lld", pid);
+        printf("%-12s %8s %9lld\n", json_text_at(process, "role"), pid_text,
+               json_number_at(process, "restarts"));
+    }
+}
+
+static void print_changefeed(const json_t *changefeed) {
+    const json_t *checkpoint = json_object_get(changefeed, "checkpoint");
+    const json_t *memory = json_object_get(changefeed, "memory");
+    const json_t *copy = json_object_get(changefeed, "copy");
+    g_autofree char *place = json_is_object(checkpoint)
+                                 ? g_strdup_printf("%s:%lld", json_text_at(checkpoint, "file"),
+                                                   json_number_at(checkpoint, "offset"))
+                                 : g_strdup("-");
+    g_autofree char *use = g_strdup_printf("%lld/%lld MiB", json_number_at(memory, "pending") >> 20,
+                                           json_number_at(memory, "quota") >> 20);
+    printf("%-12s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", json_text_at(changefeed, "id"),
+           json_text_at(changefeed, "state"), (double)json_number_at(changefeed, "lag_ms") / 1000, place,
+           json_number_at(changefeed, "rows"), use, json_number_at(memory, "releases"),
+           json_number_at(memory, "resets"));
+    if (json_is_object(copy))
+        printf("  copying: %lld of about %lld rows, %lld tables left\n", json_number_at(copy, "rows_copied"),
+               json_number_at(copy, "rows_expected"), json_number_at(copy, "tables_left"));
+    if (json_text_at(changefeed, "error")[0] != '\0')
+        printf("  %s\n", json_text_at(changefeed, "error"));
+}
+
+static void print_table(const json_t *status) {
+    const json_t *changefeeds = json_object_get(status, "changefeeds");
+    printf("%-12s %-9s %9s  %-26s %10s %13s %9s %7s\n", "CHANGEFEED", "STATE", "LAG", "CHECKPOINT", "ROWS",
+           "MEMORY", "RELEASES", "RESETS");
+    for (size_t i = 0; i < json_array_size(changefeeds); i++)
+        print_changefeed(json_array_get(changefeeds, i));
+    printf("\n");
+    print_processes(json_object_get(status, "processes"));
+    printf("\nThe rings are in %s pages.\n", json_text_at(status, "pages"));
+}
+
+bool command_status(int argc, char **argv, GError **error) {
+    g_autofree char *data_dir = NULL;
+    gboolean as_json = false;
+    const GOptionEntry entries[] = {
+        {"data-dir", 0, 0, G_OPTION_ARG_FILENAME, &data_dir, "The appliance's folder (" DEFAULT_DATA_DIR ")",
+         "DIR"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON instead of a table", NULL},
+        {0},
+    };
+    if (!options_parse(
+            argc, argv, entries, "Shows the changefeed and the processes of a running appliance.",
+            "Examples:\n  ringfeed status\n  ringfeed status --data-dir /var/lib/ringfeed --json\n", error))
+        return false;
+    g_autoptr(json_t) status = api_call(data_dir == NULL ? DEFAULT_DATA_DIR : data_dir, "GET",
+                                        "/api/v2/appliance", ANSWER_LIMIT_S, error);
+    if (status == NULL)
+        return false;
+    if (as_json) {
+        json_dumpf(status, stdout, JSON_INDENT(2));
+        printf("\n");
+    } else {
+        print_table(status);
+    }
+    return true;
+}

@@ -1,0 +1,41 @@
+/* The DDL that has come and has not run, and what must wait for what. Pure. A DDL holds up only the tables
+ * that it names, so others, and their DDL, pass it. Tables are known by folded name (span_fold). */
+#pragma once
+
+#include "proto/message.h"
+
+typedef enum {
+    SCOPE_TABLES,
+    SCOPE_DATABASE,   /* Every table in one database. */
+    SCOPE_ALL_DDL,    /* A view or routine, which may lean on any table, but not on its rows. */
+    SCOPE_EVERYTHING, /* A statement that the scanner could not place. */
+} BarrierScope;
+
+typedef struct {
+    Position position;
+    Pb__Ddl *ddl;
+    BarrierScope scope;
+    GPtrArray *tables; /* Those that it names. */
+    char *database;    /* Of its first name, as a prefix of tables' names: "`shop`." */
+    /* The owner's */
+    uint64_t charge;
+    bool is_running;
+    int64_t not_before_ms;
+    GList link;
+} Barrier;
+
+typedef struct Barriers Barriers;
+
+Barriers *barriers_new(void);
+void barriers_free(Barriers *barriers);
+
+/* In the order of their positions. Takes over `ddl`. */
+Barrier *barriers_add(Barriers *barriers, Position position, Pb__Ddl *ddl);
+void barriers_remove(Barriers *barriers, Barrier *barrier);
+/* The oldest, whose `link` leads to the rest; NULL if there is none. */
+Barrier *barriers_first(const Barriers *barriers);
+
+/* The first barrier that the table's rows must wait for, or POSITION_MAX. */
+Position barriers_gate(const Barriers *barriers, const char *table);
+/* Whether no earlier DDL must run first. `tables` are all that it touches, through foreign keys too. */
+bool barriers_is_next(const Barriers *barriers, const Barrier *barrier, const GPtrArray *tables);

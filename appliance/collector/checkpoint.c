@@ -1,0 +1,105 @@
+#include "appliance/collector/checkpoint.h"
+
+#include "appliance/collector/groups.h"
+
+enum {
+    SAVE_INTERVAL_MS = 500
+};
+
+typedef struct {
+    Job job;
+    SinkCheckpoint checkpoint;
+} SaveJob;
+
+const Pb__Mark *checkpoint_update(Feed *feed) {
+    Position applied = feed_horizon(feed);
+    const Barrier *first = barriers_first(feed->barriers);
+    if (first != NULL)
+        applied = position_min(applied, position_previous(first->position));
+    GHashTableIter active;
+    void *dispatcher = NULL;
+    g_hash_table_iter_init(&active, feed->active);
+    while (g_hash_table_iter_next(&active, &dispatcher, NULL))
+        applied = position_min(applied, dispatcher_applied(dispatcher));
+    feed->applied_ts = position_whole_ts(applied);
+    return marks_pass(&feed->marks, feed->applied_ts);
+}
+
+static bool save_run(Job *job, const SinkOps *sink, void *session, GError **error) {
+    return sink->save(session, &((SaveJob *)job)->checkpoint, error);
+}
+
+static void save_clear(Job *job) {
+    message_free(((SaveJob *)job)->checkpoint.mark);
+}
+
+static void tell_store(Feed *feed) {
+    Pb__Checkpoint checkpoint = PB__CHECKPOINT__INIT;
+    checkpoint.ts = feed->checkpoint->ts;
+    process_send(feed->process, ROLE_BROKER, CONTROL(feed->index, CHECKPOINT, checkpoint, &checkpoint));
+}
+
+static void save_finish(Job *job) {
+    Feed *feed = job->owner;
+    const SinkCheckpoint *saved = &((SaveJob *)job)->checkpoint;
+    pool_give_back(job->worker);
+    if (error_is(job->error, RF_ERROR_LOCKED))
+        return;
+    if (job->error != NULL) {
+        g_prefix_error(&job->error, "could not save the checkpoint: ");
+        feed_end(feed, g_steal_pointer(&job->error));
+        return;
+    }
+    message_replace(&feed->checkpoint, saved->mark);
+    feed->saved_while_copying = saved->is_copying;
+    tell_store(feed);
+}
+
+/* Returns whether the sink has this mark already. */
+static bool save(Feed *feed, const Pb__Mark *mark) {
+    bool is_copying = g_hash_table_size(feed->copying) > 0;
+    if (mark->ts == feed->checkpoint->ts && is_copying == feed->saved_while_copying)
+        return true;
+    Worker *worker = pool_take(feed->control_pool);
+    if (worker == NULL)
+        return false;
+    SaveJob *job = g_new(SaveJob, 1);
+    *job = (SaveJob){.job = {.run = save_run, .finish = save_finish, .clear = save_clear},
+                     .checkpoint = {message_copy(mark), is_copying, feed->rows_copied}};
+    feed_start_job(feed, worker, &job->job);
+    return false;
+}
+
+/* It stops at a mark, and applies nothing past that, so that the sink ends as the source once was. */
+static void choose_stop(Feed *feed) {
+    bool has_all = feed->advance_seq != 0 && feed->resolved_ts >= MAX(feed->end_ts, feed->ahead_ts) &&
+                   g_hash_table_size(feed->copying) == 0;
+    if (feed->stop_ts == UINT64_MAX && has_all)
+        feed->stop_ts = marks_newest(&feed->marks)->ts;
+}
+
+static void end_if_due(Feed *feed) {
+    if (feed->job_count > 0)
+        return;
+    const Pb__Mark *mark = checkpoint_update(feed);
+    bool is_finished = feed->applied_ts >= feed->stop_ts;
+    bool has_run_dry = feed->source_end != NULL && feed->applied_ts >= feed->resolved_ts;
+    if (!(is_finished || has_run_dry || feed->is_stopping) || !save(feed, mark))
+        return;
+    feed_end(feed, is_finished || feed->is_stopping ? NULL : g_steal_pointer(&feed->source_end));
+}
+
+void checkpoint_on_turn(Feed *feed) {
+    choose_stop(feed);
+    if (feed->stop_ts != UINT64_MAX || feed->source_end != NULL || feed->is_stopping)
+        end_if_due(feed);
+}
+
+void checkpoint_on_tick(Feed *feed) {
+    const Pb__Mark *mark = checkpoint_update(feed);
+    if (feed_now_ms(feed) < feed->save_due_ms)
+        return;
+    feed->save_due_ms = feed_now_ms(feed) + SAVE_INTERVAL_MS;
+    if (save(feed, mark))
+        tell_store(feed); /* The last may have been lost. */
+}

@@ -1,0 +1,321 @@
+#include "appliance/collector/copy.h"
+
+#include "appliance/collector/apply.h"
+#include "appliance/collector/groups.h"
+#include "appliance/collector/window.h"
+
+enum {
+    PARALLEL_COPIES = 4,
+    RETRY_MS = 200,
+};
+
+struct RangeCopy {
+    Dispatcher *dispatcher;
+    uint64_t request;
+    GPtrArray *spans;
+    Pb__CopyRange *range; /* NULL until the first piece has come. */
+    Block *piece;         /* NULL while the next is awaited. */
+    bool is_first_piece;
+    bool is_last_piece;
+    bool is_writing;
+    bool is_orphaned; /* The puller that has its other pieces is gone. */
+};
+
+typedef struct {
+    Job job;
+    RangeCopy *copy;
+    Window *window;
+} PieceJob;
+
+static void range_copy_free(void *data) {
+    RangeCopy *copy = data;
+    g_ptr_array_unref(copy->spans);
+    message_free(copy->range);
+    g_free(copy->piece);
+    g_free(copy);
+}
+
+void copy_init(Feed *feed) {
+    feed->copying = g_hash_table_new(NULL, NULL);
+    feed->range_copies = g_ptr_array_new_with_free_func(range_copy_free);
+}
+
+void copy_clear(Feed *feed) {
+    g_hash_table_unref(feed->copying);
+    g_ptr_array_unref(feed->range_copies);
+}
+
+void copy_note_state(Feed *feed, Span *span, CopyState state) {
+    bool was_copying = span->progress.copy != COPY_DONE;
+    bool is_copying = state != COPY_DONE;
+    span->table.overwrites = state == COPY_RANGES;
+    if (is_copying == was_copying)
+        return;
+    if (is_copying)
+        g_hash_table_add(feed->copying, span);
+    else
+        g_hash_table_remove(feed->copying, span);
+    if (span->dispatcher != NULL)
+        span->dispatcher->copying_count += is_copying ? 1 : -1;
+    feed->copies_changed = true;
+}
+
+Position copy_gate(const Dispatcher *dispatcher) {
+    const RangeCopy *copy = dispatcher->copy;
+    if (copy == NULL)
+        return POSITION_MAX;
+    return copy->range == NULL ? (Position){0, 0} : position_end_of(copy->range->snapshot_ts);
+}
+
+static void send_read(const RangeCopy *copy, Pb__CopyRead *read) {
+    Feed *feed = copy->dispatcher->feed;
+    read->request = copy->request;
+    process_send(feed->process, ROLE_PULLER, CONTROL(feed->index, COPY_READ, copy_read, read));
+}
+
+static void send_cancel(const RangeCopy *copy) {
+    Pb__CopyRead read = PB__COPY_READ__INIT;
+    read.cancel = true;
+    send_read(copy, &read);
+}
+
+void copy_abandon(Feed *feed) {
+    for (guint i = 0; i < feed->range_copies->len; i++)
+        send_cancel(feed->range_copies->pdata[i]);
+}
+
+void copy_cancel(Dispatcher *dispatcher) {
+    RangeCopy *copy = dispatcher->copy;
+    if (copy == NULL || copy->is_writing)
+        return;
+    send_cancel(copy);
+    dispatcher->copy = NULL;
+    dispatcher->feed->copies_changed = true;
+    dispatcher_touch(dispatcher);
+    g_ptr_array_remove(dispatcher->feed->range_copies, copy);
+}
+
+void copy_on_new_puller(Feed *feed) {
+    for (guint i = feed->range_copies->len; i > 0; i--) {
+        RangeCopy *copy = feed->range_copies->pdata[i - 1];
+        copy->is_orphaned = true;
+        copy_cancel(copy->dispatcher);
+    }
+}
+
+/* Cascades are not in the binlog, so tables that they join are read whole from one snapshot. */
+static GPtrArray *spans_to_read(const Feed *feed, Span *first) {
+    GPtrArray *spans = g_ptr_array_new();
+    const Component *component =
+        first->table.in_order ? topology_component(feed->topology, first->folded) : NULL;
+    for (guint i = 0; component != NULL && i < first->dispatcher->spans->len; i++) {
+        Span *span = first->dispatcher->spans->pdata[i];
+        if (span->progress.copy != COPY_DONE && topology_component(feed->topology, span->folded) == component)
+            g_ptr_array_add(spans, span);
+    }
+    if (component == NULL)
+        g_ptr_array_add(spans, first);
+    return spans;
+}
+
+static void request_range(Feed *feed, Span *first) {
+    RangeCopy *copy = g_new(RangeCopy, 1);
+    *copy = (RangeCopy){.dispatcher = first->dispatcher,
+                        .request = feed_new_id(),
+                        .spans = spans_to_read(feed, first),
+                        .is_first_piece = true};
+    first->dispatcher->copy = copy;
+    g_ptr_array_add(feed->range_copies, copy);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < copy->spans->len; i++) {
+        const Span *span = copy->spans->pdata[i];
+        Pb__CopyTable *table = g_new(Pb__CopyTable, 1);
+        pb__copy_table__init(table);
+        table->span = span->table.span;
+        if (span->progress.cursor != NULL && !span->table.in_order)
+            table->cursor.data = (uint8_t *)g_bytes_get_data(span->progress.cursor, &table->cursor.len);
+        g_ptr_array_add(tables, table);
+    }
+    Pb__CopyRead read = PB__COPY_READ__INIT;
+    read.source_uri = feed->definition->source_uri;
+    read.checkpoint = feed->checkpoint;
+    read.tables = (Pb__CopyTable **)tables->pdata;
+    read.n_tables = tables->len;
+    read.whole = first->table.in_order;
+    read.row_limit = first->row_limit;
+    send_read(copy, &read);
+    dispatcher_touch(first->dispatcher);
+}
+
+/* A snapshot taken while DDL waits would only be spoiled by it. */
+static bool may_request(const Feed *feed, const Span *span) {
+    const Dispatcher *dispatcher = span->dispatcher;
+    return dispatcher != NULL && dispatcher->copy == NULL && !dispatcher->is_writing &&
+           dispatcher->open_worker == NULL && feed_now_ms(feed) >= dispatcher->not_before_ms &&
+           position_equal(dispatcher_barrier_gate(dispatcher), POSITION_MAX);
+}
+
+/* Tables that are begun go on first, since they cost the stream more than those that are not. */
+static void request_ranges(Feed *feed, CopyState state) {
+    GHashTableIter copying;
+    void *span = NULL;
+    g_hash_table_iter_init(&copying, feed->copying);
+    while (feed->range_copies->len < PARALLEL_COPIES && g_hash_table_iter_next(&copying, &span, NULL)) {
+        if (((Span *)span)->progress.copy == state && may_request(feed, span))
+            request_range(feed, span);
+    }
+}
+
+/* MariaDB's snapshots can trail its binlog by a moment. */
+static bool is_behind_stream(const RangeCopy *copy, uint64_t snapshot_ts) {
+    for (guint i = 0; i < copy->spans->len; i++) {
+        const Span *span = copy->spans->pdata[i];
+        if (MAX(span->passed_ts, span->progress.position.ts) > snapshot_ts)
+            return true;
+    }
+    return copy->dispatcher->feed->started_ts > snapshot_ts;
+}
+
+static void try_later(Dispatcher *dispatcher) {
+    dispatcher->not_before_ms = feed_now_ms(dispatcher->feed) + RETRY_MS;
+    copy_cancel(dispatcher);
+}
+
+static void on_read_failed(RangeCopy *copy, const Pb__Problem *problem) {
+    const char *span = ((const Span *)copy->spans->pdata[0])->table.span;
+    /* The stream meets a lost or changed source too, and deals with it. */
+    if (problem->code != RF_ERROR_FATAL) {
+        try_later(copy->dispatcher);
+        return;
+    }
+    GError *error = problem_to_error(problem);
+    g_prefix_error(&error, "could not copy %s: ", span);
+    feed_end(copy->dispatcher->feed, error);
+}
+
+static Block *block_of(Feed *feed, const Pb__CopyRange *range, Slice rows) {
+    g_autofree RunTable *tables = g_new(RunTable, range->n_tables);
+    for (size_t i = 0; i < range->n_tables; i++)
+        tables[i] = (RunTable){&feed_span(feed, range->tables[i]->span)->table,
+                               slice_of_field(range->tables[i]->definition)};
+    return block_new(rows, tables, range->n_tables, 0);
+}
+
+void copy_on_piece(Feed *feed, const Pb__CopyPiece *piece, Slice rows) {
+    RangeCopy *copy = NULL;
+    for (guint i = 0; i < feed->range_copies->len; i++) {
+        if (((RangeCopy *)feed->range_copies->pdata[i])->request == piece->request)
+            copy = feed->range_copies->pdata[i];
+    }
+    if (copy == NULL)
+        return;
+    if (piece->problem != NULL) {
+        on_read_failed(copy, piece->problem);
+    } else if (piece->range != NULL && is_behind_stream(copy, piece->range->snapshot_ts)) {
+        try_later(copy->dispatcher);
+    } else {
+        if (piece->range != NULL)
+            copy->range = message_copy(piece->range);
+        copy->piece = block_of(feed, copy->range, rows);
+        copy->is_last_piece = piece->is_last;
+        dispatcher_touch(copy->dispatcher);
+    }
+}
+
+static bool exists_on_source(const RangeCopy *copy, const Span *span) {
+    for (size_t i = 0; i < copy->range->n_tables; i++) {
+        if (g_str_equal(copy->range->tables[i]->span, span->table.span))
+            return true;
+    }
+    return false;
+}
+
+static void add_piece_move(const RangeCopy *copy, Span *span, GArray *moves) {
+    const Pb__CopyRange *range = copy->range;
+    ProgressMove *move = moves_add(moves, span);
+    move->clears = copy->is_first_piece && exists_on_source(copy, span) &&
+                   (!range->is_keyed || span->progress.copy == COPY_FRESH);
+    move->to.position = position_end_of(range->snapshot_ts);
+    move->to.copy = range->is_keyed ? COPY_RANGES : COPY_FRESH;
+    if (!copy->is_last_piece)
+        return;
+    g_clear_pointer(&move->to.cursor, g_bytes_unref);
+    if (range->cursor.len > 0)
+        move->to.cursor = g_bytes_new(range->cursor.data, range->cursor.len);
+    else
+        move->to.copy = COPY_DONE;
+}
+
+static bool piece_run(Job *job, const SinkOps *sink, void *session, GError **error) {
+    return sink->write(session, &((PieceJob *)job)->window, 1, true, error);
+}
+
+static void piece_clear(Job *job) {
+    window_free(((PieceJob *)job)->window);
+}
+
+static void piece_written(Feed *feed, RangeCopy *copy, const Window *window) {
+    moves_apply(feed, window->moves, true);
+    for (Row row; row_next(&copy->piece->rows, &row);)
+        feed->rows_copied++;
+    g_clear_pointer(&copy->piece, g_free);
+    copy->is_first_piece = false;
+    copy->dispatcher->lock_failures = 0;
+    ((Span *)copy->spans->pdata[0])->row_limit = copy->range->next_row_limit;
+    feed->ahead_ts = MAX(feed->ahead_ts, copy->range->snapshot_ts);
+    if (copy->is_last_piece || copy->is_orphaned)
+        copy_cancel(copy->dispatcher);
+    else
+        send_read(copy, &(Pb__CopyRead)PB__COPY_READ__INIT);
+}
+
+static void piece_finish(Job *job) {
+    RangeCopy *copy = ((PieceJob *)job)->copy;
+    const Window *window = ((PieceJob *)job)->window;
+    pool_give_back(job->worker);
+    copy->is_writing = false;
+    copy->dispatcher->is_writing = false;
+    dispatcher_touch(copy->dispatcher);
+    if (job->error != NULL)
+        apply_failed(copy->dispatcher, window, g_steal_pointer(&job->error));
+    else
+        piece_written(job->owner, copy, window);
+}
+
+static bool may_write_piece(const Feed *feed, const RangeCopy *copy) {
+    const Dispatcher *dispatcher = copy->dispatcher;
+    if (copy->piece == NULL || dispatcher->is_writing || feed_now_ms(feed) < dispatcher->not_before_ms)
+        return false;
+    Position snapshot = copy_gate(dispatcher);
+    return !position_before(dispatcher_applied(dispatcher), snapshot) &&
+           !position_before(dispatcher_gate(dispatcher), snapshot);
+}
+
+static void write_piece(Feed *feed, RangeCopy *copy) {
+    PieceJob *job = g_new(PieceJob, 1);
+    *job = (PieceJob){.job = {.run = piece_run, .finish = piece_finish, .clear = piece_clear},
+                      .copy = copy,
+                      .window = window_new()};
+    RowRun run = {copy->piece->rows, copy->piece->tables};
+    g_array_append_val(job->window->runs, run);
+    for (guint i = 0; i < copy->spans->len; i++)
+        add_piece_move(copy, copy->spans->pdata[i], job->window->moves);
+    copy->is_writing = true;
+    copy->dispatcher->is_writing = true;
+    feed_start_job(feed, pool_take(feed->row_pool), &job->job);
+}
+
+void copy_on_turn(Feed *feed) {
+    for (guint i = 0; i < feed->range_copies->len && pool_idle_count(feed->row_pool) > 0; i++) {
+        if (may_write_piece(feed, feed->range_copies->pdata[i]))
+            write_piece(feed, feed->range_copies->pdata[i]);
+    }
+    /* The initial schema comes first, since its foreign keys decide what is read together. */
+    const Barrier *first = barriers_first(feed->barriers);
+    bool has_schema = first == NULL || first->position.ts > feed->started_ts;
+    if (!feed->copies_changed || !has_schema || !process_link_is_open(feed->process, ROLE_PULLER))
+        return;
+    feed->copies_changed = false;
+    request_ranges(feed, COPY_RANGES);
+    request_ranges(feed, COPY_FRESH);
+}

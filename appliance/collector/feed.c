@@ -1,0 +1,262 @@
+/* How a run starts and ends: load the sink's state, locate the start, make it durable, then flow. */
+#include "appliance/collector/apply.h"
+#include "appliance/collector/checkpoint.h"
+#include "appliance/collector/copy.h"
+#include "appliance/collector/ddl.h"
+#include "appliance/collector/flow.h"
+#include "appliance/collector/groups.h"
+#include "appliance/collector/sync_point.h"
+#include "proto/span.h"
+
+#include <inttypes.h>
+
+enum {
+    DDL_WORKERS = 8
+};
+
+uint64_t feed_new_id(void) {
+    static uint64_t last;
+    /* The clock runs on across restarts of this process, and faster than ids are taken. */
+    last = MAX(last + 1, (uint64_t)g_get_monotonic_time() * 100);
+    return last;
+}
+
+void feed_start_job(Feed *feed, Worker *worker, Job *job) {
+    job->owner = feed;
+    feed->job_count++;
+    worker_start(worker, job);
+}
+
+void feed_end(Feed *feed, GError *error) {
+    if (feed->phase == FEED_ENDED) {
+        g_clear_error(&error);
+        return;
+    }
+    feed->phase = FEED_ENDED;
+    feed->error = error;
+    copy_abandon(feed);
+    ledger_set(&feed->cells->pending_bytes, 0);
+    pool_close(feed->row_pool);
+    pool_close(feed->ddl_pool);
+    pool_close(feed->control_pool);
+    process_wake(feed->process);
+}
+
+static bool stops_when_caught_up(const Feed *feed) {
+    return feed->definition->until_caught_up || feed->definition->mode == PB__CHANGEFEED__MODE__FULL;
+}
+
+static void restore_progress(Feed *feed, const SavedProgress *saved) {
+    Span *span = feed_span(feed, saved->span);
+    copy_note_state(feed, span, saved->progress.copy);
+    progress_set(&span->progress, &saved->progress);
+    progress_set(&span->committed, &saved->progress);
+    if (saved->progress.copy != COPY_DONE)
+        span_attach(feed, span, position_end_of(feed->resolved_ts));
+}
+
+static void start_flowing(Feed *feed) {
+    SinkState *state = g_steal_pointer(&feed->loaded);
+    feed->checkpoint = message_copy(state->checkpoint);
+    feed->started_ts = feed->checkpoint->ts;
+    feed->resolved_ts = feed->checkpoint->ts;
+    feed->rows_expected = state->rows_expected;
+    feed->rows_copied = state->rows_copied;
+    marks_add(&feed->marks, feed->checkpoint, feed_now_ms(feed));
+    topology_update(feed->topology, NULL, state->foreign_keys);
+    feed->ddl = span_attach(feed, feed_span(feed, SPAN_DDL), position_end_of(feed->resolved_ts));
+    for (guint i = 0; i < state->progress->len; i++)
+        restore_progress(feed, &g_array_index(state->progress, SavedProgress, i));
+    ddl_restore(feed, state->ddls);
+    sink_state_free(state);
+    feed->saved_while_copying = g_hash_table_size(feed->copying) > 0;
+    feed->phase = FEED_FLOWING;
+    ledger_set(&feed->cells->resolved_ts, feed->resolved_ts);
+    g_message("changefeed %s goes on from %s:%" PRIu64, feed->definition->id, feed->checkpoint->file,
+              feed->checkpoint->offset);
+    flow_subscribe(feed);
+}
+
+static void send_locate(Feed *feed) {
+    const Pb__Mark *checkpoint = feed->loaded->checkpoint;
+    Pb__Locate locate = PB__LOCATE__INIT;
+    locate.request = feed->locate_request = feed_new_id();
+    locate.source_uri = feed->definition->source_uri;
+    locate.start_at = feed->definition->start_at;
+    locate.checkpoint = (Pb__Mark *)checkpoint;
+    locate.may_move = checkpoint != NULL && feed->ahead_ts <= checkpoint->ts;
+    locate.wants_schema = checkpoint == NULL && feed->definition->mode != PB__CHANGEFEED__MODE__INCREMENTAL;
+    feed->phase = FEED_LOCATING;
+    process_send(feed->process, ROLE_PULLER, CONTROL(feed->index, LOCATE, locate, &locate));
+}
+
+/* Returns whether the job succeeded. A sink that has never answered is more likely a wrong URI than an
+ * outage. */
+static bool settle_control_job(Job *job) {
+    Feed *feed = job->owner;
+    pool_give_back(job->worker);
+    if (job->error == NULL)
+        return true;
+    if (error_is(job->error, RF_ERROR_LOCKED))
+        job->error->code = RF_ERROR_PASSING;
+    else if (error_is(job->error, RF_ERROR_PASSING) && !ledger_get(&feed->cells->sink_reached))
+        job->error->code = RF_ERROR_FATAL;
+    feed_end(feed, g_steal_pointer(&job->error));
+    return false;
+}
+
+static void start_control_job(Feed *feed, Job job) {
+    feed_start_job(feed, pool_take(feed->control_pool), g_memdup2(&job, sizeof job));
+}
+
+static bool begin_run(Job *job, const SinkOps *sink, void *session, GError **error) {
+    return sink->begin(session, ((Feed *)job->owner)->loaded, error);
+}
+
+static bool move_run(Job *job, const SinkOps *sink, void *session, GError **error) {
+    const SinkState *state = ((Feed *)job->owner)->loaded;
+    return sink->save(session,
+                      &(SinkCheckpoint){.mark = state->checkpoint, .rows_copied = state->rows_copied}, error);
+}
+
+static void begin_finish(Job *job) {
+    if (settle_control_job(job))
+        start_flowing(job->owner);
+}
+
+static void move_to_server(Feed *feed, const Pb__Mark *start) {
+    const Pb__Mark *old = feed->loaded->checkpoint;
+    g_message("changefeed %s moves from the server %s to %s, after \"%s\"", feed->definition->id, old->server,
+              start->server, old->gtids);
+    message_replace(&feed->loaded->checkpoint, start);
+    start_control_job(feed, (Job){.run = move_run, .finish = begin_finish});
+}
+
+void feed_on_located(Feed *feed, const Pb__Located *located) {
+    if (feed->phase != FEED_LOCATING || located->request != feed->locate_request)
+        return;
+    if (located->problem != NULL) {
+        feed_end(feed, problem_to_error(located->problem));
+        return;
+    }
+    const Pb__Mark *checkpoint = feed->loaded->checkpoint;
+    feed->phase = FEED_BEGINNING;
+    feed->end_ts = stops_when_caught_up(feed) ? located->end_ts : UINT64_MAX;
+    if (checkpoint == NULL) {
+        sink_state_begin(feed->loaded, located->start, located->schema);
+        start_control_job(feed, (Job){.run = begin_run, .finish = begin_finish});
+    } else if (!g_str_equal(checkpoint->server, located->start->server)) {
+        move_to_server(feed, located->start);
+    } else {
+        start_flowing(feed);
+    }
+}
+
+static bool load_run(Job *job, const SinkOps *sink, void *session, GError **error) {
+    return sink->load(session, ((Feed *)job->owner)->loaded, error);
+}
+
+static uint64_t newest_applied_ts(const SinkState *state) {
+    uint64_t ts = 0;
+    for (guint i = 0; i < state->progress->len; i++)
+        ts = MAX(ts, g_array_index(state->progress, SavedProgress, i).progress.position.ts);
+    for (guint i = 0; i < state->ddls->len; i++)
+        ts = MAX(ts, g_array_index(state->ddls, SavedDdl, i).position.ts);
+    return ts;
+}
+
+static GError *cannot_move(void) {
+    return g_error_new_literal(
+        RF_ERROR, RF_ERROR_FATAL,
+        "the source is another server now, and some tables have changes from the old one that are no longer "
+        "in the store, "
+        "so their GTIDs are not known\nhint: Follow the old server until the changefeed has caught up, or "
+        "copy the data again under a new --changefeed-id.");
+}
+
+/* With a checkpoint it does not wait for the source, so that the store's backlog flows while that is down. */
+static void load_finish(Job *job) {
+    Feed *feed = job->owner;
+    if (!settle_control_job(job))
+        return;
+    ledger_set(&feed->cells->sink_reached, true);
+    const Pb__Mark *checkpoint = feed->loaded->checkpoint;
+    feed->ahead_ts = newest_applied_ts(feed->loaded);
+    if (feed->must_move && checkpoint != NULL && feed->ahead_ts > checkpoint->ts)
+        feed_end(feed, cannot_move());
+    else if (checkpoint == NULL || feed->must_move || stops_when_caught_up(feed))
+        send_locate(feed);
+    else
+        start_flowing(feed);
+}
+
+Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definition, bool must_move,
+                 GAsyncQueue *finished, GError **error) {
+    Sink *sink = sink_open(definition->sink_uri, definition->id, process_settings(process)->data_dir, error);
+    if (sink == NULL)
+        return NULL;
+    Feed *feed = g_new(Feed, 1);
+    *feed = (Feed){
+        .process = process,
+        .index = index,
+        .definition = definition,
+        .cells = &process_ledger(process)->feeds[index],
+        .must_move = must_move,
+        .sink = sink,
+        .loaded = sink_state_new(),
+        .control_pool = pool_new(sink, 1, finished, process),
+        .row_pool = pool_new(sink, sink->worker_count, finished, process),
+        .ddl_pool = pool_new(sink, MIN(sink->worker_count + 1, DDL_WORKERS), finished, process),
+        .end_ts = UINT64_MAX,
+        .stop_ts = UINT64_MAX,
+    };
+    ledger_set(&feed->cells->pending_bytes, 0);
+    groups_init(feed);
+    ddl_init(feed);
+    copy_init(feed);
+    start_control_job(feed, (Job){.run = load_run, .finish = load_finish});
+    return feed;
+}
+
+void feed_free(Feed *feed) {
+    pool_free(feed->row_pool);
+    pool_free(feed->ddl_pool);
+    pool_free(feed->control_pool);
+    copy_clear(feed);
+    ddl_clear(feed);
+    groups_clear(feed);
+    marks_clear(&feed->marks);
+    message_free(feed->checkpoint);
+    g_clear_pointer(&feed->loaded, sink_state_free);
+    feed->sink->ops->free(feed->sink);
+    g_clear_error(&feed->error);
+    g_clear_error(&feed->source_end);
+    g_free(feed->source_fault);
+    g_free(feed);
+}
+
+void feed_on_link(Feed *feed, Role peer) {
+    if (peer == ROLE_PULLER && feed->phase == FEED_LOCATING)
+        send_locate(feed);
+    else if (peer == ROLE_PULLER && feed->phase == FEED_FLOWING)
+        copy_on_new_puller(feed);
+}
+
+void feed_on_tick(Feed *feed) {
+    if (feed->phase != FEED_FLOWING || feed->is_stopping)
+        return;
+    feed->barriers_changed = true; /* For those that wait to try again. */
+    feed->copies_changed = true;
+    flow_on_tick(feed);
+    sync_point_on_tick(feed);
+    checkpoint_on_tick(feed);
+}
+
+void feed_on_turn(Feed *feed) {
+    void (*const steps[])(Feed *) = {apply_on_turn, ddl_on_turn, copy_on_turn, apply_on_turn,
+                                     sync_point_on_turn};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps) && feed->phase == FEED_FLOWING && !feed->is_stopping; i++)
+        steps[i](feed);
+    if (feed->phase == FEED_FLOWING)
+        checkpoint_on_turn(feed);
+}

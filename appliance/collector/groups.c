@@ -1,0 +1,257 @@
+#include "appliance/collector/groups.h"
+
+#include "appliance/collector/copy.h"
+#include "appliance/collector/flow.h"
+#include "proto/span.h"
+
+#define GLOBAL_GROUP "*"
+
+static void span_free(void *data) {
+    Span *span = data;
+    if (span->table.cache != NULL)
+        span->table.free_cache(span->table.cache);
+    g_bytes_unref(span->progress.cursor);
+    g_bytes_unref(span->committed.cursor);
+    g_free(span->table.span);
+    g_free(span->folded);
+    g_free(span);
+}
+
+static void dispatcher_free(void *data) {
+    Dispatcher *dispatcher = data;
+    path_clear(&dispatcher->path);
+    g_clear_error(&dispatcher->failure);
+    g_ptr_array_unref(dispatcher->spans);
+    g_free(dispatcher->key);
+    g_free(dispatcher);
+}
+
+void groups_init(Feed *feed) {
+    feed->topology = topology_new();
+    feed->spans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, span_free);
+    feed->spans_by_folded =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    feed->dispatchers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, dispatcher_free);
+    feed->groups = g_hash_table_new(g_str_hash, g_str_equal);
+    feed->active = g_hash_table_new(NULL, NULL);
+    feed->gated = g_hash_table_new(NULL, NULL);
+    feed->touched = g_ptr_array_new();
+}
+
+void groups_clear(Feed *feed) {
+    g_queue_clear(&feed->ready);
+    g_queue_clear(&feed->retrying);
+    g_ptr_array_unref(feed->touched);
+    GHashTable *tables[] = {feed->gated,       feed->active,          feed->groups,
+                            feed->dispatchers, feed->spans_by_folded, feed->spans};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_unref(tables[i]);
+    topology_free(feed->topology);
+}
+
+void progress_set(Progress *progress, const Progress *from) {
+    GBytes *old_cursor = progress->cursor;
+    *progress = *from;
+    if (progress->cursor != NULL)
+        g_bytes_ref(progress->cursor);
+    g_bytes_unref(old_cursor);
+}
+
+Span *feed_span(Feed *feed, const char *name) {
+    Span *span = g_hash_table_lookup(feed->spans, name);
+    if (span != NULL)
+        return span;
+    span = g_new0(Span, 1);
+    span->table.span = g_strdup(name);
+    span->folded = span_fold(name);
+    g_hash_table_insert(feed->spans, span->table.span, span);
+    GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, span->folded);
+    if (namesakes == NULL) {
+        namesakes = g_ptr_array_new();
+        g_hash_table_insert(feed->spans_by_folded, span->folded, namesakes);
+    }
+    g_ptr_array_add(namesakes, span);
+    return span;
+}
+
+static const char *group_key(const Feed *feed, const char *table) {
+    if (g_str_equal(table, SPAN_DDL))
+        return SPAN_DDL;
+    if (feed->sink->atomicity == ATOMICITY_GLOBAL)
+        return GLOBAL_GROUP;
+    const Component *component = topology_component(feed->topology, table);
+    return component != NULL && component->cascades ? component->tables->pdata[0] : table;
+}
+
+Dispatcher *group_of(const Feed *feed, const char *table) {
+    return g_hash_table_lookup(feed->groups, group_key(feed, table));
+}
+
+static Dispatcher *dispatcher_new(Feed *feed, const char *key, Position received) {
+    Dispatcher *dispatcher = g_new(Dispatcher, 1);
+    *dispatcher = (Dispatcher){.feed = feed,
+                               .id = feed_new_id(),
+                               .key = g_strdup(key),
+                               .spans = g_ptr_array_new(),
+                               .received = received};
+    g_hash_table_insert(feed->dispatchers, &dispatcher->id, dispatcher);
+    g_hash_table_insert(feed->groups, dispatcher->key, dispatcher);
+    return dispatcher;
+}
+
+static void learn_order(const Feed *feed, Span *span) {
+    const Component *component = topology_component(feed->topology, span->folded);
+    span->table.in_order = component != NULL && component->cascades;
+}
+
+Dispatcher *span_attach(Feed *feed, Span *span, Position applied) {
+    if (span->dispatcher != NULL)
+        return span->dispatcher;
+    Dispatcher *dispatcher = group_of(feed, span->folded);
+    if (dispatcher == NULL)
+        dispatcher = dispatcher_new(feed, group_key(feed, span->folded), applied);
+    /* Rows that wait in the path have not been merged with this span's. */
+    dispatcher->received = position_min(dispatcher_received(dispatcher), applied);
+    flow_close(dispatcher);
+    flow_drop_waiting(dispatcher);
+    learn_order(feed, span);
+    span->dispatcher = dispatcher;
+    g_ptr_array_add(dispatcher->spans, span);
+    dispatcher->newest_ts = MAX(dispatcher->newest_ts, span->newest_ts);
+    dispatcher->copying_count += span->progress.copy != COPY_DONE;
+    dispatcher_touch(dispatcher);
+    return dispatcher;
+}
+
+static bool is_misgrouped(const Feed *feed, const Dispatcher *dispatcher) {
+    for (guint i = 0; i < dispatcher->spans->len; i++) {
+        if (!g_str_equal(group_key(feed, ((const Span *)dispatcher->spans->pdata[i])->folded),
+                         dispatcher->key))
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    Span *span;
+    Position applied;
+} Stray;
+
+static void dissolve(Feed *feed, Dispatcher *dispatcher, GArray *strays) {
+    for (guint i = 0; i < dispatcher->spans->len; i++) {
+        Stray stray = {dispatcher->spans->pdata[i], dispatcher_applied(dispatcher)};
+        stray.span->dispatcher = NULL;
+        g_array_append_val(strays, stray);
+    }
+    copy_cancel(dispatcher);
+    flow_close(dispatcher);
+    flow_drop_waiting(dispatcher);
+    g_ptr_array_remove(feed->touched, dispatcher);
+    g_queue_remove(&feed->ready, dispatcher);
+    g_queue_remove(&feed->retrying, dispatcher);
+    g_hash_table_remove(feed->active, dispatcher);
+    g_hash_table_remove(feed->gated, dispatcher);
+    g_hash_table_remove(feed->groups, dispatcher->key);
+    g_hash_table_remove(feed->dispatchers, &dispatcher->id);
+}
+
+void groups_reform(Feed *feed, const GPtrArray *tables) {
+    g_autoptr(GArray) strays = g_array_new(false, false, sizeof(Stray));
+    for (guint i = 0; i < tables->len; i++) {
+        const GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, tables->pdata[i]);
+        for (guint n = 0; namesakes != NULL && n < namesakes->len; n++) {
+            Span *span = namesakes->pdata[n];
+            learn_order(feed, span);
+            if (span->dispatcher != NULL && is_misgrouped(feed, span->dispatcher))
+                dissolve(feed, span->dispatcher, strays);
+        }
+    }
+    for (guint i = 0; i < strays->len; i++)
+        span_attach(feed, g_array_index(strays, Stray, i).span, g_array_index(strays, Stray, i).applied);
+}
+
+void dispatcher_touch(Dispatcher *dispatcher) {
+    g_hash_table_add(dispatcher->feed->active, dispatcher);
+    if (!dispatcher->is_touched)
+        g_ptr_array_add(dispatcher->feed->touched, dispatcher);
+    dispatcher->is_touched = true;
+}
+
+bool dispatcher_is_caught_up(const Dispatcher *dispatcher) {
+    return !position_before(dispatcher->received, position_end_of(dispatcher->newest_ts));
+}
+
+/* A caught-up dispatcher follows resolved-ts without being told, so idle tables cost nothing. */
+Position dispatcher_received(const Dispatcher *dispatcher) {
+    Position resolved = position_end_of(dispatcher->feed->resolved_ts);
+    return dispatcher_is_caught_up(dispatcher) ? position_max(dispatcher->received, resolved)
+                                               : dispatcher->received;
+}
+
+static Position next_row(const Dispatcher *dispatcher) {
+    return position_min(path_head(&dispatcher->path), position_next(dispatcher_received(dispatcher)));
+}
+
+Position dispatcher_applied(const Dispatcher *dispatcher) {
+    return position_previous(dispatcher->open_worker != NULL ? dispatcher->open_from : next_row(dispatcher));
+}
+
+Position feed_horizon(const Feed *feed) {
+    uint64_t limit_ts =
+        MIN(feed->resolved_ts, feed->hold.id != 0 ? MIN(feed->hold.ts, feed->stop_ts) : feed->stop_ts);
+    return position_min(dispatcher_received(feed->ddl), position_end_of(limit_ts));
+}
+
+void feed_horizon_moved(Feed *feed) {
+    GHashTableIter gated;
+    void *dispatcher = NULL;
+    g_hash_table_iter_init(&gated, feed->gated);
+    while (g_hash_table_iter_next(&gated, &dispatcher, NULL)) {
+        g_hash_table_iter_remove(&gated);
+        dispatcher_touch(dispatcher);
+    }
+    feed->barriers_changed = true;
+}
+
+Position dispatcher_barrier_gate(const Dispatcher *dispatcher) {
+    const Feed *feed = dispatcher->feed;
+    const Barrier *first = barriers_first(feed->barriers);
+    if (first == NULL)
+        return POSITION_MAX;
+    if (feed->sink->atomicity == ATOMICITY_GLOBAL)
+        return first->position;
+    const Component *component = topology_component(feed->topology, dispatcher->key);
+    Position gate = barriers_gate(feed->barriers, dispatcher->key);
+    for (guint i = 0; component != NULL && i < component->tables->len; i++)
+        gate = position_min(gate, barriers_gate(feed->barriers, component->tables->pdata[i]));
+    return gate;
+}
+
+Position dispatcher_gate(const Dispatcher *dispatcher) {
+    return position_min(position_min(feed_horizon(dispatcher->feed), dispatcher_barrier_gate(dispatcher)),
+                        copy_gate(dispatcher));
+}
+
+/* A locked path that kept no row has to fetch one to try again with, so it stops blocking when that is due.
+ */
+bool dispatcher_is_blocking(const Dispatcher *dispatcher) {
+    bool is_locked =
+        dispatcher->lock_failures > 0 &&
+        (dispatcher->path.bytes > 0 || feed_now_ms(dispatcher->feed) < dispatcher->not_before_ms);
+    return is_locked || position_before(dispatcher_gate(dispatcher), next_row(dispatcher));
+}
+
+void dispatcher_account(Dispatcher *dispatcher, uint64_t bytes_before) {
+    Feed *feed = dispatcher->feed;
+    uint64_t bytes = dispatcher->path.bytes;
+    feed->pending_bytes += bytes - bytes_before;
+    if (feed->phase != FEED_FLOWING)
+        return;
+    ledger_set(&feed->cells->pending_bytes, feed->pending_bytes);
+    if (bytes < bytes_before)
+        ledger_add(&feed->cells->drained_bytes, bytes_before - bytes);
+}
+
+bool dispatcher_waits_for_horizon(const Dispatcher *dispatcher) {
+    return position_before(feed_horizon(dispatcher->feed), next_row(dispatcher));
+}

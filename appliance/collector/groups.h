@@ -1,0 +1,39 @@
+/* Spans, the dispatchers that serve them, and how far each has come. */
+#pragma once
+
+#include "appliance/collector/feed.h"
+
+void groups_init(Feed *feed);
+void groups_clear(Feed *feed);
+
+Span *feed_span(Feed *feed, const char *name);
+/* Gives the span a dispatcher if it has none. All its rows up to `applied` are applied. */
+Dispatcher *span_attach(Feed *feed, Span *span, Position applied);
+/* After a DDL: puts the spans of these folded names, whose dispatchers are idle, into their new groups. */
+void groups_reform(Feed *feed, const GPtrArray *tables);
+/* The dispatcher that has, or would have, the table with this folded name; NULL if there is none yet. */
+Dispatcher *group_of(const Feed *feed, const char *table);
+
+/* Copies `from`, which may share its cursor. */
+void progress_set(Progress *progress, const Progress *from);
+
+/* Has the dispatcher looked at before the turn ends. Call it after any change. */
+void dispatcher_touch(Dispatcher *dispatcher);
+bool dispatcher_is_caught_up(const Dispatcher *dispatcher);
+/* Every row up to here is in the path or applied. */
+Position dispatcher_received(const Dispatcher *dispatcher);
+/* Every row up to here is committed. */
+Position dispatcher_applied(const Dispatcher *dispatcher);
+/* The first DDL that it must wait for, or POSITION_MAX. */
+Position dispatcher_barrier_gate(const Dispatcher *dispatcher);
+/* The last position that it may apply now. */
+Position dispatcher_gate(const Dispatcher *dispatcher);
+/* Whether it waits for something other than the broker or a free worker. */
+bool dispatcher_is_blocking(const Dispatcher *dispatcher);
+bool dispatcher_waits_for_horizon(const Dispatcher *dispatcher);
+/* Call after its path has changed from `bytes_before`. */
+void dispatcher_account(Dispatcher *dispatcher, uint64_t bytes_before);
+
+/* All DDL up to here is known, and nothing holds the changefeed before it. */
+Position feed_horizon(const Feed *feed);
+void feed_horizon_moved(Feed *feed);

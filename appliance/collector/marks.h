@@ -1,0 +1,16 @@
+/* The marks that a checkpoint can take: a thinned trail of those that the store has announced. Pure. */
+#pragma once
+
+#include "proto/message.h"
+
+/* Oldest first. Never empty once it has had a mark. */
+typedef struct {
+    GQueue trail;
+    int64_t last_kept_ms;
+} Marks;
+
+void marks_clear(Marks *marks);
+void marks_add(Marks *marks, const Pb__Mark *mark, int64_t now_ms);
+const Pb__Mark *marks_newest(const Marks *marks);
+/* Forgets those that a later one up to `ts` makes needless, and returns that one. */
+const Pb__Mark *marks_pass(Marks *marks, uint64_t ts);

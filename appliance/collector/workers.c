@@ -1,0 +1,95 @@
+#include "appliance/collector/workers.h"
+
+struct Worker {
+    Pool *pool;
+    GThread *thread;
+    GAsyncQueue *inbox; /* The worker itself in there means "stop". */
+};
+
+struct Pool {
+    Sink *sink;
+    unsigned size;
+    GAsyncQueue *finished;
+    Process *process;
+    GPtrArray *all;
+    GPtrArray *idle; /* The last used goes first, so that a quiet changefeed keeps few connections. */
+};
+
+static void *work(void *data) {
+    Worker *worker = data;
+    Pool *pool = worker->pool;
+    const SinkOps *sink = pool->sink->ops;
+    void *session = NULL;
+    for (void *next = NULL; (next = g_async_queue_pop(worker->inbox)) != worker;) {
+        Job *job = next;
+        if (session == NULL)
+            session = sink->connect(pool->sink, &job->error);
+        if (session != NULL)
+            job->run(job, sink, session, &job->error);
+        g_async_queue_push(pool->finished, job);
+        process_wake(pool->process);
+    }
+    if (session != NULL)
+        sink->disconnect(session);
+    return NULL;
+}
+
+static void worker_free(void *data) {
+    Worker *worker = data;
+    g_thread_join(worker->thread);
+    g_async_queue_unref(worker->inbox);
+    g_free(worker);
+}
+
+Pool *pool_new(Sink *sink, unsigned size, GAsyncQueue *finished, Process *process) {
+    Pool *pool = g_new(Pool, 1);
+    *pool =
+        (Pool){sink, size, finished, process, g_ptr_array_new_with_free_func(worker_free), g_ptr_array_new()};
+    return pool;
+}
+
+void pool_close(Pool *pool) {
+    for (guint i = 0; i < pool->all->len; i++) {
+        Worker *worker = pool->all->pdata[i];
+        g_async_queue_push(worker->inbox, worker);
+    }
+}
+
+void pool_free(Pool *pool) {
+    pool_close(pool);
+    g_ptr_array_unref(pool->all);
+    g_ptr_array_unref(pool->idle);
+    g_free(pool);
+}
+
+unsigned pool_idle_count(const Pool *pool) {
+    return pool->size - pool->all->len + pool->idle->len;
+}
+
+Worker *pool_take(Pool *pool) {
+    if (pool->idle->len > 0)
+        return g_ptr_array_remove_index(pool->idle, pool->idle->len - 1);
+    if (pool->all->len == pool->size)
+        return NULL;
+    Worker *worker = g_new(Worker, 1);
+    *worker = (Worker){.pool = pool, .inbox = g_async_queue_new()};
+    worker->thread = g_thread_new("sink", work, worker);
+    g_ptr_array_add(pool->all, worker);
+    return worker;
+}
+
+void pool_give_back(Worker *worker) {
+    g_ptr_array_add(worker->pool->idle, worker);
+}
+
+void worker_start(Worker *worker, Job *job) {
+    job->worker = worker;
+    g_async_queue_push(worker->inbox, job);
+}
+
+void job_free(Job *job) {
+    if (job->clear != NULL)
+        job->clear(job);
+    g_clear_error(&job->error);
+    g_free(job);
+}

@@ -1,0 +1,65 @@
+#include "appliance/cli/commands.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    const char *name;
+    bool (*run)(int argc, char **argv, GError **error);
+    const char *help; /* NULL hides it. */
+} Command;
+
+static const Command commands[] = {
+    {"run", command_run, "Replicate a source to a sink, in the foreground"},
+    {"status", command_status, "Show what a running appliance is doing"},
+    {"role", command_role, NULL},
+};
+
+static void print_help(FILE *out) {
+    fputs("ringfeed follows MySQL or MariaDB and applies every change to another server, exactly once.\n\n"
+          "Usage: ringfeed COMMAND [OPTION...]\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (commands[i].help != NULL)
+            fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].help);
+    }
+    fputs(
+        "\nExamples:\n"
+        "  ringfeed run --source mysql://feed:secret@db1:3306/ --sink-uri mysql://feed:secret@db2:3306/\n"
+        "  ringfeed status\n\n"
+        "`ringfeed COMMAND --help` lists a command's options, and `ringfeed --version` gives the version.\n",
+        out);
+}
+
+static bool dispatch(int argc, char **argv, GError **error) {
+    if (g_str_equal(argv[0], "--version")) {
+        puts("ringfeed " RINGFEED_VERSION);
+        return true;
+    }
+    if (g_str_equal(argv[0], "--help") || g_str_equal(argv[0], "-h") || g_str_equal(argv[0], "help")) {
+        print_help(stdout);
+        return true;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(argv[0], commands[i].name))
+            return commands[i].run(argc, argv, error);
+    }
+    return fail(error, "there is no command \"%.*s\"\nhint: See `ringfeed --help`.",
+                (int)strcspn(argv[0], "=:"), argv[0]);
+}
+
+int main(int argc, char **argv) {
+    setlocale(LC_CTYPE, "C.UTF-8"); /* Names and messages are UTF-8 throughout. */
+    signal(SIGPIPE, SIG_IGN);
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_FAILURE;
+    }
+    g_autoptr(GError) error = NULL;
+    if (dispatch(argc - 1, argv + 1, &error))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "ringfeed: %s\n", error->message);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,11 @@
+/* The checkpoint of a sink that has no place of its own for one: a file in the data folder, holding a version
+ * byte and a packed Mark. */
+#pragma once
+
+#include "proto/message.h"
+
+/* The caller frees it. */
+char *checkpoint_file_path(const char *data_dir, const char *changefeed_id);
+/* Leaves *checkpoint NULL if there is no file. */
+bool checkpoint_file_read(const char *path, Pb__Mark **checkpoint, GError **error);
+bool checkpoint_file_write(const char *path, const Pb__Mark *checkpoint, GError **error);

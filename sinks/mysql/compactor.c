@@ -1,0 +1,194 @@
+#include "sinks/mysql/compactor.h"
+
+enum {
+    FIRST_SLOTS = 64,
+    KEEP_BYTES = 8 << 20,
+};
+
+struct Compactor {
+    RowShape shape;
+    size_t key_columns_end; /* No identity column comes later. */
+    bool has_other_keys;
+    Buffer changes; /* NetChange */
+    Buffer keys;
+    uint32_t *slots; /* Open addressing: an index into `changes` plus one, or 0. */
+    size_t slot_count;
+    NetEffect effect;
+};
+
+Compactor *compactor_new(void) {
+    Compactor *compactor = g_new0(Compactor, 1);
+    compactor->effect = (NetEffect){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    return compactor;
+}
+
+void compactor_free(Compactor *compactor) {
+    buffer_free(&compactor->changes);
+    buffer_free(&compactor->keys);
+    g_free(compactor->slots);
+    g_ptr_array_unref(compactor->effect.deletes);
+    g_ptr_array_unref(compactor->effect.updates);
+    g_ptr_array_unref(compactor->effect.inserts);
+    g_free(compactor);
+}
+
+static size_t change_count(const Compactor *compactor) {
+    return compactor->changes.size / sizeof(NetChange);
+}
+
+static NetChange *change_at(const Compactor *compactor, size_t index) {
+    return (NetChange *)(void *)compactor->changes.data + index;
+}
+
+static void resize_slots(Compactor *compactor, size_t count) {
+    g_free(compactor->slots);
+    compactor->slots = g_new0(uint32_t, count);
+    compactor->slot_count = count;
+    for (size_t i = 0; i < change_count(compactor); i++) {
+        size_t slot = change_at(compactor, i)->hash & (count - 1);
+        while (compactor->slots[slot] != 0)
+            slot = (slot + 1) & (count - 1);
+        compactor->slots[slot] = (uint32_t)i + 1;
+    }
+}
+
+void compactor_begin(Compactor *compactor, RowShape shape) {
+    compactor->shape = shape;
+    compactor->key_columns_end = 0;
+    compactor->has_other_keys = false;
+    for (size_t i = 0; i < shape.column_count; i++) {
+        if (shape.uses[i] & COLUMN_IN_IDENTITY)
+            compactor->key_columns_end = i + 1;
+        compactor->has_other_keys |= (shape.uses[i] & COLUMN_IN_OTHER_UNIQUE_KEY) != 0;
+    }
+    buffer_reset(&compactor->changes, KEEP_BYTES);
+    buffer_reset(&compactor->keys, KEEP_BYTES);
+    resize_slots(compactor, FIRST_SLOTS);
+}
+
+static uint32_t hash_key(Slice key) {
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = key.size;
+    while (key.size > 0) {
+        uint64_t word = 0;
+        wire_copy(&key, &word, MIN(key.size, sizeof word));
+        hash = (hash ^ word) * odd;
+        hash ^= hash >> 29;
+    }
+    return (uint32_t)(hash * odd >> 32);
+}
+
+static uint64_t cell_order(const Cell *cell) {
+    uint64_t order = 0;
+    if (cell->kind == CELL_INT || cell->kind == CELL_UINT)
+        return cell->as_uint ^ (cell->kind == CELL_INT ? UINT64_C(1) << 63 : 0);
+    if (cell->kind >= CELL_DECIMAL && cell->bytes.size > 0)
+        memcpy(&order, cell->bytes.data, MIN(cell->bytes.size, sizeof order));
+    return GUINT64_FROM_BE(order);
+}
+
+/* Appends the image's key to the keys. */
+static NetChange read_key(Compactor *compactor, Slice image) {
+    NetChange change = {.key_offset = compactor->keys.size};
+    Cell cell;
+    for (size_t i = 0; i < compactor->key_columns_end && cell_next(&image, &cell); i++) {
+        if (!(compactor->shape.uses[i] & COLUMN_IN_IDENTITY))
+            continue;
+        if (compactor->keys.size == change.key_offset)
+            change.order = cell_order(&cell);
+        buffer_add_slice(&compactor->keys, cell.whole);
+    }
+    change.key_size = (uint32_t)(compactor->keys.size - change.key_offset);
+    return change;
+}
+
+static Slice key_of(const Compactor *compactor, const NetChange *change) {
+    return slice_of(compactor->keys.data + change->key_offset, change->key_size);
+}
+
+static NetChange *find_or_add(Compactor *compactor, Slice image, bool *is_new) {
+    if (2 * change_count(compactor) >= compactor->slot_count)
+        resize_slots(compactor, 4 * compactor->slot_count);
+    NetChange wanted = read_key(compactor, image);
+    Slice key = key_of(compactor, &wanted);
+    wanted.hash = hash_key(key);
+    size_t slot = wanted.hash & (compactor->slot_count - 1);
+    for (; compactor->slots[slot] != 0; slot = (slot + 1) & (compactor->slot_count - 1)) {
+        NetChange *known = change_at(compactor, compactor->slots[slot] - 1);
+        if (known->hash == wanted.hash && slice_equal(key_of(compactor, known), key)) {
+            compactor->keys.size = wanted.key_offset;
+            *is_new = false;
+            return known;
+        }
+    }
+    buffer_add(&compactor->changes, &wanted, sizeof wanted);
+    compactor->slots[slot] = (uint32_t)change_count(compactor);
+    *is_new = true;
+    return change_at(compactor, change_count(compactor) - 1);
+}
+
+/* An update is a row leaving its old key and arriving at its new one, which may be the same. */
+bool compactor_add(Compactor *compactor, const Row *row) {
+    bool is_new = false;
+    if (row->header.kind != ROW_INSERT) {
+        NetChange *left = find_or_add(compactor, row->before, &is_new);
+        if (!is_new && left->after.data == NULL)
+            return false;
+        if (is_new)
+            left->before = row->before;
+        left->after = slice_of(NULL, 0);
+    }
+    if (row->header.kind != ROW_DELETE) {
+        NetChange *reached = find_or_add(compactor, row->after, &is_new);
+        if (reached->after.data != NULL)
+            return false;
+        reached->after = row->after;
+    }
+    return true;
+}
+
+static bool changes_other_key(const Compactor *compactor, const NetChange *change) {
+    Slice before = change->before;
+    Slice after = change->after;
+    Cell old;
+    Cell new;
+    for (size_t i = 0; compactor->has_other_keys && cell_next(&before, &old) && cell_next(&after, &new);
+         i++) {
+        if ((compactor->shape.uses[i] & COLUMN_IN_OTHER_UNIQUE_KEY) && !slice_equal(old.whole, new.whole))
+            return true;
+    }
+    return false;
+}
+
+static int compare_order(const void *left, const void *right) {
+    const NetChange *a = *(NetChange *const *)left;
+    const NetChange *b = *(NetChange *const *)right;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+const NetEffect *compactor_finish(Compactor *compactor, bool overwrite) {
+    NetEffect *effect = &compactor->effect;
+    GPtrArray *lists[] = {effect->deletes, effect->updates, effect->inserts};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_ptr_array_set_size(lists[i], 0);
+    for (size_t i = 0; i < change_count(compactor); i++) {
+        NetChange *change = change_at(compactor, i);
+        bool was_there = change->before.data != NULL;
+        bool stays = change->after.data != NULL;
+        if (!overwrite && was_there && stays && !changes_other_key(compactor, change)) {
+            g_ptr_array_add(effect->updates, change);
+            continue;
+        }
+        if (overwrite ? !stays : was_there)
+            g_ptr_array_add(effect->deletes, change);
+        if (stays)
+            g_ptr_array_add(effect->inserts, change);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_ptr_array_sort(lists[i], compare_order);
+    return effect;
+}
+
+Slice compactor_key(const Compactor *compactor, const NetChange *change) {
+    return key_of(compactor, change);
+}

@@ -1,0 +1,163 @@
+/* A DDL runs exactly once. Its record goes from "started", with evidence, to "done". The statement and that
+ * last step travel in one packet, which the server finishes even if ringfeed dies. */
+#include "sinks/mysql/ddl.h"
+
+#include "sinks/mysql/ddl_evidence.h"
+#include "sinks/mysql/ddl_session.h"
+#include "sinks/mysql/foreign_keys.h"
+#include "sinks/mysql/meta.h"
+
+#include <inttypes.h>
+
+enum {
+    TOKEN_SIZE = 32
+};
+
+typedef struct {
+    Session *session;
+    const DdlWork *work;
+    Db *runner;   /* Holds this DDL's lock, and runs it. */
+    char *record; /* The condition for its row. */
+    char *token;
+    bool is_repeat;
+} Attempt;
+
+/* An earlier connection may still be running the statement. */
+static bool take_lock(const Attempt *attempt, GError **error) {
+    g_autofree char *taken =
+        db_value(attempt->runner, error, "SELECT GET_LOCK('ringfeed-%s', 1)", attempt->token);
+    if (taken == NULL)
+        return false;
+    return db_number(taken) == 1 ||
+           fail_as(error, RF_ERROR_LOCKED, "an earlier connection is still running it");
+}
+
+static bool restart_copies(Session *session, const GArray *moves, GError **error) {
+    if (moves->len == 0 ||
+        (batch_add(session->batch, "BEGIN", error) && meta_queue_moves(session, NULL, moves, error) &&
+         meta_clear_tables(session, NULL, moves, error) && batch_finish(session->batch, error) &&
+         db_runf(session->db, error, "COMMIT")))
+        return true;
+    batch_abandon(session->batch);
+    db_runf(session->db, NULL, "ROLLBACK");
+    return false;
+}
+
+static bool set_state(const Attempt *attempt, const char *state, GError **error) {
+    return db_runf(attempt->session->db, error, "UPDATE ringfeed_meta.ddl SET state = '%s' WHERE %s", state,
+                   attempt->record);
+}
+
+static bool settle_doubt(Attempt *attempt, const char *evidence_before, bool *is_done, GError **error) {
+    const Pb__Ddl *ddl = attempt->work->ddl;
+    if (ddl->kind == PB__DDL__KIND__UNKNOWN)
+        return fail(
+            error,
+            "it was cut short, and nothing tells whether it ran\n"
+            "hint: Look at the target, run UPDATE ringfeed_meta.ddl SET state = 'done' WHERE %s there "
+            "(or state = 'waiting' if it did not run), then start again.",
+            attempt->record);
+    attempt->is_repeat = true;
+    if (ddl->kind == PB__DDL__KIND__DROP_TABLE && attempt->runner->is_mariadb)
+        return true; /* It may have dropped only some; it is repeated as IF EXISTS. */
+    g_autofree char *evidence = ddl_evidence_take(attempt->session->db, ddl, attempt->token, error);
+    if (evidence == NULL)
+        return false;
+    *is_done = !g_str_equal(evidence, evidence_before);
+    return !*is_done || set_state(attempt, "done", error);
+}
+
+/* Without a record, it is done if the checkpoint has passed it. */
+static bool find_out_if_done(Attempt *attempt, bool *is_done, GError **error) {
+    g_autoptr(DbRows) rows = db_query(attempt->session->db, error,
+                                      "SELECT c.ts, d.state, d.evidence FROM ringfeed_meta.checkpoint c "
+                                      "LEFT JOIN (SELECT state, evidence FROM ringfeed_meta.ddl WHERE %s) d "
+                                      "ON TRUE WHERE c.changefeed = %s",
+                                      attempt->record, attempt->session->sink->changefeed);
+    if (rows == NULL)
+        return false;
+    MYSQL_ROW row = mysql_fetch_row(rows);
+    if (row == NULL)
+        return fail_as(error, RF_ERROR_PASSING, "the checkpoint has been deleted from the target");
+    *is_done = row[1] == NULL ? db_number(row[0]) >= attempt->work->position.ts : g_str_equal(row[1], "done");
+    return g_strcmp0(row[1], "started") != 0 || settle_doubt(attempt, row[2], is_done, error);
+}
+
+static bool record_intent(const Attempt *attempt, GError **error) {
+    Db *db = attempt->session->db;
+    const DdlWork *work = attempt->work;
+    if (ddl_needs_marker(work->ddl) && !ddl_marker_create(db, attempt->token, error))
+        return false;
+    g_autofree char *evidence = ddl_evidence_take(db, work->ddl, attempt->token, error);
+    return evidence != NULL && db_runf(db, error,
+                                       "INSERT INTO ringfeed_meta.ddl VALUES (%s, %" PRIu64 ", %" PRIu64
+                                       ", 'started', '%s', NULL) "
+                                       "ON DUPLICATE KEY UPDATE state = 'started', evidence = '%s'",
+                                       attempt->session->sink->changefeed, work->position.ts,
+                                       work->position.ordinal, evidence, evidence);
+}
+
+static bool enter_session(const Attempt *attempt, GError **error) {
+    Db *runner = attempt->runner;
+    const Pb__Ddl *ddl = attempt->work->ddl;
+    bool may_be_gone = attempt->is_repeat && ddl->kind == PB__DDL__KIND__DROP_TABLE && runner->is_mariadb;
+    return ddl_session_enter(runner, ddl, error) &&
+           (!attempt->work->meets_copy || db_runf(runner, error, "SET foreign_key_checks = 0")) &&
+           (!may_be_gone || db_runf(runner, error, "SET sql_if_exists = 1"));
+}
+
+static void explain_refusal(const Attempt *attempt, GError **error) {
+    g_autoptr(GError) refusal = g_steal_pointer(error);
+    const char *hint = strstr(refusal->message, "\nhint: ");
+    fail(error, "%s%s To pass over it, run UPDATE ringfeed_meta.ddl SET state = 'done' WHERE %s there.",
+         refusal->message,
+         hint == NULL ? "\nhint: Mend what is in its way on the target, then start again." : "",
+         attempt->record);
+}
+
+static bool execute(const Attempt *attempt, GError **error) {
+    Db *runner = attempt->runner;
+    g_auto(Buffer) sql = {0};
+    buffer_add_slice(&sql, slice_of_field(attempt->work->ddl->text));
+    if (ddl_needs_marker(attempt->work->ddl))
+        ddl_marker_add_clause(&sql, attempt->token);
+    buffer_printf(&sql, "\n; UPDATE ringfeed_meta.ddl SET state = 'done' WHERE %s", attempt->record);
+    if (mysql_real_query(runner->mysql, (const char *)sql.data, sql.size) != 0) {
+        db_fail(runner, error);
+        /* A refused statement has not run, whatever a person then changes to let it through. */
+        if (!error_is(*error, RF_ERROR_PASSING))
+            set_state(attempt, "waiting", NULL);
+        if (!error_is(*error, RF_ERROR_PASSING) && !error_is(*error, RF_ERROR_LOCKED))
+            explain_refusal(attempt, error);
+        return false;
+    }
+    mysql_free_result(mysql_store_result(runner->mysql)); /* Partition maintenance answers with rows. */
+    return mysql_next_result(runner->mysql) == 0 || db_fail(runner, error);
+}
+
+static bool run_once(Attempt *attempt, GError **error) {
+    bool is_done = false;
+    if (!take_lock(attempt, error) || !find_out_if_done(attempt, &is_done, error))
+        return false;
+    if (!is_done &&
+        !(enter_session(attempt, error) && record_intent(attempt, error) && execute(attempt, error)))
+        return false;
+    return !ddl_needs_marker(attempt->work->ddl) ||
+           ddl_marker_drop(attempt->session->db, attempt->token, error);
+}
+
+bool ddl_run(void *data, DdlWork *work, GError **error) {
+    Session *session = data;
+    if (!restart_copies(session, work->moves, error))
+        return false;
+    work->has_moved = true;
+    g_autoptr(Db) runner = mysql_sink_connect_again(session->sink, error);
+    g_autofree char *record =
+        g_strdup_printf("changefeed = %s AND ts = %" PRIu64 " AND ordinal = %" PRIu64,
+                        session->sink->changefeed, work->position.ts, work->position.ordinal);
+    g_autofree char *token = g_compute_checksum_for_string(G_CHECKSUM_SHA256, record, -1);
+    token[TOKEN_SIZE] = '\0';
+    Attempt attempt = {.session = session, .work = work, .runner = runner, .record = record, .token = token};
+    return runner != NULL && run_once(&attempt, error) &&
+           foreign_keys_read(session->db, work->reread_keys, work->foreign_keys, error);
+}

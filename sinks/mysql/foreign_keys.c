@@ -1,0 +1,39 @@
+#include "sinks/mysql/foreign_keys.h"
+
+#include "proto/span.h"
+#include "sinks/mysql/client/sql_text.h"
+
+/* MariaDB skips a table whose lock it cannot get, with only a warning, so these queries wait. */
+static bool read_where(Db *db, const char *where, GArray *keys, GError **error) {
+    g_autoptr(DbRows) rows = db_query(
+        db, error,
+        "%sSELECT constraint_schema, table_name, unique_constraint_schema, referenced_table_name, "
+        "update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION') "
+        "FROM information_schema.referential_constraints WHERE %s",
+        db->is_mariadb ? "SET STATEMENT lock_wait_timeout = 86400 FOR " : "", where);
+    if (rows == NULL)
+        return false;
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        ForeignKey key = {span_name(row[0], row[1]), span_name(row[2], row[3]), db_number(row[4]) != 0};
+        g_array_append_val(keys, key);
+    }
+    return true;
+}
+
+bool foreign_keys_read(Db *db, const GPtrArray *spans, GArray *keys, GError **error) {
+    if (spans == NULL)
+        return read_where(db, "constraint_schema NOT IN ('mysql', 'sys', 'performance_schema')", keys, error);
+    for (guint i = 0; i < spans->len; i++) {
+        g_autofree char *database = NULL;
+        g_autofree char *table = NULL;
+        if (!span_split(spans->pdata[i], &database, &table))
+            continue;
+        g_autofree char *database_literal = sql_literal(database);
+        g_autofree char *table_literal = sql_literal(table);
+        g_autofree char *where =
+            g_strdup_printf("constraint_schema = %s AND table_name = %s", database_literal, table_literal);
+        if (!read_where(db, where, keys, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,179 @@
+/* Loading and saving a changefeed's state as a whole. */
+#include "sinks/mysql/client/sql_text.h"
+#include "sinks/mysql/foreign_keys.h"
+#include "sinks/mysql/meta.h"
+
+#include <inttypes.h>
+
+enum {
+    SYNC_POINT_RETENTION_HOURS = 24
+};
+
+char *meta_changefeed_literal(const char *changefeed_id) {
+    g_auto(Buffer) literal = {0};
+    sql_add_string(&literal, slice_of_text(changefeed_id));
+    return g_strdup(buffer_text(&literal));
+}
+
+static bool fail_damaged_row(const Session *session, const char *table, GError **error) {
+    return fail(error,
+                "this changefeed's row in ringfeed_meta.%s on %s is damaged\nhint: Copy the data again, "
+                "under a new --changefeed-id.",
+                table, session->db->address->label);
+}
+
+static bool load_checkpoint(Session *session, SinkState *state, GError **error) {
+    g_autoptr(DbRows) rows = db_query(
+        session->db, error,
+        "SELECT mark, rows_expected, rows_copied FROM ringfeed_meta.checkpoint WHERE changefeed = %s",
+        session->sink->changefeed);
+    MYSQL_ROW row = rows == NULL ? NULL : mysql_fetch_row(rows);
+    if (row == NULL)
+        return rows != NULL;
+    state->checkpoint = pb__mark__unpack(NULL, mysql_fetch_lengths(rows)[0], (const uint8_t *)row[0]);
+    state->rows_expected = db_number(row[1]);
+    state->rows_copied = db_number(row[2]);
+    return state->checkpoint != NULL || fail_damaged_row(session, "checkpoint", error);
+}
+
+static bool load_progress(Session *session, SinkState *state, GError **error) {
+    g_autoptr(DbRows) rows = db_query(session->db, error,
+                                      "SELECT span, version, ts, ordinal, copy_state, copy_cursor FROM "
+                                      "ringfeed_meta.progress WHERE changefeed = %s",
+                                      session->sink->changefeed);
+    if (rows == NULL)
+        return false;
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        if (db_number(row[4]) > COPY_RANGES)
+            return fail_damaged_row(session, "progress", error);
+        size_t cursor_size = mysql_fetch_lengths(rows)[5];
+        SavedProgress saved = {.span = g_strdup(row[0])};
+        saved.progress.version = db_number(row[1]);
+        saved.progress.position = (Position){db_number(row[2]), db_number(row[3])};
+        saved.progress.copy = (CopyState)db_number(row[4]);
+        saved.progress.cursor = cursor_size == 0 ? NULL : g_bytes_new(row[5], cursor_size);
+        g_array_append_val(state->progress, saved);
+    }
+    return true;
+}
+
+static bool load_ddls(Session *session, SinkState *state, GError **error) {
+    g_autoptr(DbRows) rows =
+        db_query(session->db, error,
+                 "SELECT ts, ordinal, IF(state = 'done', NULL, planned) FROM ringfeed_meta.ddl "
+                 "WHERE changefeed = %s AND (state = 'done' OR planned IS NOT NULL) ORDER BY ts, ordinal",
+                 session->sink->changefeed);
+    if (rows == NULL)
+        return false;
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        SavedDdl saved = {.position = {db_number(row[0]), db_number(row[1])}};
+        if (row[2] != NULL && (saved.planned = pb__ddl__unpack(NULL, mysql_fetch_lengths(rows)[2],
+                                                               (const uint8_t *)row[2])) == NULL)
+            return fail_damaged_row(session, "ddl", error);
+        g_array_append_val(state->ddls, saved);
+    }
+    return true;
+}
+
+/* The tables are read in one snapshot, and the foreign keys after it: a DDL that ends in between is then
+ * taken for unfinished, which is safe, and never the other way round. */
+bool meta_load(void *data, SinkState *state, GError **error) {
+    Session *session = data;
+    Db *db = session->db;
+    return meta_prepare(db, error) &&
+           db_runf(db, error, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; BEGIN") &&
+           load_checkpoint(session, state, error) &&
+           (state->checkpoint == NULL ||
+            (load_progress(session, state, error) && load_ddls(session, state, error))) &&
+           db_runf(db, error, "COMMIT") && foreign_keys_read(db, NULL, state->foreign_keys, error);
+}
+
+static void add_packed(Buffer *sql, const void *message) {
+    g_auto(Buffer) packed = {0};
+    message_pack(message, &packed);
+    sql_add_string(sql, buffer_slice(&packed));
+}
+
+static void add_mark_assignments(Buffer *sql, const Pb__Mark *mark) {
+    buffer_printf(sql, "ts = %" PRIu64 ", binlog_offset = %" PRIu64 ", binlog_file = ", mark->ts,
+                  mark->offset);
+    sql_add_string(sql, slice_of_text(mark->file));
+    buffer_add_text(sql, ", gtids = ");
+    sql_add_string(sql, slice_of_text(mark->gtids));
+    buffer_add_text(sql, ", mark = ");
+    add_packed(sql, mark);
+}
+
+static bool queue_beginning(Session *session, const SinkState *state, GError **error) {
+    const char *changefeed = session->sink->changefeed;
+    Batch *batch = session->batch;
+    Buffer *sql = batch_sql(batch);
+    buffer_printf(sql,
+                  "INSERT IGNORE INTO ringfeed_meta.checkpoint SET changefeed = %s, rows_copied = 0, "
+                  "rows_expected = %" PRIu64 ", ",
+                  changefeed, state->rows_expected);
+    add_mark_assignments(sql, state->checkpoint);
+    bool is_queued = batch_end_statement(batch, (Statement){.expect = EXPECT_PROGRESS, .rows = 1}, error);
+    /* Rows left by a changefeed of this id whose checkpoint was deleted. */
+    for (const char *const *table = (const char *const[]){"progress", "ddl", NULL};
+         is_queued && *table != NULL; table++) {
+        buffer_printf(sql, "DELETE FROM ringfeed_meta.%s WHERE changefeed = %s", *table, changefeed);
+        is_queued = batch_end_statement(batch, (Statement){0}, error);
+    }
+    for (guint i = 0; is_queued && i < state->ddls->len; i++) {
+        const SavedDdl *ddl = &g_array_index(state->ddls, SavedDdl, i);
+        buffer_printf(sql,
+                      "INSERT INTO ringfeed_meta.ddl VALUES (%s, %" PRIu64 ", %" PRIu64 ", 'waiting', '', ",
+                      changefeed, ddl->position.ts, ddl->position.ordinal);
+        add_packed(sql, ddl->planned);
+        is_queued = batch_add(batch, ")", error);
+    }
+    g_autoptr(GArray) moves = g_array_new(false, false, sizeof(ProgressMove));
+    for (guint i = 0; is_queued && i < state->progress->len; i++) {
+        const SavedProgress *saved = &g_array_index(state->progress, SavedProgress, i);
+        ProgressMove move = {.table = &(SinkTable){.span = saved->span}, .to = saved->progress};
+        g_array_set_size(moves, 0);
+        g_array_append_val(moves, move);
+        is_queued = meta_queue_moves(session, NULL, moves, error);
+    }
+    return is_queued;
+}
+
+bool meta_begin(void *data, const SinkState *state, GError **error) {
+    Session *session = data;
+    return batch_add(session->batch, "BEGIN", error) && queue_beginning(session, state, error) &&
+           batch_finish(session->batch, error) && db_runf(session->db, error, "COMMIT");
+}
+
+/* A DDL's record goes in the commit that makes it needless, so one of the two always says that it is done. */
+bool meta_save(void *data, const SinkCheckpoint *checkpoint, GError **error) {
+    Session *session = data;
+    const char *changefeed = session->sink->changefeed;
+    uint64_t ts = checkpoint->mark->ts;
+    g_auto(Buffer) sql = {0};
+    buffer_printf(&sql, "BEGIN; UPDATE ringfeed_meta.checkpoint SET rows_copied = %" PRIu64 ", ",
+                  checkpoint->rows_copied);
+    add_mark_assignments(&sql, checkpoint->mark);
+    buffer_printf(&sql, " WHERE changefeed = %s AND ts <= %" PRIu64 ";", changefeed, ts);
+    buffer_printf(&sql,
+                  "DELETE FROM ringfeed_meta.ddl WHERE changefeed = %s AND ts <= %" PRIu64
+                  " AND state = 'done'; COMMIT",
+                  changefeed, ts);
+    if (db_run(session->db, buffer_slice(&sql), error))
+        return true;
+    db_runf(session->db, NULL, "ROLLBACK");
+    return false;
+}
+
+bool meta_record_sync_point(void *data, uint64_t ts, const char *place, GError **error) {
+    Session *session = data;
+    const char *changefeed = session->sink->changefeed;
+    g_autofree char *place_literal = sql_literal(place);
+    return db_runf(session->db, error,
+                   "REPLACE INTO ringfeed_meta.sync_point VALUES (%s, %" PRIu64 ", %s, @@global.%s, NOW(6));"
+                   "DELETE FROM ringfeed_meta.sync_point WHERE changefeed = %s AND recorded_at < NOW() - "
+                   "INTERVAL %d HOUR",
+                   changefeed, ts, place_literal,
+                   session->db->is_mariadb ? "gtid_binlog_pos" : "gtid_executed", changefeed,
+                   SYNC_POINT_RETENTION_HOURS);
+}

@@ -1,0 +1,8 @@
+/* mysql:// applies changes to MySQL or MariaDB, exactly once. */
+#pragma once
+
+#include "sinks/mysql/client/db_address.h"
+#include "sinks/sink.h"
+
+DbAddress *mysql_sink_address(const char *uri, GError **error);
+Sink *mysql_sink_open(const char *uri, const char *changefeed_id, GError **error);

@@ -1,0 +1,183 @@
+#include "sinks/mysql/plan.h"
+
+#include "proto/charset.h"
+#include "sinks/mysql/client/db_errors.h"
+#include "sinks/mysql/column_fit.h"
+
+enum {
+    MYSQL_ROW_ALIAS_VERSION = 80019
+};
+
+static void plan_free(void *data) {
+    Plan *plan = data;
+    buffer_free(&plan->definition);
+    g_clear_pointer(&plan->catalog, catalog_table_free);
+    g_free(plan->columns);
+    g_free(plan->uses);
+    g_free(plan->before);
+    g_free(plan->after);
+    g_free(plan->column_list);
+    g_free(plan->upsert_tail);
+    g_free(plan);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* MariaDB keeps the hash of a long unique key in a hidden column, and logs it like any other. */
+static bool is_hidden_hash(const Pb__Column *column) {
+    return g_str_has_prefix(column->name, "DB_ROW_HASH_") && column->type == PB__COLUMN__TYPE__BIGINT;
+}
+
+static bool plan_column(Plan *plan, size_t index, const Pb__Column *source, GError **error) {
+    int found = catalog_find_column(plan->catalog, source->name);
+    if (found < 0)
+        return is_hidden_hash(source) || fail(error,
+                                              "the target's table lacks the column %s\nhint: Add it there as "
+                                              "the source has it, then start again.",
+                                              source->name);
+    const CatalogColumn *target = catalog_column(plan->catalog, (size_t)found);
+    const Charset *charset = charset_of_collation(source->collation);
+    if (source->collation != 0 && charset == NULL)
+        return fail(error,
+                    "the column %s has collation %u, which ringfeed does not know\nhint: Upgrade ringfeed.",
+                    source->name, source->collation);
+    ColumnFit fit = target->is_generated ? FIT_EXACT : column_fit(source, target);
+    if (fit == FIT_LOSSY)
+        return fail(error,
+                    "the target's column %s is %s, which would alter the source's values\nhint: Give it the "
+                    "source's type, then start again.",
+                    source->name, target->declaration);
+    plan->is_exact &= fit == FIT_EXACT;
+    plan->columns[index].format = value_format(target, charset == NULL ? NULL : charset_name(charset));
+    plan->columns[index].is_written = !target->is_generated;
+    return true;
+}
+
+static int source_index_of(const Plan *plan, const CatalogColumn *column) {
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if (plan->columns[i].format.column == column)
+            return (int)i;
+    }
+    return -1;
+}
+
+/* False if the rows do not show the key's whole value. */
+static bool mark_key(Plan *plan, const CatalogKey *key, ColumnUse use) {
+    bool is_shown = !key->has_expression;
+    for (guint i = 0; i < key->columns->len; i++) {
+        const CatalogColumn *column = catalog_column(plan->catalog, g_array_index(key->columns, guint, i));
+        int index = source_index_of(plan, column);
+        is_shown &= index >= 0 && (use == COLUMN_IN_IDENTITY || !column->is_generated);
+        if (index >= 0 && !column->is_row_end)
+            plan->uses[index] |= use;
+    }
+    return is_shown;
+}
+
+static void plan_keys(Plan *plan) {
+    const CatalogKey *identity = catalog_identity(plan->catalog);
+    if (identity != NULL && !mark_key(plan, identity, COLUMN_IN_IDENTITY))
+        memset(plan->uses, 0, plan->column_count);
+    bool any_column_may_matter = false;
+    for (guint i = 0; i < plan->catalog->unique_keys->len; i++) {
+        const CatalogKey *key = plan->catalog->unique_keys->pdata[i];
+        if (key != identity && !mark_key(plan, key, COLUMN_IN_OTHER_UNIQUE_KEY))
+            any_column_may_matter = true;
+    }
+    for (size_t i = 0; i < plan->column_count; i++) {
+        plan->uses[i] |= any_column_may_matter ? COLUMN_IN_OTHER_UNIQUE_KEY : 0;
+        plan->identity_size += (plan->uses[i] & COLUMN_IN_IDENTITY) != 0;
+    }
+}
+
+/* Compaction may delete and insert a row that was only updated, which would lose these columns' values. */
+static bool has_own_columns(const Plan *plan) {
+    for (guint i = 0; i < plan->catalog->columns->len; i++) {
+        const CatalogColumn *column = catalog_column(plan->catalog, i);
+        if (!column->is_generated && source_index_of(plan, column) < 0)
+            return true;
+    }
+    return false;
+}
+
+static void plan_texts(Plan *plan, const Db *db) {
+    bool has_alias = !db->is_mariadb && db->version >= MYSQL_ROW_ALIAS_VERSION;
+    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) assignments = g_string_new(NULL);
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if (!plan->columns[i].is_written)
+            continue;
+        const char *name = plan->columns[i].format.column->quoted_name;
+        const char *comma = names->len == 0 ? "" : ",";
+        g_string_append_printf(names, "%s%s", comma, name);
+        g_string_append_printf(assignments, has_alias ? "%s%s=ringfeed_new.%s" : "%s%s=VALUES(%s)", comma,
+                               name, name);
+    }
+    plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->span, names->str);
+    plan->upsert_tail = g_strdup_printf("%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS ringfeed_new" : "",
+                                        assignments->str);
+}
+
+static CatalogTable *read_target(Db *db, const char *span, GError **error) {
+    g_autoptr(CatalogTable) catalog = catalog_read_table(db, span, error);
+    if (catalog == NULL && (db_errno(db) == DB_ERROR_NO_TABLE || db_errno(db) == DB_ERROR_NO_DATABASE)) {
+        g_clear_error(error);
+        fail(error,
+             "%s lacks the table\nhint: Create it there with the rows that it had at the start position, or "
+             "use --mode all with an empty target.",
+             db->address->label);
+    } else if (catalog != NULL && catalog->has_triggers) {
+        fail(error, "the target's table has a trigger, whose effects would happen twice\nhint: Drop it "
+                    "there; `ringfeed cutover` creates the source's triggers at the end.");
+        return NULL;
+    }
+    return g_steal_pointer(&catalog);
+}
+
+static Plan *plan_new(Db *db, const SinkTable *table, Slice definition, GError **error) {
+    g_autoptr(Pb__Table) source = pb__table__unpack(NULL, definition.size, definition.data);
+    if (source == NULL) {
+        fail(error, "the table's definition is damaged");
+        return NULL;
+    }
+    g_autoptr(Plan) plan = g_new0(Plan, 1);
+    plan->table = table;
+    buffer_add_slice(&plan->definition, definition);
+    plan->column_count = source->n_columns;
+    plan->columns = g_new0(PlanColumn, source->n_columns);
+    plan->uses = g_new0(uint8_t, source->n_columns);
+    plan->before = g_new0(Cell, source->n_columns);
+    plan->after = g_new0(Cell, source->n_columns);
+    plan->is_exact = true;
+    plan->catalog = read_target(db, table->span, error);
+    if (plan->catalog == NULL)
+        return NULL;
+    for (size_t i = 0; i < source->n_columns; i++) {
+        if (!plan_column(plan, i, source->columns[i], error))
+            return NULL;
+    }
+    plan_keys(plan);
+    plan_texts(plan, db);
+    bool has_extras = has_own_columns(plan);
+    plan->is_exact &= !has_extras;
+    plan->is_compactable = plan->identity_size > 0 && !has_extras && !plan->catalog->is_versioned;
+    return g_steal_pointer(&plan);
+}
+
+/* A table has several plans only if its definition changed on the source without a logged DDL, or while it
+ * is being copied. */
+Plan *plan_for(Db *db, SinkTable *table, Slice definition, GError **error) {
+    if (table->cache == NULL) {
+        table->cache = g_ptr_array_new_with_free_func(plan_free);
+        table->free_cache = (GDestroyNotify)g_ptr_array_unref;
+    }
+    GPtrArray *plans = table->cache;
+    for (guint i = 0; i < plans->len; i++) {
+        Plan *plan = plans->pdata[i];
+        if (slice_equal(buffer_slice(&plan->definition), definition))
+            return plan;
+    }
+    Plan *plan = plan_new(db, table, definition, error);
+    if (plan != NULL)
+        g_ptr_array_add(plans, plan);
+    return plan;
+}

@@ -1,0 +1,32 @@
+/* How the rows of one source definition go into the target's table. */
+#pragma once
+
+#include "sinks/mysql/compactor.h"
+#include "sinks/mysql/value_sql.h"
+#include "sinks/sink.h"
+
+typedef struct {
+    ValueFormat format; /* Its column is NULL if the target has no such column that SQL can name. */
+    bool is_written;    /* Not generated. */
+} PlanColumn;
+
+typedef struct {
+    const SinkTable *table;
+    Buffer definition;
+    CatalogTable *catalog;
+    size_t column_count;
+    PlanColumn *columns; /* In the source's order, as are the next three. */
+    uint8_t *uses;
+    Cell *before; /* Room for a row's cells. */
+    Cell *after;
+    size_t identity_size; /* How many columns tell rows apart; 0 for a keyless table. */
+    bool is_compactable;
+    /* The column types are the source's, so no value can be bent. It may then be written in a lax sql_mode,
+     * which such values as an ENUM's error member need. */
+    bool is_exact;
+    char *column_list; /* " INTO t (a,b) " */
+    char *upsert_tail; /* " ON DUPLICATE KEY UPDATE ..." */
+} Plan;
+
+/* Reads the target's catalog unless the table has the plan cached. The table owns it. */
+Plan *plan_for(Db *db, SinkTable *table, Slice definition, GError **error);

@@ -1,0 +1,126 @@
+/* Rows in the source's order: a statement for each update and delete, and one for each run of inserts. */
+#include "sinks/mysql/row_sql.h"
+#include "sinks/mysql/writer.h"
+
+static bool checks_foreign_keys(const Plan *plan, const Row *row) {
+    return plan->table->in_order && (row->header.flags & ROW_CASCADES);
+}
+
+/* Begins "INSERT INTO t (...) VALUES ". Returns the text that must end it. */
+static const char *begin_insert(Writer *writer, const Plan *plan) {
+    bool overwrites = writer_overwrites(writer, plan) && plan->identity_size > 0;
+    /* REPLACE deletes first, and that would cascade. */
+    bool upserts = overwrites && plan->table->in_order;
+    Buffer *sql = batch_sql(writer->session->batch);
+    buffer_add_text(sql, overwrites && !upserts ? "REPLACE" : "INSERT");
+    buffer_add_text(sql, plan->column_list);
+    buffer_add_text(sql, "VALUES ");
+    return upserts ? plan->upsert_tail : "";
+}
+
+static bool add_tuple(Buffer *sql, const Plan *plan, GError **error) {
+    buffer_add_byte(sql, '(');
+    if (!row_sql_add_values(sql, plan, error))
+        return false;
+    buffer_add_byte(sql, ')');
+    return true;
+}
+
+static bool continues_insert(const Writer *writer, const Change *first, const Change *next) {
+    if (writer->one_by_one || next->plan != first->plan || first->plan->catalog->is_sequence ||
+        batch_statement_is_full(writer->session->batch))
+        return false;
+    Row row = change_row(next);
+    return row.header.kind == ROW_INSERT && row.header.flags == change_row(first).header.flags;
+}
+
+/* Writes the row that the plan holds, and the inserts that follow it. Returns how many, or 0. */
+static size_t write_inserts(Writer *writer, const Change *changes, size_t count, GError **error) {
+    Plan *plan = changes->plan;
+    Buffer *sql = batch_sql(writer->session->batch);
+    const char *tail = begin_insert(writer, plan);
+    if (!add_tuple(sql, plan, error))
+        return 0;
+    size_t taken = 1;
+    for (; taken < count && continues_insert(writer, changes, &changes[taken]); taken++) {
+        buffer_add_byte(sql, ',');
+        if (!row_sql_read_after(plan, change_row(&changes[taken]).after, error) ||
+            !add_tuple(sql, plan, error))
+            return 0;
+    }
+    buffer_add_text(sql, tail);
+    Statement statement = writer_statement(writer, plan, change_row(changes).header.position.ts);
+    return batch_end_statement(writer->session->batch, statement, error) ? taken : 0;
+}
+
+static bool end_with_where(Writer *writer, const Plan *plan, const Row *row, GError **error) {
+    Buffer *sql = batch_sql(writer->session->batch);
+    if (!row_sql_add_where(sql, plan, plan->before, error))
+        return false;
+    buffer_add_text(sql, " LIMIT 1");
+    Statement statement = writer_statement(writer, plan, row->header.position.ts);
+    statement.expect = writer_overwrites(writer, plan) ? EXPECT_ANYTHING : EXPECT_ROWS;
+    statement.rows = 1;
+    return batch_end_statement(writer->session->batch, statement, error);
+}
+
+static bool write_delete(Writer *writer, const Plan *plan, const Row *row, GError **error) {
+    Buffer *sql = batch_sql(writer->session->batch);
+    buffer_add_text(sql, "DELETE FROM ");
+    buffer_add_text(sql, plan->table->span);
+    return end_with_where(writer, plan, row, error);
+}
+
+static bool write_update(Writer *writer, const Plan *plan, const Row *row, GError **error) {
+    Buffer *sql = batch_sql(writer->session->batch);
+    size_t start = sql->size;
+    buffer_add_text(sql, "UPDATE ");
+    buffer_add_text(sql, plan->table->span);
+    buffer_add_text(sql, " SET ");
+    size_t assignments_start = sql->size;
+    if (!row_sql_add_assignments(sql, plan, false, error))
+        return false;
+    if (sql->size > assignments_start)
+        return end_with_where(writer, plan, row, error);
+    sql->size = start; /* A minimal image in which only a generated column changed. */
+    return true;
+}
+
+/* An overwriting update must also create the row, which takes a full image and a key. */
+static bool write_overwriting_update(Writer *writer, const Change *change, const Row *row, GError **error) {
+    const Plan *plan = change->plan;
+    if ((row->header.flags & ROW_PARTIAL) || plan->identity_size == 0)
+        return write_update(writer, plan, row, error);
+    bool must_keep_row = plan->table->in_order || !plan->is_compactable;
+    return (must_keep_row ? write_update : write_delete)(writer, plan, row, error) &&
+           write_inserts(writer, change, 1, error) > 0;
+}
+
+/* Returns how many changes it took, or 0. */
+static size_t write_next(Writer *writer, const Change *changes, size_t count, GError **error) {
+    Plan *plan = changes->plan;
+    Row row = change_row(changes);
+    if (!row_sql_read(plan, &row, error) ||
+        !writer_set_up(writer, plan, checks_foreign_keys(plan, &row), error))
+        return 0;
+    if (plan->catalog->is_versioned && !(row.header.flags & ROW_COPIED))
+        return write_versioned(writer, plan, &row, error);
+    if (row.header.kind == ROW_INSERT)
+        return write_inserts(writer, changes, count, error);
+    if (row.header.kind == ROW_DELETE)
+        return write_delete(writer, plan, &row, error);
+    return writer_overwrites(writer, plan) ? write_overwriting_update(writer, changes, &row, error)
+                                           : write_update(writer, plan, &row, error);
+}
+
+bool write_in_order(Writer *writer, const Change *changes, size_t count, GError **error) {
+    for (size_t done = 0; done < count;) {
+        size_t taken = write_next(writer, changes + done, count - done, error);
+        if (taken == 0) {
+            writer_blame(writer, changes[done].plan, change_row(&changes[done]).header.position.ts);
+            return false;
+        }
+        done += taken;
+    }
+    return true;
+}

@@ -1,0 +1,146 @@
+/* What the collector asks of a sink. Calls on a session block, and run on the collector's worker threads,
+ * one session to a thread. A table is in the hands of one session at a time.
+ *
+ * RF_ERROR_LOCKED: nothing of the failed work is left, and it may be sent again.
+ * RF_ERROR_PASSING: the outcome is unknown; the collector opens the sink anew and loads its state. */
+#pragma once
+
+#include "proto/message.h"
+#include "proto/row.h"
+
+typedef enum {
+    COPY_DONE,   /* Or never needed. */
+    COPY_FRESH,  /* Not begun; any rows that the sink has are to be thrown away. */
+    COPY_RANGES, /* The sink has the rows up to the cursor, and perhaps some later ones. */
+} CopyState;
+
+/* How far one table has come. */
+typedef struct {
+    uint64_t
+        version; /* Counts its changes, so that a writer who missed one is refused. 0 before the first. */
+    Position position;
+    CopyState copy;
+    GBytes *cursor; /* May be NULL. */
+} Progress;
+
+typedef struct {
+    char *span;
+    bool in_order;   /* Foreign keys cascade through it: keep the source's order among all such tables. */
+    bool overwrites; /* It is being copied, so a row may be missing, or there already. */
+    void *cache;     /* The sink's own. The collector drops it at each DDL that names the table. */
+    GDestroyNotify free_cache;
+} SinkTable;
+
+typedef struct {
+    SinkTable *table;
+    Slice definition; /* A packed Table. */
+} RunTable;
+
+typedef struct {
+    Slice rows;
+    const RunTable *tables; /* What a row's `table` indexes. */
+} RowRun;
+
+typedef struct {
+    SinkTable *table;
+    Progress to;
+    bool clears; /* Delete the table's rows first, if it exists. */
+} ProgressMove;
+
+/* Rows of one group, in source order, and the progress that they make. */
+typedef struct {
+    GArray *runs;  /* RowRun */
+    GArray *moves; /* ProgressMove */
+    /* Set by the sink */
+    bool is_written;
+    bool has_failed;               /* The error is this window's, not just its neighbour's. */
+    const SinkTable *failed_table; /* May be NULL. */
+    uint64_t failed_ts;            /* May be 0. */
+} Window;
+
+/* Says where an error lies, unless that has been said. Takes NULL for the window. */
+void window_blame(Window *window, const SinkTable *table, uint64_t ts);
+
+typedef struct {
+    char *child;
+    char *parent;
+    bool cascades;
+} ForeignKey;
+
+GArray *foreign_keys_new(void);
+
+typedef struct {
+    Position position;
+    const Pb__Ddl *ddl;
+    GArray *moves;          /* ProgressMove, to make first: copies that must start over. */
+    bool meets_copy;        /* Some table that it touches is not whole yet, so foreign keys cannot hold. */
+    GPtrArray *reread_keys; /* Spans whose foreign keys may have changed; NULL for all. */
+    /* Set by the sink */
+    bool has_moved;       /* The moves are made, even if the DDL then failed. */
+    GArray *foreign_keys; /* Those that these tables now have. */
+} DdlWork;
+
+typedef struct {
+    char *span;
+    Progress progress;
+} SavedProgress;
+
+typedef struct {
+    Position position;
+    Pb__Ddl
+        *planned; /* A statement of the initial schema that has yet to run; NULL for a DDL that is done. */
+} SavedDdl;
+
+typedef struct {
+    Pb__Mark *checkpoint; /* NULL for a new changefeed. */
+    uint64_t rows_expected;
+    uint64_t rows_copied;
+    GArray *progress; /* SavedProgress */
+    GArray *ddls;     /* SavedDdl, in order */
+    GArray *foreign_keys;
+} SinkState;
+
+SinkState *sink_state_new(void);
+void sink_state_free(SinkState *state);
+/* Adds what a changefeed begins with. `schema` may be NULL. */
+void sink_state_begin(SinkState *state, const Pb__Mark *start, const Pb__Schema *schema);
+
+typedef struct {
+    Pb__Mark *mark;
+    bool is_copying;
+    uint64_t rows_copied;
+} SinkCheckpoint;
+
+typedef enum {
+    ATOMICITY_NONE,
+    ATOMICITY_TABLE,
+    ATOMICITY_GLOBAL,
+} Atomicity;
+
+typedef struct Sink Sink;
+
+typedef struct {
+    /* The first session of a sink is the one that calls load, begin and save. */
+    void *(*connect)(Sink *sink, GError **error);
+    void (*disconnect)(void *session);
+    bool (*load)(void *session, SinkState *state, GError **error);
+    /* Makes a new changefeed's state durable, whole or not at all. */
+    bool (*begin)(void *session, const SinkState *state, GError **error);
+    bool (*save)(void *session, const SinkCheckpoint *checkpoint, GError **error);
+    /* Records that the sink holds exactly what the source had just before `ts`, at `place`. May be NULL. */
+    bool (*record_sync_point)(void *session, uint64_t ts, const char *place, GError **error);
+    /* Unless `commit`, the transaction stays open for the next call, and a failure there undoes this one. */
+    bool (*write)(void *session, Window *const *windows, size_t count, bool commit, GError **error);
+    bool (*wants_ddl)(const Pb__Ddl *ddl);
+    bool (*run_ddl)(void *session, DdlWork *work, GError **error);
+    void (*free)(Sink *sink);
+} SinkOps;
+
+struct Sink {
+    const SinkOps *ops;
+    unsigned worker_count;
+    Atomicity atomicity;
+};
+
+/* Checks the URI. It reaches for nothing yet. */
+Sink *sink_open(const char *uri, const char *changefeed_id, const char *data_dir, GError **error);
