@@ -1,0 +1,110 @@
+"""Fixtures. A test that uses `flavor`, directly or through a server, runs on MariaDB and on MySQL.
+
+`@pytest.mark.flavors("mariadb")` narrows that.
+"""
+
+import functools
+import os
+from contextlib import ExitStack
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import FLAVORS, Appliance, Server, is_installed  # noqa: E402
+from harness.shared_server import SharedServer  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "flavors(*names): run only on these of mariadb and mysql")
+
+
+def pytest_generate_tests(metafunc):
+    if "flavor" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("flavors")
+        metafunc.parametrize("flavor", marker.args if marker else FLAVORS, indirect=True)
+
+
+def _require(flavor):
+    if is_installed(flavor):
+        return
+    if flavor == "mysql" and os.environ.get("CI") != "true":
+        pytest.skip("Oracle's MySQL is not in $MYSQL_PREFIX; `make mysql` installs it")
+    pytest.fail(f"{flavor} is not installed", pytrace=False)
+
+
+@pytest.fixture
+def flavor(request):
+    _require(request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def _shared_servers():
+    with ExitStack() as stack:
+        yield functools.cache(lambda flavor, source: stack.enter_context(SharedServer(flavor, source=source)))
+
+
+@pytest.fixture
+def shared_server(_shared_servers):
+    """shared_server(flavor, source=...) wipes and returns that long-lived server; for pairs of mixed flavors."""
+    def wiped(flavor, *, source):
+        _require(flavor)
+        server = _shared_servers(flavor, source)
+        server.wipe()
+        return server
+
+    return wiped
+
+
+@pytest.fixture
+def source(flavor, shared_server):
+    """An empty server with an empty binlog. A test may kill it, add accounts and SET GLOBAL."""
+    return shared_server(flavor, source=True)
+
+
+@pytest.fixture
+def target(flavor, shared_server):
+    return shared_server(flavor, source=False)
+
+
+@pytest.fixture
+def new_server():
+    """new_server(flavor, source=..., options=...) starts a server for this test alone."""
+    with ExitStack() as stack:
+        def start(flavor, **arguments):
+            _require(flavor)
+            return stack.enter_context(Server(flavor, **arguments))
+
+        yield start
+
+
+@pytest.fixture
+def new_pair(flavor, new_server):
+    """new_pair(source_options, target_options) starts a source and a target for this test alone."""
+    def start(source_options=(), target_options=()):
+        return (new_server(flavor, source=True, options=source_options),
+                new_server(flavor, source=False, options=target_options))
+
+    return start
+
+
+@pytest.fixture
+def new_appliance(tmp_path):
+    """new_appliance(source, sink, ...) makes an Appliance, not yet started, whose log a failed test shows."""
+    made = []
+
+    def make(source, sink, **arguments):
+        made.append(Appliance(source, sink, tmp_path / f"appliance{len(made)}", **arguments))
+        return made[-1]
+
+    yield make
+    for appliance in made:
+        appliance.kill()
+        print(f"{appliance.folder}/log ends with:\n{appliance.log[-4000:]}")
+
+
+@pytest.fixture
+def appliance(source, target, new_appliance):
+    """Follows `source` into `target` from the test's beginning, once it is started."""
+    return new_appliance(source, target)
