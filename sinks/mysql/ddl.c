@@ -121,7 +121,10 @@ static bool execute(const Attempt *attempt, GError **error) {
     buffer_add_slice(&sql, slice_of_field(attempt->work->ddl->text));
     if (ddl_needs_marker(attempt->work->ddl))
         ddl_marker_add_clause(&sql, attempt->token);
-    buffer_printf(&sql, "\n; UPDATE ringfeed_meta.ddl SET state = 'done' WHERE %s", attempt->record);
+    /* MySQL would take the semicolon into a routine's body, so there the evidence alone covers the gap. */
+    bool goes_alone = attempt->work->ddl->kind == PB__DDL__KIND__ROUTINE;
+    if (!goes_alone)
+        buffer_printf(&sql, "\n; UPDATE ringfeed_meta.ddl SET state = 'done' WHERE %s", attempt->record);
     if (mysql_real_query(runner->mysql, (const char *)sql.data, sql.size) != 0) {
         db_fail(runner, error);
         /* A refused statement has not run, whatever a person then changes to let it through. */
@@ -131,6 +134,8 @@ static bool execute(const Attempt *attempt, GError **error) {
             explain_refusal(attempt, error);
         return false;
     }
+    if (goes_alone)
+        return set_state(attempt, "done", error);
     mysql_free_result(mysql_store_result(runner->mysql)); /* Partition maintenance answers with rows. */
     return mysql_next_result(runner->mysql) == 0 || db_fail(runner, error);
 }

@@ -73,6 +73,8 @@ bool value_sql_add(Buffer *out, const ValueFormat *format, const Cell *cell, GEr
 bool value_sql_add_comparable(Buffer *out, const ValueFormat *format, const Cell *cell, GError **error) {
     if (cell->kind == CELL_DOUBLE)
         sql_add_double(out, cell->as_double);
+    else if (cell->kind == CELL_UINT && format->column->type == PB__COLUMN__TYPE__SET)
+        buffer_add_int(out, cell->as_int); /* The servers compare a SET's top bit as a sign. */
     else if (cell->kind == CELL_BYTES)
         add_text(out, format->charset, cell->bytes);
     else
@@ -113,10 +115,8 @@ bool value_sql_add_exact_match(Buffer *out, const ValueFormat *format, const Cel
         add_bytes_match(out, format, cell);
         return true;
     }
-    bool is_set = column->type == PB__COLUMN__TYPE__SET; /* Compared bare, its top bit would be a sign. */
-    buffer_add_text(out, is_set ? "CAST(" : "");
     buffer_add_text(out, column->quoted_name);
-    buffer_add_text(out, is_set ? " AS UNSIGNED)<=>" : "<=>");
+    buffer_add_text(out, "<=>");
     if (!value_sql_add_comparable(out, format, cell, error))
         return false;
     if (cell->kind == CELL_BYTES && format->charset != NULL) {
