@@ -2,17 +2,22 @@
 VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
-# MYSQL_CLIENT=mysqlclient builds on Oracle's library, if pkg-config finds it.
+# MYSQL_CLIENT=mysqlclient, or the path of its .pc file, builds on Oracle's library.
 MYSQL_CLIENT ?= libmariadb
 
 .DEFAULT_GOAL := all
-MAKEFLAGS += --no-builtin-rules
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
 
 PACKAGES := glib-2.0 libprotobuf-c $(MYSQL_CLIENT) libzstd zlib jansson libmicrohttpd
-system_headers = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(1)))
+# Asked at its first use and not before, since pkg-config may have to be installed first.
+SYSTEM_HEADERS = $(eval SYSTEM_HEADERS := \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) libdpdk-libs)))$(SYSTEM_HEADERS)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DRINGFEED_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated \
-	$(call system_headers,$(PACKAGES) libdpdk-libs)
+	$(SYSTEM_HEADERS)
 # Of all DPDK, only the ring.
 LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lrte_ring -lhugetlbfs -lrocksdb -lm
 
@@ -27,10 +32,12 @@ UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard tests/unit/*.c))
 all: $(BUILD)/ringfeed
 
 $(BUILD)/ringfeed: $(BUILD)/objects/appliance/main.o $(BUILD)/libringfeed.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libringfeed.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
 
 $(BUILD)/libringfeed.a: $(OBJECTS)
 	@rm -f $@
@@ -44,11 +51,18 @@ $(BUILD)/objects/%.o: %.c $(GENERATED)
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	@$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(GENERATED) &: $(PROTOS)
+$(GENERATED) &: $(PROTOS) | packages-build
 	@mkdir -p $(BUILD)/generated
-	protoc-c --c_out=$(BUILD)/generated $(PROTOS)
+	@echo "  PROTOC $(PROTOS)"
+	@protoc-c --c_out=$(BUILD)/generated $(PROTOS)
+
+# No such file is ever made, so this runs whenever it is needed.
+packages-%:
+	@.ci/install-packages $*
 
 clean:
 	rm -rf $(BUILD)
+
+include tests/tests.mk tests/fuzz/fuzz.mk .ci/lint.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/objects/appliance/main.d
