@@ -232,7 +232,8 @@ static bool is_harmless(const EventHeader *header) {
         [EVENT_MARIADB_CHECKPOINT] = true,
         [EVENT_MARIADB_START_ENCRYPTION] = true,
     };
-    return harmless[header->type] || (header->flags & EVENT_FLAG_IGNORABLE);
+    bool is_ignorable = (header->flags & EVENT_FLAG_IGNORABLE) && header->type != EVENT_INCIDENT;
+    return harmless[header->type] || is_ignorable;
 }
 
 static bool refuse_event(const EventHeader *header, GError **error) {
