@@ -12,8 +12,11 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"check", command_check, "Look for what would stop a migration"},
     {"run", command_run, "Replicate a source to a sink, in the foreground"},
     {"status", command_status, "Show what a running appliance is doing"},
+    {"verify", command_verify, "Compare the target with the source, and repair it"},
+    {"cutover", command_cutover, "Make the target ready to take over from the source"},
     {"role", command_role, NULL},
 };
 

@@ -90,6 +90,18 @@ bool options_percent(const char *flag, const char *text, uint32_t *value, GError
     return true;
 }
 
+bool options_mode(const char *text, Pb__Changefeed__Mode *value, GError **error) {
+    if (text == NULL)
+        return true;
+    g_autofree char *name = g_ascii_strup(text, -1);
+    const ProtobufCEnumValue *mode =
+        protobuf_c_enum_descriptor_get_value_by_name(&pb__changefeed__mode__descriptor, name);
+    if (mode == NULL)
+        return fail(error, "--mode cannot be \"%s\"\nhint: Give all, full or incremental.", text);
+    *value = mode->value;
+    return true;
+}
+
 void options_hide_passwords(int argc, char **argv) {
     for (int i = 0; i < argc; i++) {
         char *scheme_end = strstr(argv[i], "://");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/error.h"
+#include "proto/message.h"
 
 #include <stdint.h>
 
@@ -19,6 +20,7 @@ bool options_size(const char *flag, const char *text, uint64_t least, uint64_t *
 /* "500ms", "5s", "10m", "1h" */
 bool options_duration_ms(const char *flag, const char *text, uint64_t least, uint64_t *value, GError **error);
 bool options_percent(const char *flag, const char *text, uint32_t *value, GError **error);
+bool options_mode(const char *text, Pb__Changefeed__Mode *value, GError **error);
 
 /* Overwrites the passwords in URIs among the arguments, which `ps` would show. */
 void options_hide_passwords(int argc, char **argv);

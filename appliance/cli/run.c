@@ -1,10 +1,13 @@
 /* ringfeed run */
 #include "appliance/cli/commands.h"
 #include "appliance/cli/options.h"
+#include "appliance/migration/check.h"
 #include "appliance/runtime/log.h"
 #include "appliance/sources/source.h"
 #include "appliance/supervisor/supervisor.h"
-#include "sinks/sink.h"
+
+#include <signal.h>
+#include <stdlib.h>
 
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
@@ -72,12 +75,8 @@ static const GOptionEntry entries[] = {
 };
 
 static bool read_mode(Pb__Changefeed *changefeed, GError **error) {
-    g_autofree char *name = g_ascii_strup(flags.mode == NULL ? "all" : flags.mode, -1);
-    const ProtobufCEnumValue *mode =
-        protobuf_c_enum_descriptor_get_value_by_name(&pb__changefeed__mode__descriptor, name);
-    if (mode == NULL)
-        return fail(error, "--mode cannot be \"%s\"\nhint: Give all, full or incremental.", flags.mode);
-    changefeed->mode = mode->value;
+    if (!options_mode(flags.mode, &changefeed->mode, error))
+        return false;
     if (changefeed->start_at[0] != '\0' && changefeed->mode != PB__CHANGEFEED__MODE__INCREMENTAL)
         return fail(error, "--start-at was given, but a copy starts where it is made\nhint: Add --mode "
                            "incremental, or leave --start-at out.");
@@ -94,14 +93,7 @@ static bool check_id(const char *id, GError **error) {
                 id, id_max);
 }
 
-static bool check_sink(const Pb__Changefeed *changefeed, const char *data_dir, GError **error) {
-    Sink *sink = sink_open(changefeed->sink_uri, changefeed->id, data_dir, error);
-    if (sink != NULL)
-        sink->ops->free(sink);
-    return sink != NULL;
-}
-
-static bool read_changefeed(Pb__Changefeed *changefeed, const char *data_dir, GError **error) {
+static bool read_changefeed(Pb__Changefeed *changefeed, GError **error) {
     if (flags.source == NULL || flags.sink_uri == NULL)
         return fail(error, "`ringfeed run` needs --source and --sink-uri\nhint: See `ringfeed run --help`.");
     changefeed->id = flags.changefeed_id == NULL ? DEFAULT_CHANGEFEED_ID : flags.changefeed_id;
@@ -114,8 +106,7 @@ static bool read_changefeed(Pb__Changefeed *changefeed, const char *data_dir, GE
            options_size("--memory-quota", flags.memory_quota, MIB / 16, &changefeed->memory_quota, error) &&
            options_duration_ms("--sync-point-interval", flags.sync_point_interval, 1000,
                                &changefeed->sync_point_interval_ms, error) &&
-           source_validate(changefeed->source_uri, changefeed->start_at, error) &&
-           check_sink(changefeed, data_dir, error);
+           source_validate(changefeed->source_uri, changefeed->start_at, error);
 }
 
 static bool read_settings(Pb__Settings *settings, GError **error) {
@@ -137,15 +128,49 @@ static bool read_settings(Pb__Settings *settings, GError **error) {
     return is_valid;
 }
 
+static void exit_at_once(int signal_number) {
+    (void)signal_number;
+    _Exit(EXIT_SUCCESS);
+}
+
+static void log_warnings(const Findings *findings) {
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+        if (finding->severity == FINDING_WARNING)
+            g_warning("%s", finding->message);
+    }
+}
+
+static bool check_before_start(const Pb__Changefeed *changefeed, const char *data_dir, GError **error) {
+    g_autoptr(Endpoints) endpoints =
+        endpoints_new(data_dir, changefeed->id, changefeed->source_uri, changefeed->sink_uri, error);
+    if (endpoints == NULL)
+        return false;
+    bool wants_copy = changefeed->mode != PB__CHANGEFEED__MODE__INCREMENTAL;
+    g_autoptr(Findings) findings = check_migration(endpoints, wants_copy, CHECK_AT_START);
+    log_warnings(findings);
+    const Finding *failure = findings_first_failure(findings);
+    if (failure == NULL)
+        return true;
+    unsigned failures = findings_count(findings, FINDING_FAILURE);
+    if (failures > 1)
+        g_warning("%u checks failed, of which this is the first; `ringfeed check` lists them all", failures);
+    return fail(error, "%s", failure->message);
+}
+
 bool command_run(int argc, char **argv, GError **error) {
     Pb__Settings settings = PB__SETTINGS__INIT;
     Pb__Changefeed changefeed = PB__CHANGEFEED__INIT;
     if (!options_parse(argc, argv, entries, summary, examples, error) || !read_settings(&settings, error) ||
-        !read_changefeed(&changefeed, settings.data_dir, error))
+        !read_changefeed(&changefeed, error))
         return false;
     options_hide_passwords(argc, argv);
     settings.changefeeds = (Pb__Changefeed *[]){&changefeed};
     settings.n_changefeeds = 1;
     log_init("supervisor");
-    return supervisor_run(&settings, flags.address, error);
+    /* Until the supervisor takes these over there is nothing to wind down. */
+    signal(SIGTERM, exit_at_once);
+    signal(SIGINT, exit_at_once);
+    return check_before_start(&changefeed, settings.data_dir, error) &&
+           supervisor_run(&settings, flags.address, error);
 }

@@ -11,7 +11,7 @@ enum {
 };
 
 /* Without ALLOW_INVALID_DATES a key such as 2021-02-31 could not be compared. */
-static bool set_up(Db *db, unsigned lock_wait_s, GError **error) {
+bool copy_session_set_up(Db *db, unsigned lock_wait_s, GError **error) {
     bool has_invisible_keys = !db->is_mariadb && db->version >= MYSQL_INVISIBLE_KEYS_VERSION;
     return db_runf(db, error,
                    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; "
@@ -33,7 +33,7 @@ Db *copy_session_open(const DbAddress *address, const char *identity, unsigned l
                 identity);
         return NULL;
     }
-    return set_up(db, lock_wait_s, error) ? g_steal_pointer(&db) : NULL;
+    return copy_session_set_up(db, lock_wait_s, error) ? g_steal_pointer(&db) : NULL;
 }
 
 bool copy_session_found_nothing(Db *db) {

@@ -5,6 +5,8 @@
 
 /* Fails with RF_ERROR_NEW_SERVER unless the server has this identity. */
 Db *copy_session_open(const DbAddress *address, const char *identity, unsigned lock_wait_s, GError **error);
+/* Gives those settings to a connection to any server. */
+bool copy_session_set_up(Db *db, unsigned lock_wait_s, GError **error);
 
 /* Whether the last error says that the table, its database or the routine does not exist. */
 bool copy_session_found_nothing(Db *db);

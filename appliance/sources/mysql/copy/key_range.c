@@ -46,7 +46,7 @@ static void add_later(const KeyPart *part, const Cell *cell, Buffer *sql) {
 /* Spelled out, because neither server uses an index for (a, b) > (1, 2). */
 static void add_condition(const TableKey *key, const Cell *cells, Buffer *sql) {
     for (guint last = 0; last < key->parts->len; last++) {
-        buffer_add_text(sql, last == 0 ? " WHERE " : " OR ");
+        buffer_add_text(sql, last == 0 ? "" : " OR ");
         for (guint i = 0; i < last; i++) {
             add_comparison(table_key_part(key, i), "=", &cells[i], sql);
             buffer_add_text(sql, " AND ");
@@ -58,8 +58,10 @@ static void add_condition(const TableKey *key, const Cell *cells, Buffer *sql) {
 void key_range_add_sql(const TableKey *key, Slice cursor, uint64_t row_limit, Buffer *sql) {
     buffer_printf(sql, " FORCE INDEX (%s)", key->quoted_name);
     Cell *cells = g_new0(Cell, key->parts->len);
-    if (read_cursor(key, cursor, cells))
+    if (read_cursor(key, cursor, cells)) {
+        buffer_add_text(sql, " WHERE ");
         add_condition(key, cells, sql);
+    }
     g_free(cells);
     for (guint i = 0; i < key->parts->len; i++) {
         const KeyPart *part = table_key_part(key, i);
@@ -67,6 +69,16 @@ void key_range_add_sql(const TableKey *key, Slice cursor, uint64_t row_limit, Bu
                       part->column->quoted_name, part->is_descending ? " DESC" : "");
     }
     buffer_printf(sql, " LIMIT %" PRIu64, row_limit);
+}
+
+void key_range_add_after(const TableKey *key, Slice cursor, Buffer *sql) {
+    g_autofree Cell *cells = g_new0(Cell, key->parts->len);
+    buffer_add_byte(sql, '(');
+    if (read_cursor(key, cursor, cells))
+        add_condition(key, cells, sql);
+    else
+        buffer_add_text(sql, "TRUE");
+    buffer_add_byte(sql, ')');
 }
 
 void key_range_add_cursor(const TableKey *key, Slice image, Buffer *cursor) {

@@ -8,5 +8,8 @@
  * not fit the key: a DDL has changed the table, and its copy is about to start over. */
 void key_range_add_sql(const TableKey *key, Slice cursor, uint64_t row_limit, Buffer *sql);
 
+/* Appends only the condition, in parentheses. */
+void key_range_add_after(const TableKey *key, Slice cursor, Buffer *sql);
+
 /* Appends the key's cells, taken from a whole image. */
 void key_range_add_cursor(const TableKey *key, Slice image, Buffer *cursor);

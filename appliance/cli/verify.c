@@ -1,0 +1,116 @@
+/* ringfeed verify */
+#include "appliance/migration/verify.h"
+#include "appliance/cli/commands.h"
+#include "appliance/cli/endpoint_flags.h"
+#include "appliance/migration/findings.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    DEFAULT_TIMEOUT_MS = 60000,
+    DEFAULT_NAMES = 20,
+    NAMES_MAX = 10000,
+};
+
+static const char summary[] =
+    "Compares every row of the target with the source's, by checksums that the servers compute.\n"
+    "Through a running appliance it is exact while the source takes writes.";
+static const char examples[] = "Examples:\n"
+                               "  ringfeed verify\n"
+                               "  ringfeed verify --data-dir /var/lib/ringfeed --table 'shop.*' --repair\n";
+
+typedef struct {
+    bool repairs;
+    uint64_t tables;
+    uint64_t rows;
+    uint64_t repaired_rows;
+    uint64_t differing_tables;
+} Tally;
+
+static void print_details(const TableVerdict *verdict, bool repairs) {
+    if (verdict->definition_fault != NULL)
+        printf("  %s\n", verdict->definition_fault);
+    for (guint i = 0; i < verdict->row_names->len; i++)
+        printf("  %s\n", (const char *)verdict->row_names->pdata[i]);
+    if (repairs && verdict->repair_obstacle != NULL)
+        printf("  not repaired: %s\n", verdict->repair_obstacle);
+}
+
+static void on_verdict(void *context, const TableVerdict *verdict) {
+    Tally *tally = context;
+    bool was_equal = verdict->definition_fault == NULL && verdict->differing_rows == 0;
+    bool differs = verdict->definition_fault != NULL || verdict->differing_rows > verdict->repaired_rows;
+    const char *outcome = was_equal ? "equal" : "repaired";
+    printf("%-9s %s: %" PRIu64 " row%s", differs ? "DIFFERS" : outcome, verdict->span, verdict->rows,
+           plural(verdict->rows));
+    if (verdict->differing_rows > 0)
+        printf(", %" PRIu64 " different", verdict->differing_rows);
+    printf("\n");
+    if (!was_equal)
+        print_details(verdict, tally->repairs);
+    fflush(stdout);
+    tally->tables++;
+    tally->rows += verdict->rows;
+    tally->repaired_rows += verdict->repaired_rows;
+    tally->differing_tables += differs;
+}
+
+static bool conclude(const Tally *tally, GError **error) {
+    printf("\nCompared %" PRIu64 " row%s in %" PRIu64 " table%s.\n", tally->rows, plural(tally->rows),
+           tally->tables, plural(tally->tables));
+    if (tally->repaired_rows > 0)
+        printf("Repaired %" PRIu64 " row%s; run `ringfeed verify` again for proof.\n", tally->repaired_rows,
+               plural(tally->repaired_rows));
+    else if (tally->differing_tables == 0)
+        printf("The target equals the source.\n");
+    fflush(stdout);
+    if (tally->differing_tables == 0)
+        return true;
+    return fail(error, "the target differs from the source in %" PRIu64 " table%s\nhint: %s",
+                tally->differing_tables, plural(tally->differing_tables),
+                tally->repairs ? "Do what the line under each says."
+                               : "`ringfeed verify --repair` copies the differing rows again.");
+}
+
+static bool read_names_max(const char *text, size_t *names_max, GError **error) {
+    guint64 number = DEFAULT_NAMES;
+    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 0, NAMES_MAX, &number, NULL))
+        return fail(error, "--max-keys cannot be \"%s\"\nhint: Give a whole number from 0 to %d.", text,
+                    NAMES_MAX);
+    *names_max = number;
+    return true;
+}
+
+bool command_verify(int argc, char **argv, GError **error) {
+    g_auto(GStrv) tables = NULL;
+    g_autofree char *timeout = NULL;
+    g_autofree char *max_keys = NULL;
+    gboolean repairs = false;
+    const GOptionEntry entries[] = {
+        {"table", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tables,
+         "Only this table; may repeat, and * is any text", "DB.TABLE"},
+        {"repair", 0, 0, G_OPTION_ARG_NONE, &repairs, "Copy the differing rows again", NULL},
+        {"max-keys", 0, 0, G_OPTION_ARG_FILENAME, &max_keys,
+         "How many differing keys of a table to name (20)", "N"},
+        {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout, "Give up after this long without headway (60s)",
+         "TIME"},
+        {0},
+    };
+    g_autoptr(Endpoints) endpoints = endpoint_flags_parse(argc, argv, entries, summary, examples, error);
+    Tally tally = {.repairs = repairs};
+    VerifyOptions options = {.tables = tables,
+                             .repairs = repairs,
+                             .timeout_ms = DEFAULT_TIMEOUT_MS,
+                             .on_verdict = on_verdict,
+                             .context = &tally};
+    if (endpoints == NULL || !endpoints_require_target(endpoints, error) ||
+        !read_names_max(max_keys, &options.names_max, error) ||
+        !options_duration_ms("--timeout", timeout, 1, &options.timeout_ms, error))
+        return false;
+    if (!endpoints->has_appliance)
+        printf("No appliance runs in %s, so the servers are compared as they are: changes on their way show "
+               "as differences.\n\n",
+               endpoints->data_dir);
+    return verify_migration(endpoints, &options, error) && conclude(&tally, error);
+}

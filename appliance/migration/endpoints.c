@@ -1,0 +1,99 @@
+#include "appliance/migration/endpoints.h"
+
+#include "appliance/cli/api_client.h"
+#include "appliance/sources/mysql/server.h"
+#include "sinks/mysql/mysql_sink.h"
+
+enum {
+    ANSWER_LIMIT_S = 10,
+    DEFAULT_PORT = 3306,
+};
+
+void endpoints_free(Endpoints *endpoints) {
+    g_free(endpoints->data_dir);
+    g_free(endpoints->changefeed_id);
+    g_clear_pointer(&endpoints->source, db_address_free);
+    g_clear_pointer(&endpoints->target, db_address_free);
+    g_free(endpoints);
+}
+
+static bool read_target(Endpoints *endpoints, const char *sink_uri, GError **error) {
+    Sink *sink = sink_open(sink_uri, endpoints->changefeed_id, endpoints->data_dir, error);
+    if (sink == NULL)
+        return false;
+    sink->ops->free(sink);
+    if (!g_str_has_prefix(g_uri_peek_scheme(sink_uri), "mysql"))
+        return true;
+    endpoints->target = mysql_sink_address(sink_uri, error);
+    return endpoints->target != NULL;
+}
+
+Endpoints *endpoints_new(const char *data_dir, const char *changefeed_id, const char *source_uri,
+                         const char *sink_uri, GError **error) {
+    g_autoptr(Endpoints) endpoints = g_new0(Endpoints, 1);
+    endpoints->data_dir = g_strdup(data_dir);
+    endpoints->changefeed_id = g_strdup(changefeed_id);
+    endpoints->source = server_address_parse(source_uri, error);
+    if (endpoints->source == NULL || !read_target(endpoints, sink_uri, error))
+        return NULL;
+    endpoints->source->read_timeout_s = 0; /* A checksum may rightly take hours. */
+    return g_steal_pointer(&endpoints);
+}
+
+/* "host:port", without reading the password, which may be in a place that only the appliance can reach. */
+static char *server_named_by(const char *uri_text) {
+    g_autoptr(GUri) uri = g_uri_parse(uri_text, G_URI_FLAGS_ENCODED, NULL);
+    if (uri == NULL || g_uri_get_host(uri) == NULL)
+        return g_strdup("");
+    int port = g_uri_get_port(uri);
+    return g_strdup_printf("%s:%d", g_uri_get_host(uri), port < 0 ? DEFAULT_PORT : port);
+}
+
+static bool require_same_server(const char *flag, const char *given_uri, const char *running_uri,
+                                GError **error) {
+    g_autofree char *given = server_named_by(given_uri);
+    g_autofree char *running = server_named_by(running_uri);
+    if (g_str_equal(given, running))
+        return true;
+    return fail(error,
+                "%s names another server than the appliance in the data folder uses\nhint: Leave %s out, or "
+                "give another --data-dir.",
+                flag, flag);
+}
+
+static Endpoints *from_definition(const char *data_dir, const json_t *definition, const char *source_uri,
+                                  const char *sink_uri, GError **error) {
+    const char *running_source = json_text_at(definition, "source_uri");
+    const char *running_sink = json_text_at(definition, "sink_uri");
+    source_uri = source_uri == NULL ? running_source : source_uri;
+    sink_uri = sink_uri == NULL ? running_sink : sink_uri;
+    g_autoptr(Endpoints) endpoints =
+        endpoints_new(data_dir, json_text_at(definition, "id"), source_uri, sink_uri, error);
+    if (endpoints == NULL || !require_same_server("--source", source_uri, running_source, error) ||
+        !require_same_server("--sink-uri", sink_uri, running_sink, error))
+        return NULL;
+    endpoints->has_appliance = true;
+    return g_steal_pointer(&endpoints);
+}
+
+Endpoints *endpoints_find(const char *data_dir, const char *changefeed_id, const char *source_uri,
+                          const char *sink_uri, GError **error) {
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) definition = api_call(data_dir, "GET", "/local/definition", ANSWER_LIMIT_S, &cause);
+    if (definition != NULL)
+        return from_definition(data_dir, definition, source_uri, sink_uri, error);
+    if (error_is(cause, RF_ERROR_PASSING)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    if (source_uri != NULL && sink_uri != NULL)
+        return endpoints_new(data_dir, changefeed_id, source_uri, sink_uri, error);
+    fail(error, "%.*s\nhint: Give the --data-dir of a running appliance, or both --source and --sink-uri.",
+         (int)strcspn(cause->message, "\n"), cause->message);
+    return NULL;
+}
+
+bool endpoints_require_target(const Endpoints *endpoints, GError **error) {
+    return endpoints->target != NULL ||
+           fail(error, "the sink is no server, so there is no target\nhint: Give a mysql:// --sink-uri.");
+}

@@ -1,0 +1,21 @@
+/* The triggers and events that the sink holds back, because their effects are in the binlog. */
+#pragma once
+
+#include "proto/message.h"
+#include "sinks/mysql/client/db.h"
+
+typedef struct {
+    const char *keyword; /* "TRIGGER" or "EVENT" */
+    char *database;
+    char *span;
+    char *firing; /* A trigger's time, operation and table. Those that share it fire in the list's order. */
+    char *body_digest;
+    char *definer;
+    bool is_enabled_event;
+} HeldObject;
+
+/* A new array of a server's HeldObjects: the triggers in firing order, then the events. */
+GPtrArray *held_back_list(Db *db, GError **error);
+
+/* The statement that creates the object, and the session that it was created in. The caller frees it. */
+Pb__Ddl *held_back_definition(Db *source, const HeldObject *object, GError **error);

@@ -1,0 +1,172 @@
+#include "appliance/migration/repair.h"
+
+#include "appliance/sources/mysql/copy/result_cells.h"
+#include "sinks/mysql/value_sql.h"
+
+#define EXACT_MODE "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO"
+
+enum {
+    STATEMENT_BYTES = 512 << 10,
+    IDENTITY_BYTES_MAX = 21,
+    IDENTITIES_AT_ONCE_MAX = 50000,
+};
+
+typedef struct {
+    Db *writer;
+    FeedHold *hold;
+    TablePair *pair;
+    Slice where;
+    Buffer statement;
+    Buffer image;
+    JsonTree tree;
+} Repair;
+
+/* Not strict, since the source may hold what a strict server refuses. Without foreign key checks nothing
+ * cascades. */
+Db *repair_connect(const DbAddress *target, GError **error) {
+    g_autoptr(Db) db = db_connect(target, error);
+    if (db == NULL ||
+        !db_runf(db, error,
+                 "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET sql_mode = '" EXACT_MODE
+                 "', foreign_key_checks = 0, unique_checks = 1, completion_type = 0, "
+                 "group_concat_max_len = 4294967295, lock_wait_timeout = 5, innodb_lock_wait_timeout = 5%s",
+                 db->is_mariadb ? ", check_constraint_checks = 0" : ""))
+        return NULL;
+    return g_steal_pointer(&db);
+}
+
+const char *repair_obstacle(const TablePair *pair) {
+    const CatalogTable *target = pair->sides[DB_TARGET].table;
+    if (pair->column_faults->len > 0)
+        return "the columns differ; give the target's table the source's";
+    if (target->has_triggers)
+        return "its triggers on the target would fire; drop them there first";
+    if (target->is_versioned)
+        return "a table's history cannot be rewritten by row; load it again from mariadb-dump --dump-history";
+    return NULL;
+}
+
+static bool confirm_hold(const Repair *repair, GError **error) {
+    return repair->hold == NULL || feed_hold_confirm(repair->hold, error);
+}
+
+/* What a table without transactions is given cannot be taken back, so the hold is confirmed each time. */
+static bool flush(Repair *repair, GError **error) {
+    if (repair->statement.size == 0)
+        return true;
+    bool is_final = !repair->pair->sides[DB_TARGET].table->is_transactional;
+    bool is_written = (!is_final || confirm_hold(repair, error)) &&
+                      db_run(repair->writer, buffer_slice(&repair->statement), error);
+    buffer_reset(&repair->statement, (size_t)2 * STATEMENT_BYTES);
+    return is_written;
+}
+
+/* A sequence has one row, which an INSERT overwrites. */
+static bool delete_rows(Repair *repair, const Difference *differences, size_t count, GError **error) {
+    TableSide *target = &repair->pair->sides[DB_TARGET];
+    bool has_rows = false;
+    for (size_t i = 0; i < count; i++)
+        has_rows |= differences[i].counts[DB_TARGET] > 0;
+    if (!has_rows || target->table->is_sequence)
+        return true;
+    buffer_printf(&repair->statement, "DELETE FROM %s", repair->pair->span);
+    differences_add_sql(target, repair->where, differences, count, &repair->statement);
+    return flush(repair, error);
+}
+
+/* The target's column for one of the source's, or NULL if the target generates it. */
+static const CatalogColumn *written_column(const TablePair *pair, guint source_index) {
+    const CatalogTable *target = pair->sides[DB_TARGET].table;
+    const CatalogColumn *source = catalog_column(pair->sides[DB_SOURCE].table, source_index);
+    const CatalogColumn *column = catalog_column(target, (size_t)catalog_find_column(target, source->name));
+    return column->is_generated ? NULL : column;
+}
+
+/* A row that REPLACE pushes out for a unique key cannot be the source's either, and is found in its turn. */
+static void start_insert(Repair *repair) {
+    const TablePair *pair = repair->pair;
+    const char *verb = pair->sides[DB_TARGET].table->is_sequence ? "INSERT" : "REPLACE";
+    buffer_printf(&repair->statement, "%s INTO %s (", verb, pair->span);
+    const char *separator = "";
+    for (guint i = 0; i < pair->sides[DB_SOURCE].table->columns->len; i++) {
+        const CatalogColumn *column = written_column(pair, i);
+        if (column == NULL)
+            continue;
+        buffer_printf(&repair->statement, "%s%s", separator, column->quoted_name);
+        separator = ",";
+    }
+    buffer_add_text(&repair->statement, ") VALUES ");
+}
+
+static bool add_values(Repair *repair, GError **error) {
+    const CatalogTable *source = repair->pair->sides[DB_SOURCE].table;
+    Slice image = buffer_slice(&repair->image);
+    const char *separator = "";
+    Cell cell = {0};
+    buffer_add_byte(&repair->statement, '(');
+    for (guint i = 0; cell_next(&image, &cell); i++) {
+        const CatalogColumn *column = written_column(repair->pair, i);
+        if (column == NULL)
+            continue;
+        ValueFormat format = value_format(column, catalog_column(source, i)->charset);
+        buffer_add_text(&repair->statement, separator);
+        if (!value_sql_add(&repair->statement, &format, &cell, error))
+            return false;
+        separator = ",";
+    }
+    buffer_add_byte(&repair->statement, ')');
+    return true;
+}
+
+static bool insert_row(Repair *repair, MYSQL_ROW row, const unsigned long *sizes, GError **error) {
+    buffer_reset(&repair->image, STATEMENT_BYTES);
+    if (!result_cells_add_image(repair->pair->sides[DB_SOURCE].table, row, sizes, &repair->tree,
+                                &repair->image, error))
+        return false;
+    if (repair->statement.size + repair->image.size > STATEMENT_BYTES && !flush(repair, error))
+        return false;
+    if (repair->statement.size == 0)
+        start_insert(repair);
+    else
+        buffer_add_byte(&repair->statement, ',');
+    return add_values(repair, error);
+}
+
+static bool copy_rows(Repair *repair, const Difference *differences, size_t count, GError **error) {
+    TableSide *source = &repair->pair->sides[DB_SOURCE];
+    g_auto(Buffer) sql = {0};
+    buffer_add_text(&sql, source->select);
+    result_cells_add_sql(source->table, source->db->is_mariadb, &sql);
+    buffer_printf(&sql, " FROM %s", source->from);
+    differences_add_sql(source, repair->where, differences, count, &sql);
+    g_autoptr(DbRows) rows = table_side_stream(source, buffer_slice(&sql), error);
+    if (rows == NULL)
+        return false;
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        if (!insert_row(repair, row, mysql_fetch_lengths(rows), error))
+            return false;
+    }
+    return db_errno(source->db) == 0 ? flush(repair, error) : db_fail(source->db, error);
+}
+
+/* Should the hold lapse just after it is confirmed, the changefeed waits for these rows' locks. */
+static bool repair_some(Repair *repair, const Difference *differences, size_t count, GError **error) {
+    return db_runf(repair->writer, error, "BEGIN") && delete_rows(repair, differences, count, error) &&
+           copy_rows(repair, differences, count, error) && confirm_hold(repair, error) &&
+           db_runf(repair->writer, error, "COMMIT");
+}
+
+bool repair_rows(Db *writer, FeedHold *hold, TablePair *pair, Slice where, const GArray *differences,
+                 GError **error) {
+    Repair repair = {.writer = writer, .hold = hold, .pair = pair, .where = where};
+    uint64_t packet_bytes = MIN(writer->max_packet_bytes, pair->sides[DB_SOURCE].db->max_packet_bytes);
+    size_t at_once = CLAMP(packet_bytes / 2 / IDENTITY_BYTES_MAX, 1, IDENTITIES_AT_ONCE_MAX);
+    bool is_repaired = true;
+    for (size_t first = 0; is_repaired && first < differences->len; first += at_once)
+        is_repaired = repair_some(&repair, &g_array_index(differences, Difference, first),
+                                  MIN(at_once, differences->len - first), error);
+    buffer_free(&repair.statement);
+    buffer_free(&repair.image);
+    json_tree_free(&repair.tree);
+    return is_repaired;
+}

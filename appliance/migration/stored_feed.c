@@ -1,0 +1,75 @@
+#include "appliance/migration/stored_feed.h"
+
+#include "appliance/sources/mysql/copy/copy_session.h"
+#include "appliance/sources/mysql/server.h"
+#include "sinks/mysql/meta.h"
+
+#include <inttypes.h>
+
+static bool excuse_absence(Db *target, GError **error) {
+    if (!copy_session_found_nothing(target))
+        return false;
+    g_clear_error(error);
+    return true;
+}
+
+bool stored_feed_read(Db *target, const char *changefeed_id, StoredFeed *feed, GError **error) {
+    g_autofree char *id = meta_changefeed_literal(changefeed_id);
+    g_autoptr(DbRows) rows =
+        db_query(target, error,
+                 "SELECT mark, EXISTS (SELECT 1 FROM ringfeed_meta.progress WHERE changefeed = %s AND "
+                 "copy_state <> %d) FROM ringfeed_meta.checkpoint WHERE changefeed = %s",
+                 id, COPY_DONE, id);
+    if (rows == NULL)
+        return excuse_absence(target, error);
+    MYSQL_ROW row = mysql_fetch_row(rows);
+    if (row != NULL) {
+        feed->checkpoint = pb__mark__unpack(NULL, mysql_fetch_lengths(rows)[0], (const uint8_t *)row[0]);
+        feed->is_copying = db_number(row[1]) != 0;
+    }
+    return true;
+}
+
+void stored_feed_clear(StoredFeed *feed) {
+    g_clear_pointer(&feed->checkpoint, message_free);
+}
+
+/* A rotation moves the binlog's end and logs no transaction, so equal GTIDs count too. */
+bool stored_feed_require_caught_up(const StoredFeed *feed, Db *source, GError **error) {
+    const Pb__Mark *mark = feed->checkpoint;
+    if (feed->is_copying)
+        return fail(
+            error, "the initial copy has not finished\nhint: Start `ringfeed run` again, and let it finish.");
+    g_autofree char *file = NULL;
+    uint64_t offset = 0;
+    if (!server_binlog_end(source, &file, &offset, error))
+        return false;
+    if (g_str_equal(file, mark->file) && offset == mark->offset)
+        return true;
+    g_autofree char *gtids = server_gtids(source, error);
+    if (gtids == NULL)
+        return false;
+    if (gtids[0] != '\0' && g_str_equal(gtids, mark->gtids))
+        return true;
+    return fail(error,
+                "the target's checkpoint is at %s:%" PRIu64 ", and the source has gone on to %s:%" PRIu64
+                "\nhint: Start `ringfeed run`, and give this command its --data-dir.",
+                mark->file, mark->offset, file, offset);
+}
+
+bool stored_feed_require_none(Db *target, const char *changefeed_id, GError **error) {
+    g_autofree char *known =
+        db_value(target, error, "SELECT GROUP_CONCAT(changefeed) FROM ringfeed_meta.checkpoint");
+    if (known == NULL)
+        return excuse_absence(target, error);
+    return known[0] == '\0' ||
+           fail(error,
+                "%s has no checkpoint of the changefeed %s, but of %s\nhint: Give that as --changefeed-id.",
+                target->address->label, changefeed_id, known);
+}
+
+bool stored_feed_fence(Db *target, const char *changefeed_id, GError **error) {
+    g_autofree char *id = meta_changefeed_literal(changefeed_id);
+    return db_runf(target, error,
+                   "UPDATE ringfeed_meta.progress SET version = version + 1 WHERE changefeed = %s", id);
+}

@@ -1,0 +1,22 @@
+/* What a target's ringfeed_meta says of a changefeed, read from outside the appliance. */
+#pragma once
+
+#include "proto/message.h"
+#include "sinks/mysql/client/db.h"
+
+typedef struct {
+    Pb__Mark *checkpoint; /* NULL if the changefeed has never started. */
+    bool is_copying;
+} StoredFeed;
+
+bool stored_feed_read(Db *target, const char *changefeed_id, StoredFeed *feed, GError **error);
+void stored_feed_clear(StoredFeed *feed);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoredFeed, stored_feed_clear)
+
+/* Fails unless the target has all that the source has logged. The feed must have a checkpoint. */
+bool stored_feed_require_caught_up(const StoredFeed *feed, Db *source, GError **error);
+/* Fails, naming the changefeeds that the target does know, if there are any. */
+bool stored_feed_require_none(Db *target, const char *changefeed_id, GError **error);
+
+/* Makes the next write of a running sink fail its compare-and-set, so that it looks at the target afresh. */
+bool stored_feed_fence(Db *target, const char *changefeed_id, GError **error);

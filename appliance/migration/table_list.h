@@ -1,0 +1,16 @@
+/* The names of a server's replicated tables. */
+#pragma once
+
+#include "sinks/mysql/client/db.h"
+
+/* Follows a column that holds a database's name. It saves MariaDB from opening the built-in tables. */
+#define IS_REPLICATED                                                                                        \
+    "NOT IN (_utf8mb4'mysql', _utf8mb4'sys', _utf8mb4'information_schema', "                                 \
+    "_utf8mb4'performance_schema', _utf8mb4'ringfeed_meta')"
+
+/* A new array with a span for each row of a query that selects a database and a name. */
+GPtrArray *table_list_query(Db *db, const char *sql, GError **error);
+/* The tables and views, without opening any. */
+GPtrArray *table_list_names(Db *db, GError **error);
+/* A new set of the spans in a list, which it borrows. */
+GHashTable *table_list_as_set(const GPtrArray *spans);

@@ -1,0 +1,47 @@
+/* One table as both servers have it in their open snapshots, and the SQL that compares it. */
+#pragma once
+
+#include "appliance/sources/mysql/copy/table_key.h"
+
+enum {
+    SIDE_COUNT = 2 /* Indexed by DbSide. */
+};
+
+typedef struct {
+    Db *db; /* Borrowed. */
+    CatalogTable *table;
+    TableKey *key;
+    const char *select; /* What a query starts with. */
+    char *from;
+    Buffer digest;    /* Of the row. */
+    Buffer identity;  /* The digest of the source's key; of the row if there is none. */
+    Buffer documents; /* A comma before each column that needs a document_digest. */
+} TableSide;
+
+typedef struct {
+    char *span;
+    TableSide sides[SIDE_COUNT];
+    GPtrArray *shown_columns; /* The source's CatalogColumns, borrowed. */
+    bool has_key;
+    bool can_page;          /* Both servers cut the key's ranges at the same rows. */
+    GString *column_faults; /* Empty if both have the same columns. */
+} TablePair;
+
+/* Both servers must have the table. */
+TablePair *table_pair_read(Db *source, Db *target, const char *span, GError **error);
+void table_pair_free(TablePair *pair);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
+
+/* Changes whenever a cursor would lose its meaning. The caller frees it. */
+char *table_pair_signature(TablePair *pair);
+
+/* Puts the next chunk's condition into `where`, and where it ends into `end`, which stays empty for the last.
+ * An empty `cursor` is the start. */
+bool table_pair_next_chunk(TablePair *pair, Slice cursor, uint64_t row_limit, Buffer *where, Buffer *end,
+                           GError **error);
+
+/* Runs a query on each server at the same time. The caller frees the results, also after an error. */
+bool table_pair_query(TablePair *pair, const Buffer sql[SIDE_COUNT], DbRows *results[SIDE_COUNT],
+                      GError **error);
+/* Starts a query whose rows are read as they are fetched. After the last, db_errno tells if it ended well. */
+DbRows *table_side_stream(const TableSide *side, Slice sql, GError **error);
