@@ -1,6 +1,7 @@
 #include "proto/error.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 GQuark rf_error_quark(void) {
     return g_quark_from_static_string("ringfeed");
@@ -20,4 +21,11 @@ bool fail_as(GError **error, RfErrorCode code, const char *format, ...) {
     g_propagate_error(error, g_error_new_valist(RF_ERROR, (int)code, format, arguments));
     va_end(arguments);
     return false;
+}
+
+void error_add_hint(GError **error, const char *hint) {
+    if (strstr((*error)->message, "\nhint: ") != NULL)
+        return;
+    g_autofree char *message = (*error)->message;
+    (*error)->message = g_strdup_printf("%s\nhint: %s", message, hint);
 }

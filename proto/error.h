@@ -21,6 +21,9 @@ GQuark rf_error_quark(void);
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_as(GError **error, RfErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* Ends the message with this hint, unless it has one. */
+void error_add_hint(GError **error, const char *hint);
+
 static inline bool error_is(const GError *error, RfErrorCode code) {
     return g_error_matches(error, RF_ERROR, (int)code);
 }

@@ -67,6 +67,7 @@ void sink_state_free(SinkState *state) {
 /* The schema's statements take the start's own ts, which no transaction has, so they precede every row. */
 void sink_state_begin(SinkState *state, const Pb__Mark *start, const Pb__Schema *schema) {
     message_replace(&state->checkpoint, start);
+    state->checkpoint->origin = (uint64_t)g_random_int() << 32 | g_random_int();
     for (size_t i = 0; schema != NULL && i < schema->n_statements; i++) {
         SavedDdl ddl = {.position = {start->ts, i + 1}, .planned = message_copy(schema->statements[i])};
         g_array_append_val(state->ddls, ddl);

@@ -127,6 +127,8 @@ typedef struct {
     /* Makes a new changefeed's state durable, whole or not at all. */
     bool (*begin)(void *session, const SinkState *state, GError **error);
     bool (*save)(void *session, const SinkCheckpoint *checkpoint, GError **error);
+    /* Fails if the sink may have lost what it had acknowledged. May be NULL. */
+    bool (*ping)(void *session, GError **error);
     /* Records that the sink holds exactly what the source had just before `ts`, at `place`. May be NULL. */
     bool (*record_sync_point)(void *session, uint64_t ts, const char *place, GError **error);
     /* Unless `commit`, the transaction stays open for the next call, and a failure there undoes this one. */

@@ -154,7 +154,7 @@ static bool stream_serves(const Stream *stream, const Pb__Mark *checkpoint) {
     const Pb__Mark *resolved = stream->resolved;
     bool same_numbering =
         g_str_equal(resolved->server, checkpoint->server) && resolved->ts_base == checkpoint->ts_base;
-    bool same_start = g_str_equal(resolved->skip_gtids, checkpoint->skip_gtids);
+    bool same_start = resolved->origin == checkpoint->origin;
     return same_numbering && same_start && stream->floor_ts <= checkpoint->ts &&
            checkpoint->ts <= resolved->ts;
 }

@@ -65,6 +65,7 @@ static void on_request(Broker *broker, Feed *feed, const Pb__Request *request) {
         dispatcher->seq++;
         send_plain(broker, feed, dispatcher, PB__EVENT__KIND__HANDSHAKE);
     } else if (request->kind == PB__REQUEST__KIND__CREDIT && request->epoch == dispatcher->epoch) {
+        dispatcher->is_urgent = request->is_urgent;
         dispatcher_set_charged(feed, dispatcher,
                                dispatcher->sent_bytes - request->received_bytes + request->held_bytes);
     }

@@ -83,6 +83,7 @@ void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset
         dispatcher->reached = position_min(dispatcher->reached, span->after);
     }
     dispatcher->is_ddl = g_hash_table_contains(dispatcher->spans, SPAN_DDL);
+    dispatcher->is_urgent = reset->is_urgent;
     dispatcher->epoch = reset->epoch;
     dispatcher->seq = 0;
     dispatcher->newest_ts = feed->resolved->ts;
@@ -124,8 +125,12 @@ void dispatcher_set_charged(Feed *feed, Dispatcher *dispatcher, uint64_t bytes) 
     dispatcher->charged = bytes;
 }
 
+static bool is_privileged(const Dispatcher *dispatcher) {
+    return dispatcher->is_ddl || (dispatcher->is_urgent && dispatcher->charged == 0);
+}
+
 ScanQuotas dispatcher_quotas(const Feed *feed, const Dispatcher *dispatcher) {
-    return (ScanQuotas){feed->quota, {feed->path_ceiling, dispatcher->charged}, dispatcher->is_ddl};
+    return (ScanQuotas){feed->quota, {feed->path_ceiling, dispatcher->charged}, is_privileged(dispatcher)};
 }
 
 static GQueue *queue_for(Feed *feed, const Dispatcher *dispatcher) {
@@ -134,8 +139,8 @@ static GQueue *queue_for(Feed *feed, const Dispatcher *dispatcher) {
     if (dispatcher->charged > 0 &&
         (dispatcher->needs_empty_path || scan_gate(dispatcher_quotas(feed, dispatcher)) == GATE_PATH_FULL))
         return NULL;
-    if (dispatcher->is_ddl)
-        return &feed->with_ddl;
+    if (is_privileged(dispatcher))
+        return &feed->privileged;
     return dispatcher->charged == 0 ? &feed->with_empty_path : &feed->with_rows;
 }
 
@@ -157,7 +162,7 @@ void dispatcher_refile(Feed *feed, Dispatcher *dispatcher) {
  * rows take turns, or tables that keep running empty would starve those that never do. */
 Dispatcher *feed_next_to_scan(Feed *feed) {
     feed->empty_goes_first = !feed->empty_goes_first;
-    GQueue *queues[] = {&feed->with_ddl, &feed->with_empty_path, &feed->with_rows, &feed->with_empty_path};
+    GQueue *queues[] = {&feed->privileged, &feed->with_empty_path, &feed->with_rows, &feed->with_empty_path};
     for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
         Dispatcher *first = i == 1 && !feed->empty_goes_first ? NULL : g_queue_peek_head(queues[i]);
         if (first != NULL && scan_gate(dispatcher_quotas(feed, first)) == GATE_OPEN)

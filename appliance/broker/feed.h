@@ -11,6 +11,7 @@ typedef struct {
     uint64_t seq;
     GHashTable *spans; /* SpanCursor by name. */
     bool is_ddl;
+    bool is_urgent;
     Position reached;    /* Every row up to here has been sent. */
     uint64_t newest_ts;  /* It has no later rows in the store. */
     uint64_t sent_bytes; /* In this epoch. */
@@ -32,7 +33,7 @@ typedef struct {
     GHashTable *by_span;
     GHashTable *busy; /* Those that are behind or charged: the only ones that a tick looks at. */
     /* Those that would scan. They wait apart because their gates differ. */
-    GQueue with_ddl;
+    GQueue privileged;
     GQueue with_empty_path;
     GQueue with_rows;
     bool empty_goes_first;

@@ -14,7 +14,7 @@ static uint64_t room_in(uint64_t ceiling, uint64_t charged) {
 }
 
 static uint64_t changefeed_room(ScanQuotas quotas) {
-    if (quotas.is_ddl)
+    if (quotas.is_privileged)
         return quotas.changefeed.ceiling;
     uint64_t ceiling = quotas.changefeed.ceiling;
     return room_in(quotas.path.charged == 0 ? ceiling : ceiling / 100 * HOLDING_PATHS_PERCENT,

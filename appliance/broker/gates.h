@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     Quota changefeed;
     Quota path;
-    bool is_ddl; /* Rows wait for DDL, so DDL must not wait for the room that they take. */
+    /* Other paths wait for this one, so it must not wait for the room that they take. */
+    bool is_privileged;
 } ScanQuotas;
 
 typedef enum {

@@ -58,6 +58,7 @@ static void window_written(const WriteJob *write, const Window *window, Share sh
     dispatcher->open_worker = write->commits ? NULL : write->job.worker;
     dispatcher->lock_failures = 0;
     dispatcher->goes_alone = false;
+    dispatcher->feed->copies_changed |= dispatcher->copying_count > 0;
     ledger_add(&dispatcher->feed->cells->rows, share.row_count);
     consume(dispatcher);
 }
@@ -92,6 +93,8 @@ void apply_failed(Dispatcher *dispatcher, const Window *window, GError *error) {
     uint64_t ts =
         window->failed_ts != 0 ? window->failed_ts : position_next(dispatcher_applied(dispatcher)).ts;
     g_autofree char *place = binlog_ts_describe(feed->checkpoint, ts);
+    if (error_is(error, RF_ERROR_FATAL))
+        error_add_hint(&error, "Give the target's table the source's definition, then start again.");
     g_prefix_error(&error, "could not apply a change to %s at %s: ", table->span, place);
     feed_end(feed, error);
 }
@@ -255,12 +258,15 @@ static void look_at(Dispatcher *dispatcher) {
         g_hash_table_add(feed->gated, dispatcher);
 }
 
-/* Groups that have met a lock get half the workers at most, since each try may wait a second. */
+/* Groups that have met a lock get every second turn and half the workers at most, since each try may wait a
+ * second. */
 static GQueue *next_queue(Feed *feed) {
     if (pool_idle_count(feed->row_pool) == 0)
         return NULL;
-    if (!g_queue_is_empty(&feed->retrying) && feed->retry_count < MAX(feed->sink->worker_count / 2, 1) &&
-        (feed->sink->worker_count > 1 || g_queue_is_empty(&feed->ready)))
+    bool may_retry =
+        !g_queue_is_empty(&feed->retrying) && feed->retry_count < MAX(feed->sink->worker_count / 2, 1);
+    feed->retried_last = may_retry && (!feed->retried_last || g_queue_is_empty(&feed->ready));
+    if (feed->retried_last)
         return &feed->retrying;
     return g_queue_is_empty(&feed->ready) ? NULL : &feed->ready;
 }

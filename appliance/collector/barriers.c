@@ -30,6 +30,8 @@ static BarrierScope scope_of(const Pb__Ddl *ddl) {
         return SCOPE_EVERYTHING;
     if (ddl->kind <= PB__DDL__KIND__DROP_DATABASE)
         return SCOPE_DATABASE;
+    if (ddl->kind == PB__DDL__KIND__ROUTINE)
+        return SCOPE_ROUTINE;
     return ddl->kind <= PB__DDL__KIND__RENAME_TABLE ? SCOPE_TABLES : SCOPE_ALL_DDL;
 }
 
@@ -109,6 +111,8 @@ static bool reaches_into(const Barrier *barrier, const char *database) {
 static bool waits_for_earlier(const Barrier *barrier, const Barrier *earlier) {
     if (barrier->scope >= SCOPE_ALL_DDL)
         return true;
+    if (barrier->scope == SCOPE_ROUTINE)
+        return earlier->scope != SCOPE_TABLES && reaches_into(earlier, barrier->database);
     return (barrier->scope == SCOPE_DATABASE || barrier->ddl->names_constraint) &&
            reaches_into(earlier, barrier->database);
 }

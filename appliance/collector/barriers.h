@@ -7,7 +7,8 @@
 typedef enum {
     SCOPE_TABLES,
     SCOPE_DATABASE,   /* Every table in one database. */
-    SCOPE_ALL_DDL,    /* A view or routine, which may lean on any table, but not on its rows. */
+    SCOPE_ROUTINE,    /* Needs no table to be created, but views may need it. */
+    SCOPE_ALL_DDL,    /* A view, which may lean on any table through other views, but not on its rows. */
     SCOPE_EVERYTHING, /* A statement that the scanner could not place. */
 } BarrierScope;
 

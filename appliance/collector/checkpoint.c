@@ -70,6 +70,24 @@ static bool save(Feed *feed, const Pb__Mark *mark) {
     return false;
 }
 
+static bool ping_run(Job *job, const SinkOps *sink, void *session, GError **error) {
+    (void)job;
+    return sink->ping(session, error);
+}
+
+static void ping_finish(Job *job) {
+    pool_give_back(job->worker);
+    if (job->error != NULL)
+        feed_end(job->owner, g_steal_pointer(&job->error));
+}
+
+/* A target that crashes may lose its last commits, and with a quiet source nothing else would show it. */
+static void ping(Feed *feed) {
+    Worker *worker = feed->sink->ops->ping == NULL ? NULL : pool_take(feed->control_pool);
+    if (worker != NULL)
+        feed_start_job(feed, worker, g_memdup2(&(Job){.run = ping_run, .finish = ping_finish}, sizeof(Job)));
+}
+
 /* It stops at a mark, and applies nothing past that, so that the sink ends as the source once was. */
 static void choose_stop(Feed *feed) {
     bool has_all = feed->advance_seq != 0 && feed->resolved_ts >= MAX(feed->end_ts, feed->ahead_ts) &&
@@ -100,6 +118,8 @@ void checkpoint_on_tick(Feed *feed) {
     if (feed_now_ms(feed) < feed->save_due_ms)
         return;
     feed->save_due_ms = feed_now_ms(feed) + SAVE_INTERVAL_MS;
-    if (save(feed, mark))
-        tell_store(feed); /* The last may have been lost. */
+    if (!save(feed, mark))
+        return;
+    tell_store(feed); /* The last may have been lost. */
+    ping(feed);
 }

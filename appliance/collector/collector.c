@@ -57,8 +57,8 @@ static void report(Collector *collector, Slot *slot) {
     Feed *feed = slot->feed;
     Pb__CopyStatus copy = PB__COPY_STATUS__INIT;
     if (feed != NULL && feed->phase == FEED_FLOWING) {
-        set_state(slot, feed->source_fault == NULL ? PB__STATUS__STATE__NORMAL : PB__STATUS__STATE__WARNING,
-                  feed->source_fault);
+        const char *fault = feed->source_fault != NULL ? feed->source_fault : feed->copy_fault;
+        set_state(slot, fault == NULL ? PB__STATUS__STATE__NORMAL : PB__STATUS__STATE__WARNING, fault);
         note_progress(slot, feed);
         copy.tables_left = g_hash_table_size(feed->copying);
         copy.rows_copied = feed->rows_copied;

@@ -3,10 +3,12 @@
 #include "appliance/collector/apply.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/window.h"
+#include "proto/backoff.h"
 
 enum {
     PARALLEL_COPIES = 4,
-    RETRY_MS = 200,
+    RETRY_WAIT_MAX_MS = 3200,
+    QUIET_FAILURES = 3,
 };
 
 struct RangeCopy {
@@ -42,6 +44,7 @@ void copy_init(Feed *feed) {
 
 void copy_clear(Feed *feed) {
     g_hash_table_unref(feed->copying);
+    g_free(feed->copy_fault);
     g_ptr_array_unref(feed->range_copies);
 }
 
@@ -151,7 +154,7 @@ static void request_range(Feed *feed, Span *first) {
 static bool may_request(const Feed *feed, const Span *span) {
     const Dispatcher *dispatcher = span->dispatcher;
     return dispatcher != NULL && dispatcher->copy == NULL && !dispatcher->is_writing &&
-           dispatcher->open_worker == NULL && feed_now_ms(feed) >= dispatcher->not_before_ms &&
+           dispatcher->open_worker == NULL && feed_now_ms(feed) >= dispatcher->read_due_ms &&
            position_equal(dispatcher_barrier_gate(dispatcher), POSITION_MAX);
 }
 
@@ -177,20 +180,29 @@ static bool is_behind_stream(const RangeCopy *copy, uint64_t snapshot_ts) {
 }
 
 static void try_later(Dispatcher *dispatcher) {
-    dispatcher->not_before_ms = feed_now_ms(dispatcher->feed) + RETRY_MS;
+    dispatcher->read_failures++;
+    dispatcher->read_due_ms =
+        feed_now_ms(dispatcher->feed) + MIN(backoff_ms(dispatcher->read_failures), RETRY_WAIT_MAX_MS);
     copy_cancel(dispatcher);
 }
 
 static void on_read_failed(RangeCopy *copy, const Pb__Problem *problem) {
-    const char *span = ((const Span *)copy->spans->pdata[0])->table.span;
-    /* The stream meets a lost or changed source too, and deals with it. */
-    if (problem->code != RF_ERROR_FATAL) {
-        try_later(copy->dispatcher);
+    Dispatcher *dispatcher = copy->dispatcher;
+    Feed *feed = dispatcher->feed;
+    g_autoptr(GError) error = problem_to_error(problem);
+    g_prefix_error(&error, "could not copy %s: ", ((const Span *)copy->spans->pdata[0])->table.span);
+    if (error_is(error, RF_ERROR_FATAL)) {
+        feed_end(feed, g_steal_pointer(&error));
         return;
     }
-    GError *error = problem_to_error(problem);
-    g_prefix_error(&error, "could not copy %s: ", span);
-    feed_end(copy->dispatcher->feed, error);
+    /* A lock or a DDL is in the way now and then, so only a series of failures is worth a word. */
+    if (dispatcher->read_failures == QUIET_FAILURES)
+        g_warning("trying again: %s", error->message);
+    if (dispatcher->read_failures >= QUIET_FAILURES) {
+        g_free(feed->copy_fault);
+        feed->copy_fault = g_strdup(error->message);
+    }
+    try_later(dispatcher);
 }
 
 static Block *block_of(Feed *feed, const Pb__CopyRange *range, Slice rows) {
@@ -218,6 +230,8 @@ void copy_on_piece(Feed *feed, const Pb__CopyPiece *piece, Slice rows) {
             copy->range = message_copy(piece->range);
         copy->piece = block_of(feed, copy->range, rows);
         copy->is_last_piece = piece->is_last;
+        copy->dispatcher->read_failures = 0;
+        g_clear_pointer(&feed->copy_fault, g_free);
         dispatcher_touch(copy->dispatcher);
     }
 }
@@ -256,8 +270,11 @@ static void piece_clear(Job *job) {
 
 static void piece_written(Feed *feed, RangeCopy *copy, const Window *window) {
     moves_apply(feed, window->moves, true);
+    uint64_t count = 0;
     for (Row row; row_next(&copy->piece->rows, &row);)
-        feed->rows_copied++;
+        count++;
+    feed->rows_copied += count;
+    ledger_add(&feed->cells->rows, count);
     g_clear_pointer(&copy->piece, g_free);
     copy->is_first_piece = false;
     copy->dispatcher->lock_failures = 0;

@@ -129,6 +129,7 @@ static void move_to_server(Feed *feed, const Pb__Mark *start) {
     g_message("changefeed %s moves from the server %s to %s, after \"%s\"", feed->definition->id, old->server,
               start->server, old->gtids);
     message_replace(&feed->loaded->checkpoint, start);
+    feed->loaded->checkpoint->origin = feed_new_id();
     start_control_job(feed, (Job){.run = move_run, .finish = begin_finish});
 }
 
@@ -253,8 +254,9 @@ void feed_on_tick(Feed *feed) {
 }
 
 void feed_on_turn(Feed *feed) {
-    void (*const steps[])(Feed *) = {apply_on_turn, ddl_on_turn, copy_on_turn, apply_on_turn,
-                                     sync_point_on_turn};
+    /* The copy goes first, or a busy stream would leave it neither a pause nor a worker. */
+    void (*const steps[])(Feed *) = {copy_on_turn, apply_on_turn, ddl_on_turn,
+                                     copy_on_turn, apply_on_turn, sync_point_on_turn};
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && feed->phase == FEED_FLOWING && !feed->is_stopping; i++)
         steps[i](feed);
     if (feed->phase == FEED_FLOWING)

@@ -55,6 +55,8 @@ struct Dispatcher {
 
     guint copying_count; /* Of its spans. */
     RangeCopy *copy;
+    unsigned read_failures;
+    int64_t read_due_ms;
 };
 
 typedef enum {
@@ -122,6 +124,7 @@ struct Feed {
     GQueue ready;
     GQueue retrying;
     unsigned retry_count;
+    bool retried_last;
     uint64_t pending_bytes;
 
     Dispatcher *ddl;
@@ -133,6 +136,7 @@ struct Feed {
     GHashTable *copying; /* Spans. */
     GPtrArray *range_copies;
     bool copies_changed;
+    char *copy_fault; /* Why a range cannot be read just now. */
     uint64_t rows_expected;
     uint64_t rows_copied;
 };

@@ -25,6 +25,7 @@ static Pb__Request request_for(const Dispatcher *dispatcher, Pb__Request__Kind k
     request.epoch = dispatcher->flow.epoch;
     request.received_bytes = dispatcher->received_bytes;
     request.held_bytes = held_bytes(dispatcher);
+    request.is_urgent = dispatcher->open_worker != NULL;
     return request;
 }
 
@@ -96,7 +97,9 @@ void flow_tend(Dispatcher *dispatcher) {
         dispatcher->is_released = false;
         count_reset(dispatcher);
     }
-    if (dispatcher->flow.state == FLOW_CLOSED && wants_rows && !dispatcher->is_released &&
+    /* One that only holds rows registers too, or the broker would not count them. */
+    bool needs_flow = wants_rows || dispatcher->path.bytes > 0;
+    if (dispatcher->flow.state == FLOW_CLOSED && needs_flow && !dispatcher->is_released &&
         feed->advance_seq != 0) {
         dispatcher->flow.state = FLOW_REGISTERED;
         dispatcher->heard_ms = feed_now_ms(feed);
@@ -304,7 +307,7 @@ void flow_on_tick(Feed *feed) {
         Dispatcher *dispatcher = next;
         if (may_ask_again && has_gone_silent(dispatcher))
             reopen(dispatcher);
-        if (dispatcher->lock_failures > 0)
+        if (dispatcher->lock_failures > 0 || dispatcher->is_released)
             dispatcher_touch(dispatcher);
         if (is_memory_short(feed))
             add_if_blocking(blocking, dispatcher);

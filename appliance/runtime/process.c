@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 enum {
     SPIN_US = 5,
@@ -40,7 +41,8 @@ static int own_wake_fd;
 static void request_stop(int signal_number) {
     (void)signal_number;
     stop_requested = true;
-    eventfd_write(own_wake_fd, 1);
+    ssize_t ignored = write(own_wake_fd, &(eventfd_t){1}, sizeof(eventfd_t));
+    (void)ignored; /* The next tick would wake the loop too. */
 }
 
 static Pb__Settings *read_settings(int fd, GError **error) {

@@ -90,7 +90,10 @@ static void on_subscribe(Store *store, uint32_t index, const Pb__Subscribe *subs
     subscription->seq = 0;
     subscription->listed_after_ts = subscribe->checkpoint->ts;
     subscription->announce_due_ms = 0;
-    if (is_new || g_strcmp0(subscription->source_uri, subscribe->source_uri) != 0) {
+    /* The address may lead to the old server again. */
+    bool met_other_server =
+        subscription->problem != NULL && subscription->problem->code == RF_ERROR_NEW_SERVER;
+    if (is_new || met_other_server || g_strcmp0(subscription->source_uri, subscribe->source_uri) != 0) {
         g_free(subscription->source_uri);
         subscription->source_uri = g_strdup(subscribe->source_uri);
         start_pull(store, subscription);

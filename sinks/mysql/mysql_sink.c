@@ -35,8 +35,8 @@ static Db *connect_first(MysqlSink *sink, GError **error) {
 /* Short lock waits turn a locked table into RF_ERROR_LOCKED, which frees the connection for other tables. */
 static bool prepare_for_rows(Db *db, GError **error) {
     if (!db_runf(db, error,
-                 "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET lock_wait_timeout = 1, "
-                 "innodb_lock_wait_timeout = 1, unique_checks = 1, completion_type = 0"))
+                 "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET " SHORT_LOCK_WAITS
+                 ", unique_checks = 1, completion_type = 0"))
         return false;
     /* The source has checked its constraints, or was told not to. */
     return !db->is_mariadb ||
@@ -70,6 +70,10 @@ static void session_disconnect(void *data) {
     g_free(session);
 }
 
+static bool session_ping(void *session, GError **error) {
+    return db_runf(((Session *)session)->db, error, "DO 0");
+}
+
 /* Their effects are in the binlog, and would happen twice. `ringfeed cutover` creates them. */
 static bool wants_ddl(const Pb__Ddl *ddl) {
     return ddl->kind != PB__DDL__KIND__TRIGGER && ddl->kind != PB__DDL__KIND__EVENT;
@@ -89,6 +93,7 @@ static const SinkOps ops = {
     .load = meta_load,
     .begin = meta_begin,
     .save = meta_save,
+    .ping = session_ping,
     .record_sync_point = meta_record_sync_point,
     .write = write_windows,
     .wants_ddl = wants_ddl,

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+#define SHORT_LOCK_WAITS "lock_wait_timeout=1, innodb_lock_wait_timeout=1"
+
 typedef struct {
     Sink sink;
     DbAddress *address;
@@ -24,6 +26,7 @@ typedef struct {
     Compactor *compactor;
     Buffer changes; /* Change, for the windows being written. */
     bool in_transaction;
+    bool waits_for_locks; /* The transaction has written rows that a rollback would not undo. */
     /* Settings as the statements queued so far leave them; -1 after a failure. */
     int is_strict;
     int checks_foreign_keys;

@@ -3,7 +3,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { HANG_LIMIT_S = 120 };
+enum {
+    HANG_LIMIT_S = 120
+};
 
 static SRunner *runner;
 

@@ -63,6 +63,19 @@ START_TEST(test_a_view_orders_ddl_and_an_unknown_statement_rows_too) {
 }
 END_TEST
 
+START_TEST(test_a_routine_passes_table_ddl_and_holds_none) {
+    Barriers *barriers = barriers_new();
+    Barrier *database = ADD(barriers, 5, CREATE_DATABASE, "a", "");
+    ADD(barriers, 10, ALTER_TABLE, "a", "t");
+    Barrier *routine = ADD(barriers, 20, ROUTINE, "a", "f");
+    Barrier *after = ADD(barriers, 30, ALTER_TABLE, "b", "t");
+    ck_assert(!is_next(barriers, routine) && is_next(barriers, after));
+    barriers_remove(barriers, database);
+    ck_assert(is_next(barriers, routine));
+    barriers_free(barriers);
+}
+END_TEST
+
 static void add_key(GArray *keys, const char *child, const char *parent, bool cascades) {
     ForeignKey key = {g_strdup(child), g_strdup(parent), cascades};
     g_array_append_val(keys, key);
@@ -89,6 +102,7 @@ START_TEST(test_one_cascade_marks_a_whole_component_until_it_goes) {
 }
 END_TEST
 
-UNIT_SUITE(barriers, test_a_ddl_holds_up_only_its_own_table, test_a_database_ddl_orders_all_in_that_database,
+UNIT_SUITE(barriers, test_a_routine_passes_table_ddl_and_holds_none, test_a_ddl_holds_up_only_its_own_table,
+           test_a_database_ddl_orders_all_in_that_database,
            test_a_view_orders_ddl_and_an_unknown_statement_rows_too,
            test_one_cascade_marks_a_whole_component_until_it_goes)

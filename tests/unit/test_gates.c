@@ -13,7 +13,7 @@ static ScanQuotas quotas(uint64_t changefeed_bytes, uint64_t path_bytes) {
 
 START_TEST(test_nothing_is_scanned_before_the_first_grant) {
     ck_assert_int_eq(scan_gate((ScanQuotas){0}), GATE_CHANGEFEED_FULL);
-    ck_assert_int_eq(scan_gate((ScanQuotas){.is_ddl = true}), GATE_CHANGEFEED_FULL);
+    ck_assert_int_eq(scan_gate((ScanQuotas){.is_privileged = true}), GATE_CHANGEFEED_FULL);
 }
 END_TEST
 
@@ -45,7 +45,7 @@ END_TEST
 
 START_TEST(test_ddl_passes_a_full_changefeed) {
     ScanQuotas full = quotas(2ULL * CEILING, 100);
-    full.is_ddl = true;
+    full.is_privileged = true;
     ck_assert_int_eq(scan_gate(full), GATE_OPEN);
     full.path.charged = PATH_CEILING;
     ck_assert_int_eq(scan_gate(full), GATE_PATH_FULL);

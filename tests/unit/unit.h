@@ -12,4 +12,5 @@ void unit_register(const char *name, const TTest *const *tests, size_t count);
         unit_register(#name, tests, G_N_ELEMENTS(tests));                                                    \
     }
 
-#define assert_contains(text, part) ck_assert_msg(strstr(text, part) != NULL, "no \"%s\" in \"%s\"", part, text)
+#define assert_contains(text, part)                                                                          \
+    ck_assert_msg(strstr(text, part) != NULL, "no \"%s\" in \"%s\"", part, text)

@@ -35,6 +35,7 @@ struct Cutter {
     size_t gathered_bytes; /* Since the last batch. */
     size_t unmarked_bytes; /* Since the last mark. */
     size_t unmarked_transactions;
+    bool is_mid_transaction; /* Still so after a failure, when no mark may follow. */
 };
 
 static void known_table_free(void *data) {
@@ -78,6 +79,8 @@ static gboolean close_chunk(void *span, void *value, void *batch) {
 
 /* Every open chunk goes at once, so no chunk ever holds rows from both sides of a mark. */
 bool cutter_flush(Cutter *cutter, const Pb__Mark *resolved, GError **error) {
+    if (resolved != NULL && cutter->is_mid_transaction)
+        return fail(error, "a transaction was cut short");
     g_hash_table_foreach_remove(cutter->chunks, close_chunk, &cutter->batch);
     bool is_wanted = cutter->output->deliver(cutter->output->context, buffer_slice(&cutter->batch), resolved);
     buffer_reset(&cutter->batch, BATCH_KEEP_BYTES);
@@ -162,6 +165,7 @@ bool cutter_add_transaction(Cutter *cutter, Spool *spool, uint64_t ts, int64_t c
     if (g_hash_table_size(cutter->tables) > KNOWN_TABLES_MAX)
         g_hash_table_remove_all(cutter->tables);
     cutter->unmarked_transactions++;
+    cutter->is_mid_transaction = true;
     ChunkEntry entry = {.ts = ts, .commit_time_us = commit_time_us};
     for (uint64_t offset = 0; offset < spool_size(spool);) {
         Slice record = {0};
@@ -170,5 +174,6 @@ bool cutter_add_transaction(Cutter *cutter, Spool *spool, uint64_t ts, int64_t c
         if (!spool_read(spool, &offset, &record, error) || !add_record(cutter, record, &entry, error))
             return false;
     }
+    cutter->is_mid_transaction = false;
     return true;
 }

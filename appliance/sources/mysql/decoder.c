@@ -39,7 +39,10 @@ struct Decoder {
 };
 
 uint64_t decoder_first_ts(const Pb__Mark *from) {
-    return from->reread_ts != 0 ? from->reread_ts : from->ts + 1;
+    uint64_t ts = from->reread_ts != 0 ? from->reread_ts : from->ts + 1;
+    /* A server cannot be asked for an offset past 4 GiB, so such a file is read from its start. */
+    uint64_t offset = binlog_ts_offset(ts);
+    return offset > UINT32_MAX ? ts - offset + BINLOG_FIRST_OFFSET : ts;
 }
 
 Decoder *decoder_new(const ServerFacts *server, const Pb__Mark *from, uint64_t after_ts,

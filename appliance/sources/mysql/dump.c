@@ -103,11 +103,6 @@ static bool start(Dump *dump, Db *db, const char *file, uint32_t offset, const B
 }
 
 bool dump_from_file(Dump *dump, Db *db, const char *file, uint64_t offset, GError **error) {
-    if (offset > UINT32_MAX)
-        return fail(error,
-                    "a binlog cannot be read from beyond 4 GiB into %s\nhint: Start at the beginning of the "
-                    "next file.",
-                    file);
     return start(dump, db, file, (uint32_t)offset, NULL, error);
 }
 

@@ -28,8 +28,8 @@ bool db_fail(Db *db, GError **error) {
 
 static void set_tls(MYSQL *mysql, const DbAddress *address) {
 #ifdef MARIADB_PACKAGE_VERSION
-    my_bool encrypt = address->tls != TLS_DISABLED;
-    my_bool verify = address->tls == TLS_VERIFY_IDENTITY;
+    my_bool encrypt = (my_bool)(address->tls != TLS_DISABLED);
+    my_bool verify = (my_bool)(address->tls == TLS_VERIFY_IDENTITY);
     mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &encrypt);
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
 #else
