@@ -146,7 +146,9 @@ static bool compare_rows(const Comparison *comparison, const char *buckets, GErr
 
 /* For a chunk too large to list: its rows are dealt into buckets, and only those that differ are listed. */
 static bool compare_by_bucket(const Comparison *comparison, GError **error) {
-    g_autofree Checksums *checksums = g_new0(Checksums, BUCKET_COUNT);
+    g_autoptr(GArray) array = g_array_new(false, true, sizeof(Checksums));
+    g_array_set_size(array, BUCKET_COUNT);
+    Checksums *checksums = &g_array_index(array, Checksums, 0);
     if (!read_checksums(comparison, true, checksums, error))
         return false;
     g_auto(Buffer) buckets = {0};

@@ -30,14 +30,16 @@ static bool read_target(Endpoints *endpoints, const char *sink_uri, GError **err
 
 Endpoints *endpoints_new(const char *data_dir, const char *changefeed_id, const char *source_uri,
                          const char *sink_uri, GError **error) {
-    g_autoptr(Endpoints) endpoints = g_new0(Endpoints, 1);
+    Endpoints *endpoints = g_new0(Endpoints, 1);
     endpoints->data_dir = g_strdup(data_dir);
     endpoints->changefeed_id = g_strdup(changefeed_id);
     endpoints->source = server_address_parse(source_uri, error);
-    if (endpoints->source == NULL || !read_target(endpoints, sink_uri, error))
+    if (endpoints->source == NULL || !read_target(endpoints, sink_uri, error)) {
+        endpoints_free(endpoints);
         return NULL;
+    }
     endpoints->source->read_timeout_s = 0; /* A checksum may rightly take hours. */
-    return g_steal_pointer(&endpoints);
+    return endpoints;
 }
 
 /* "host:port", without reading the password, which may be in a place that only the appliance can reach. */
@@ -67,13 +69,14 @@ static Endpoints *from_definition(const char *data_dir, const json_t *definition
     const char *running_sink = json_text_at(definition, "sink_uri");
     source_uri = source_uri == NULL ? running_source : source_uri;
     sink_uri = sink_uri == NULL ? running_sink : sink_uri;
-    g_autoptr(Endpoints) endpoints =
-        endpoints_new(data_dir, json_text_at(definition, "id"), source_uri, sink_uri, error);
-    if (endpoints == NULL || !require_same_server("--source", source_uri, running_source, error) ||
+    if (!require_same_server("--source", source_uri, running_source, error) ||
         !require_same_server("--sink-uri", sink_uri, running_sink, error))
         return NULL;
-    endpoints->has_appliance = true;
-    return g_steal_pointer(&endpoints);
+    Endpoints *endpoints =
+        endpoints_new(data_dir, json_text_at(definition, "id"), source_uri, sink_uri, error);
+    if (endpoints != NULL)
+        endpoints->has_appliance = true;
+    return endpoints;
 }
 
 Endpoints *endpoints_find(const char *data_dir, const char *changefeed_id, const char *source_uri,

@@ -158,6 +158,10 @@ static bool repair_some(Repair *repair, const Difference *differences, size_t co
 
 bool repair_rows(Db *writer, FeedHold *hold, TablePair *pair, Slice where, const GArray *differences,
                  GError **error) {
+    /* Writing a sequence waits for every transaction that has read it, and it has no snapshots anyway. */
+    const TableSide *target = &pair->sides[DB_TARGET];
+    if (target->table->is_sequence && !db_runf(target->db, error, "ROLLBACK"))
+        return false;
     Repair repair = {.writer = writer, .hold = hold, .pair = pair, .where = where};
     uint64_t packet_bytes = MIN(writer->max_packet_bytes, pair->sides[DB_SOURCE].db->max_packet_bytes);
     size_t at_once = CLAMP(packet_bytes / 2 / IDENTITY_BYTES_MAX, 1, IDENTITIES_AT_ONCE_MAX);

@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define TWO_TO_THE_600 "4.149515568880993e180"
+
 enum {
     SHA256_BYTES = 32
 };
@@ -22,12 +24,24 @@ static bool may_be_large(const CatalogColumn *column) {
            is_json(column);
 }
 
-/* A product is printed with every digit. MariaDB prints no zero's sign, and its DOUBLE cannot keep one. */
+/* MySQL drops digits from a double that takes more than 22 characters, and the flavors print small numbers
+ * differently. Both print a large positive one whole and alike, and a power of two scales without loss. */
+static void add_magnitude(const char *name, Buffer *sql) {
+    buffer_printf(sql, "CASE WHEN ABS(%s)>=1e20 THEN CONCAT('a',ABS(%s)*1e0)", name, name);
+    buffer_printf(sql, " WHEN ABS(%s)>=1e-140 THEN CONCAT('b',ABS(%s)*" TWO_TO_THE_600 ")", name, name);
+    buffer_printf(sql, " ELSE CONCAT('c',ABS(%s)*" TWO_TO_THE_600 "*" TWO_TO_THE_600 ") END", name);
+}
+
+/* ATAN2 tells the sign of a zero, which MariaDB's DOUBLE cannot keep. */
 static void add_double(const char *name, ColumnPair column, bool crosses_flavors, Buffer *sql) {
-    bool keeps_sign = !crosses_flavors || (column.own->type == PB__COLUMN__TYPE__FLOAT &&
-                                           column.other->type == PB__COLUMN__TYPE__FLOAT);
-    buffer_printf(sql, "IF(%s=0,IF(ATAN2(%s,-1)<0,'%s','0'),CONCAT(%s*1e0))", name, name,
-                  keeps_sign ? "-0" : "0", name);
+    bool are_floats =
+        column.own->type == PB__COLUMN__TYPE__FLOAT && column.other->type == PB__COLUMN__TYPE__FLOAT;
+    if (crosses_flavors && !are_floats)
+        buffer_printf(sql, "CONCAT(%s<0e0,", name);
+    else
+        buffer_printf(sql, "CONCAT(ATAN2(%s,-1)<0,", name);
+    add_magnitude(name, sql);
+    buffer_add_byte(sql, ')');
 }
 
 /* The other server's column may have more digits after the point. */

@@ -132,15 +132,17 @@ static void plan(TablePair *pair) {
 }
 
 TablePair *table_pair_read(Db *source, Db *target, const char *span, GError **error) {
-    g_autoptr(TablePair) pair = g_new0(TablePair, 1);
+    TablePair *pair = g_new0(TablePair, 1);
     pair->span = g_strdup(span);
     pair->shown_columns = g_ptr_array_new();
     pair->column_faults = g_string_new(NULL);
     if (!read_side(&pair->sides[DB_SOURCE], source, span, error) ||
-        !read_side(&pair->sides[DB_TARGET], target, span, error))
+        !read_side(&pair->sides[DB_TARGET], target, span, error)) {
+        table_pair_free(pair);
         return NULL;
+    }
     plan(pair);
-    return g_steal_pointer(&pair);
+    return pair;
 }
 
 char *table_pair_signature(TablePair *pair) {

@@ -72,12 +72,13 @@ void key_range_add_sql(const TableKey *key, Slice cursor, uint64_t row_limit, Bu
 }
 
 void key_range_add_after(const TableKey *key, Slice cursor, Buffer *sql) {
-    g_autofree Cell *cells = g_new0(Cell, key->parts->len);
+    Cell *cells = g_new0(Cell, key->parts->len);
     buffer_add_byte(sql, '(');
     if (read_cursor(key, cursor, cells))
         add_condition(key, cells, sql);
     else
         buffer_add_text(sql, "TRUE");
+    g_free(cells);
     buffer_add_byte(sql, ')');
 }
 
