@@ -3,6 +3,7 @@
 #define CHECK_ADDRESS "Check the host and the port, and that the server is running."
 #define CHECK_LOGIN "Check the user and the password, and that this account may log in from this host."
 #define CHECK_GRANTS "Grant the privilege that the message names to this user."
+#define CHECK_FILES "Check that server's tmpdir and data folder."
 #define FREE_DISK "Free some disk space on that server."
 
 typedef struct {
@@ -12,7 +13,9 @@ typedef struct {
 } KnownError;
 
 static const KnownError known_errors[] = {
+    {1, RF_ERROR_PASSING, CHECK_FILES},  /* cannot create file */
     {3, RF_ERROR_PASSING, FREE_DISK},    /* error writing file */
+    {6, RF_ERROR_PASSING, CHECK_FILES},  /* cannot delete file */
     {1021, RF_ERROR_PASSING, FREE_DISK}, /* disk full */
     {1026, RF_ERROR_PASSING, FREE_DISK}, /* error on write */
     {1030, RF_ERROR_PASSING, "See that server's error log; a full disk is the usual cause."},
