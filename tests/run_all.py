@@ -22,7 +22,8 @@ def unit_outcomes(report):
 def system_outcome(case):
     if case.find("failure") is not None or case.find("error") is not None:
         return "failed"
-    return "passed" if case.find("skipped") is None else "skipped"
+    skipped = case.find("skipped")
+    return "passed" if skipped is None else f"skipped: {skipped.get('message')}"
 
 
 def system_outcomes(report):
@@ -46,9 +47,11 @@ def main(unit_tests, *pytest_arguments):
         tap = Path(folder, "unit.tap")
         xml = Path(folder, "system.xml")
         unit = ["env", f"CK_TAP_LOG_FILE_NAME={tap}", unit_tests]
-        system = [sys.executable, "-m", "pytest", f"-n{workers}", "-rfEs", f"--junitxml={xml}", *pytest_arguments]
+        system = [sys.executable, "-m", "pytest", f"-n{workers}", f"--junitxml={xml}", *pytest_arguments]
         counts = run("Unit tests", unit, tap, unit_outcomes)
         counts += run("System tests", system, xml, system_outcomes)
+    for outcome in sorted(counts.keys() - {"passed", "failed"}):
+        print(counts[outcome], outcome)
     print(f"\n{counts['passed']} passed, {counts['failed']} failed")
     return 1 if counts["failed"] else 0
 

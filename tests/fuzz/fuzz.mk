@@ -11,6 +11,9 @@ FUZZ_RUNS := $(FUZZ_NAMES:%=run-fuzzer-%)
 fuzz: | packages-fuzz
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link' $(FUZZ_RUNS)
 
+# libFuzzer's entry points have no C header.
+$(BUILD)/objects/tests/fuzz/%.o: WARNINGS += -Wno-missing-prototypes
+
 $(FUZZERS): $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(BUILD)/libringfeed.a
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBRARIES)
