@@ -2,6 +2,7 @@
  * last step travel in one packet, which the server finishes even if ringfeed dies. */
 #include "sinks/mysql/ddl.h"
 
+#include "proto/span.h"
 #include "sinks/mysql/ddl_evidence.h"
 #include "sinks/mysql/ddl_session.h"
 #include "sinks/mysql/foreign_keys.h"
@@ -19,7 +20,6 @@ typedef struct {
     Db *runner;   /* Holds this DDL's lock, and runs it. */
     char *record; /* The condition for its row. */
     char *token;
-    bool is_repeat;
 } Attempt;
 
 /* An earlier connection may still be running the statement. */
@@ -48,7 +48,7 @@ static bool set_state(const Attempt *attempt, const char *state, GError **error)
                    attempt->record);
 }
 
-static bool settle_doubt(Attempt *attempt, const char *evidence_before, bool *is_done, GError **error) {
+static bool settle_doubt(const Attempt *attempt, const char *evidence_before, bool *is_done, GError **error) {
     const Pb__Ddl *ddl = attempt->work->ddl;
     if (ddl->kind == PB__DDL__KIND__UNKNOWN)
         return fail(
@@ -57,7 +57,6 @@ static bool settle_doubt(Attempt *attempt, const char *evidence_before, bool *is
             "hint: Look at the target, run UPDATE ringfeed_meta.ddl SET state = 'done' WHERE %s there "
             "(or state = 'waiting' if it did not run), then start again.",
             attempt->record);
-    attempt->is_repeat = true;
     if (ddl->kind == PB__DDL__KIND__DROP_TABLE && attempt->runner->is_mariadb)
         return true; /* It may have dropped only some; it is repeated as IF EXISTS. */
     g_autofree char *evidence = ddl_evidence_take(attempt->session->db, ddl, attempt->token, error);
@@ -68,7 +67,7 @@ static bool settle_doubt(Attempt *attempt, const char *evidence_before, bool *is
 }
 
 /* Without a record, it is done if the checkpoint has passed it. */
-static bool find_out_if_done(Attempt *attempt, bool *is_done, GError **error) {
+static bool find_out_if_done(const Attempt *attempt, bool *is_done, GError **error) {
     g_autoptr(DbRows) rows = db_query(attempt->session->db, error,
                                       "SELECT c.ts, d.state, d.evidence FROM ringfeed_meta.checkpoint c "
                                       "LEFT JOIN (SELECT state, evidence FROM ringfeed_meta.ddl WHERE %s) d "
@@ -100,7 +99,9 @@ static bool record_intent(const Attempt *attempt, GError **error) {
 static bool enter_session(const Attempt *attempt, GError **error) {
     Db *runner = attempt->runner;
     const Pb__Ddl *ddl = attempt->work->ddl;
-    bool may_be_gone = attempt->is_repeat && ddl->kind == PB__DDL__KIND__DROP_TABLE && runner->is_mariadb;
+    /* MariaDB drops what it finds of a list, and logs the whole list even if some were missing. */
+    bool may_be_gone = runner->is_mariadb && (ddl->kind == PB__DDL__KIND__DROP_TABLE ||
+                                              (ddl->kind == PB__DDL__KIND__VIEW && ddl->n_names > 1));
     return ddl_session_enter(runner, ddl, error) &&
            (!attempt->work->meets_copy || db_runf(runner, error, "SET foreign_key_checks = 0")) &&
            (!may_be_gone || db_runf(runner, error, "SET sql_if_exists = 1"));
@@ -113,6 +114,23 @@ static void explain_refusal(const Attempt *attempt, GError **error) {
          refusal->message,
          hint == NULL ? "\nhint: Mend what is in its way on the target, then start again." : "",
          attempt->record);
+}
+
+/* The target would draw other values for its rows than the source did. */
+static bool check_repeatable(const Attempt *attempt, GError **error) {
+    const Pb__Ddl *ddl = attempt->work->ddl;
+    if (!ddl->fills_unlogged_values || ddl->n_names == 0)
+        return true;
+    g_autofree char *table = span_name(ddl->names[0]->database, ddl->names[0]->table);
+    g_autofree char *has_rows = db_value(attempt->session->db, error, "SELECT 1 FROM %s LIMIT 1", table);
+    if (has_rows == NULL || db_number(has_rows) == 0)
+        return has_rows != NULL;
+    return set_state(attempt, "waiting", error) &&
+           fail(error,
+                "it gave the existing rows values that differ each time and are not in the binlog\n"
+                "hint: On the target, run the statement and then UPDATE ringfeed_meta.ddl SET state = 'done' "
+                "WHERE %s. Start again, and fetch the values with `ringfeed verify --repair`.",
+                attempt->record);
 }
 
 static bool execute(const Attempt *attempt, GError **error) {
@@ -140,12 +158,12 @@ static bool execute(const Attempt *attempt, GError **error) {
     return mysql_next_result(runner->mysql) == 0 || db_fail(runner, error);
 }
 
-static bool run_once(Attempt *attempt, GError **error) {
+static bool run_once(const Attempt *attempt, GError **error) {
     bool is_done = false;
     if (!take_lock(attempt, error) || !find_out_if_done(attempt, &is_done, error))
         return false;
-    if (!is_done &&
-        !(enter_session(attempt, error) && record_intent(attempt, error) && execute(attempt, error)))
+    if (!is_done && !(enter_session(attempt, error) && record_intent(attempt, error) &&
+                      check_repeatable(attempt, error) && execute(attempt, error)))
         return false;
     return !ddl_needs_marker(attempt->work->ddl) ||
            ddl_marker_drop(attempt->session->db, attempt->token, error);

@@ -13,6 +13,7 @@
 enum {
     PORTABLE_COLLATION_MAX = 247,
     MYSQL_DEFAULT_UTF8MB4 = 255,
+    ERROR_PRIVILEGE_NEEDED = 1227,
     ERROR_UNKNOWN_TIME_ZONE = 1298,
 };
 
@@ -92,6 +93,19 @@ static bool use_database(Db *db, const char *database, GError **error) {
     return true;
 }
 
+/* The binlog does not tell these settings. The source ran the statement, so whatever they forbid was allowed.
+ * MySQL lets only some accounts set its one; the others do without. */
+static bool lift_guards(Db *db, GError **error) {
+    if (db->is_mariadb)
+        return db_runf(db, error, "SET innodb_strict_mode = 0, system_versioning_alter_history = KEEP");
+    if (db_runf(db, error, "SET innodb_strict_mode = 0"))
+        return true;
+    if (db_errno(db) != ERROR_PRIVILEGE_NEEDED)
+        return false;
+    g_clear_error(error);
+    return true;
+}
+
 bool ddl_session_enter(Db *db, const Pb__Ddl *ddl, GError **error) {
     bool same_flavor = db->is_mariadb == ddl->from_mariadb;
     const Charset *client = charset_of_collation(ddl->client_collation);
@@ -107,5 +121,5 @@ bool ddl_session_enter(Db *db, const Pb__Ddl *ddl, GError **error) {
     add_collation(&sql, "server", ddl->server_collation, same_flavor);
     add_settings(&sql, db, ddl);
     return use_database(db, ddl->database, error) && set_time_zone(db, ddl, error) &&
-           db_run(db, buffer_slice(&sql), error);
+           lift_guards(db, error) && db_run(db, buffer_slice(&sql), error);
 }

@@ -56,8 +56,13 @@ static bool clear_table(Session *session, const char *span, GError **error) {
     }
     if (table == NULL)
         return false;
-    if (table->is_sequence || table->is_view)
+    if (table->is_sequence || table->is_view || table->is_merge)
         return true;
+    /* Some engines, such as ARCHIVE, refuse even a DELETE that would find nothing. */
+    g_autofree char *has_rows = db_value(session->db, error, "SELECT 1 FROM %s%s LIMIT 1 LOCK IN SHARE MODE",
+                                         span, table->is_versioned ? " FOR SYSTEM_TIME ALL" : "");
+    if (has_rows == NULL || db_number(has_rows) == 0)
+        return has_rows != NULL;
     session->checks_foreign_keys = false;
     return db_runf(session->db, error, "SET foreign_key_checks=0; DELETE FROM %s", span) &&
            (!table->is_versioned || db_runf(session->db, error, "DELETE HISTORY FROM %s", span));

@@ -74,7 +74,8 @@ static bool mark_key(Plan *plan, const CatalogKey *key, ColumnUse use) {
 }
 
 static void plan_keys(Plan *plan) {
-    const CatalogKey *identity = catalog_identity(plan->catalog);
+    /* A MERGE table's keys are unique only within each member. */
+    const CatalogKey *identity = plan->catalog->is_merge ? NULL : catalog_identity(plan->catalog);
     if (identity != NULL && !mark_key(plan, identity, COLUMN_IN_IDENTITY))
         memset(plan->uses, 0, plan->column_count);
     bool any_column_may_matter = false;
@@ -89,7 +90,6 @@ static void plan_keys(Plan *plan) {
     }
 }
 
-/* Compaction may delete and insert a row that was only updated, which would lose these columns' values. */
 static bool has_own_columns(const Plan *plan) {
     for (guint i = 0; i < plan->catalog->columns->len; i++) {
         const CatalogColumn *column = catalog_column(plan->catalog, i);
@@ -99,8 +99,18 @@ static bool has_own_columns(const Plan *plan) {
     return false;
 }
 
+/* Compaction writes in key order. MyISAM and its kin keep rows as they came, and an ALTER that adds an
+ * AUTO_INCREMENT column numbers them that way. */
+static bool is_compactable(const Plan *plan) {
+    const CatalogTable *catalog = plan->catalog;
+    return plan->identity_size > 0 && !plan->has_own_columns && catalog->is_transactional &&
+           !catalog->is_versioned && !catalog->forbids_overlaps;
+}
+
 static void plan_texts(Plan *plan, const Db *db) {
     bool has_alias = !db->is_mariadb && db->version >= MYSQL_ROW_ALIAS_VERSION;
+    const char *alias =
+        g_str_has_suffix(plan->table->span, ".`ringfeed_new`") ? "ringfeed_row" : "ringfeed_new";
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) assignments = g_string_new(NULL);
     for (size_t i = 0; i < plan->column_count; i++) {
@@ -109,12 +119,14 @@ static void plan_texts(Plan *plan, const Db *db) {
         const char *name = plan->columns[i].format.column->quoted_name;
         const char *comma = names->len == 0 ? "" : ",";
         g_string_append_printf(names, "%s%s", comma, name);
-        g_string_append_printf(assignments, has_alias ? "%s%s=ringfeed_new.%s" : "%s%s=VALUES(%s)", comma,
-                               name, name);
+        if (has_alias)
+            g_string_append_printf(assignments, "%s%s=%s.%s", comma, name, alias, name);
+        else
+            g_string_append_printf(assignments, "%s%s=VALUES(%s)", comma, name, name);
     }
     plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->span, names->str);
-    plan->upsert_tail = g_strdup_printf("%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS ringfeed_new" : "",
-                                        assignments->str);
+    plan->upsert_tail = g_strdup_printf("%s%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS " : "",
+                                        has_alias ? alias : "", assignments->str);
 }
 
 static CatalogTable *read_target(Db *db, const char *span, GError **error) {
@@ -157,9 +169,9 @@ static Plan *plan_new(Db *db, const SinkTable *table, Slice definition, GError *
     }
     plan_keys(plan);
     plan_texts(plan, db);
-    bool has_extras = has_own_columns(plan);
-    plan->is_exact &= !has_extras;
-    plan->is_compactable = plan->identity_size > 0 && !has_extras && !plan->catalog->is_versioned;
+    plan->has_own_columns = has_own_columns(plan);
+    plan->is_exact &= !plan->has_own_columns;
+    plan->is_compactable = is_compactable(plan);
     return g_steal_pointer(&plan);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     Cell *before; /* Room for a row's cells. */
     Cell *after;
     size_t identity_size; /* How many columns tell rows apart; 0 for a keyless table. */
+    bool has_own_columns; /* The target has columns that the rows lack, which a REPLACE would reset. */
     bool is_compactable;
     /* The column types are the source's, so no value can be bent. It may then be written in a lax sql_mode,
      * which such values as an ENUM's error member need. */

@@ -31,15 +31,14 @@ static bool is_period(const CatalogColumn *column) {
     return column->is_row_start || column->is_row_end;
 }
 
-bool row_sql_add_assignments(Buffer *out, const Plan *plan, bool only_changed, GError **error) {
+bool row_sql_add_assignments(Buffer *out, const Plan *plan, GError **error) {
     size_t start = out->size;
     for (size_t i = 0; i < plan->column_count; i++) {
         const ValueFormat *format = &plan->columns[i].format;
         if (!plan->columns[i].is_written || is_period(format->column))
             continue;
         const Cell *cell = &plan->after[i];
-        bool stays =
-            cell->kind == CELL_ABSENT || (only_changed && slice_equal(cell->whole, plan->before[i].whole));
+        bool stays = cell->kind == CELL_ABSENT;
         /* Left out, an ON UPDATE column would take the target's time. */
         if (stays && !format->column->updates_itself)
             continue;
@@ -53,6 +52,14 @@ bool row_sql_add_assignments(Buffer *out, const Plan *plan, bool only_changed, G
             return false;
     }
     return true;
+}
+
+bool row_sql_changes_identity(const Plan *plan) {
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if ((plan->uses[i] & COLUMN_IN_IDENTITY) && !slice_equal(plan->before[i].whole, plan->after[i].whole))
+            return true;
+    }
+    return false;
 }
 
 static bool has_identity(const Plan *plan, const Cell *cells) {
@@ -76,7 +83,7 @@ bool row_sql_add_where(Buffer *out, const Plan *plan, const Cell *cells, GError 
         const ValueFormat *format = &plan->columns[i].format;
         bool is_compared = by_identity ? (plan->uses[i] & COLUMN_IN_IDENTITY) != 0
                                        : plan->columns[i].is_written && cells[i].kind != CELL_ABSENT &&
-                                             !is_period(format->column);
+                                             !format->column->is_row_end;
         if (!is_compared)
             continue;
         buffer_add_text(out, out->size == start ? " WHERE " : " AND ");

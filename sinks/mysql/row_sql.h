@@ -9,8 +9,9 @@ bool row_sql_read_after(Plan *plan, Slice image, GError **error);
 
 /* "1,'a'" from plan->after, for plan->column_list. */
 bool row_sql_add_values(Buffer *out, const Plan *plan, GError **error);
-/* "a=1,b='x'" from plan->after: every column that it has, or only those that differ from plan->before.
- * Adds nothing if there are none. */
-bool row_sql_add_assignments(Buffer *out, const Plan *plan, bool only_changed, GError **error);
+/* "a=1,b='x'" for every column that plan->after has. Adds nothing if there are none. */
+bool row_sql_add_assignments(Buffer *out, const Plan *plan, GError **error);
+/* Whether an update, read into the plan, gives its row another identity. */
+bool row_sql_changes_identity(const Plan *plan);
 /* " WHERE ..." for the row with these cells: by its identity, or else by every value. */
 bool row_sql_add_where(Buffer *out, const Plan *plan, const Cell *cells, GError **error);

@@ -22,6 +22,15 @@ static void add_text(Buffer *out, const char *charset, Slice bytes) {
     sql_add_string(out, bytes);
 }
 
+static void add_bytes(Buffer *out, const ValueFormat *format, Slice bytes) {
+    /* MariaDB fills a NOT NULL geometry with no bytes at all. It refuses that literal, but turns NULL into
+     * it. */
+    if (bytes.size == 0 && format->column->type == PB__COLUMN__TYPE__GEOMETRY && !format->column->nullable)
+        buffer_add_text(out, "NULL");
+    else
+        add_text(out, format->converts ? format->charset : NULL, bytes);
+}
+
 static void add_double(Buffer *out, const CatalogColumn *column, double value) {
     /* MariaDB reads -0e0 as plain zero, but a FLOAT keeps the sign of what underflows it. */
     if (value == 0 && signbit(value) && column->type == PB__COLUMN__TYPE__FLOAT)
@@ -63,7 +72,7 @@ bool value_sql_add(Buffer *out, const ValueFormat *format, const Cell *cell, GEr
         return true;
     case CELL_TEMPORAL:
     case CELL_BYTES:
-        add_text(out, format->converts ? format->charset : NULL, cell->bytes);
+        add_bytes(out, format, cell->bytes);
         return true;
     default:
         return add_json(out, format->column, cell, error);
@@ -105,10 +114,21 @@ static void add_bytes_match(Buffer *out, const ValueFormat *format, const Cell *
     sql_add_string(out, cell->bytes);
 }
 
+/* Only an angle tells the two zeros apart. After a plain "=0", MySQL would take the angle of that constant.
+ */
+static void add_zero_match(Buffer *out, const CatalogColumn *column, double zero) {
+    const char *name = column->quoted_name;
+    buffer_printf(out, "ABS(%s)=0 AND ATAN2(%s,-1)%c0", name, name, signbit(zero) ? '<' : '>');
+}
+
 bool value_sql_add_exact_match(Buffer *out, const ValueFormat *format, const Cell *cell, GError **error) {
     const CatalogColumn *column = format->column;
     if (cell->kind == CELL_JSON || (cell->kind == CELL_BYTES && column->type == PB__COLUMN__TYPE__JSON))
         return add_json_match(out, format, cell, error);
+    if (cell->kind == CELL_DOUBLE && cell->as_double == 0) {
+        add_zero_match(out, column, cell->as_double);
+        return true;
+    }
     bool has_plain_index =
         column->type == PB__COLUMN__TYPE__CHAR || column->type == PB__COLUMN__TYPE__VARCHAR;
     if (cell->kind == CELL_BYTES && !has_plain_index) {
@@ -116,7 +136,11 @@ bool value_sql_add_exact_match(Buffer *out, const ValueFormat *format, const Cel
         return true;
     }
     buffer_add_text(out, column->quoted_name);
-    buffer_add_text(out, "<=>");
+    if (cell->kind == CELL_NULL) {
+        buffer_add_text(out, " IS NULL");
+        return true;
+    }
+    buffer_add_byte(out, '=');
     if (!value_sql_add_comparable(out, format, cell, error))
         return false;
     if (cell->kind == CELL_BYTES && format->charset != NULL) {

@@ -113,6 +113,9 @@ static bool begin(Session *session, GError **error) {
 
 /* COMMIT goes in a packet of its own, because the server would not stop for a row count that is wrong. */
 static bool finish(Session *session, const Part *parts, size_t count, bool commit, GError **error) {
+    if (commit && session->waits_for_locks && !batch_add(session->batch, "SET " SHORT_LOCK_WAITS, error))
+        return false;
+    session->waits_for_locks &= !commit;
     if (!batch_finish(session->batch, error) ||
         (commit && !db_run(session->db, slice_of_text("COMMIT"), error)))
         return false;
@@ -144,20 +147,21 @@ static bool write_without_undo(Session *session, const Part *part, bool commit, 
     Window *window = part->window;
     if (!begin(session, error) || !batch_finish(session->batch, error) ||
         !meta_lock_progress(session, window, error) ||
-        !batch_add(session->batch, "SET lock_wait_timeout=86400", error))
+        !batch_add(session->batch, "SET lock_wait_timeout=86400, innodb_lock_wait_timeout=86400", error))
         return false;
+    session->waits_for_locks = true;
     return meta_clear_tables(session, window, window->moves, error) &&
            write_part(session, part, false, error) &&
-           batch_add(session->batch, "SET lock_wait_timeout=1", error) &&
            meta_queue_moves(session, window, window->moves, error) && finish(session, part, 1, commit, error);
 }
 
 static bool roll_back(Session *session, GError **error) {
     batch_abandon(session->batch);
     session->in_transaction = false;
+    session->waits_for_locks = false;
     session->is_strict = -1;
     session->checks_foreign_keys = -1;
-    return db_runf(session->db, error, "ROLLBACK; SET timestamp=DEFAULT, lock_wait_timeout=1");
+    return db_runf(session->db, error, "ROLLBACK; SET timestamp=DEFAULT, " SHORT_LOCK_WAITS);
 }
 
 /* A multi-row statement cannot tell which row was in conflict, so the rows are tried again singly. */
@@ -189,12 +193,9 @@ static bool write_parts(Session *session, Window *const *windows, size_t count, 
     return together == 0 || write_or_pinpoint(session, parts, together, commit, error);
 }
 
-static void add_conflict_hint(GError **error) {
-    g_autoptr(GError) conflict = g_steal_pointer(error);
-    fail(error,
-         "%s\nhint: The target differs from the source. Mend that row there and start again, or add "
-         "safe-mode=true to the sink URI to overwrite it.",
-         conflict->message);
+static void fail_with_hint(GError **error, const char *hint) {
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    fail(error, "%s\nhint: %s", cause->message, hint);
 }
 
 bool write_windows(void *data, Window *const *windows, size_t count, bool commit, GError **error) {
@@ -209,6 +210,10 @@ bool write_windows(void *data, Window *const *windows, size_t count, bool commit
         g_propagate_error(error, g_steal_pointer(&lost));
     }
     if (error_is(*error, RF_ERROR_CONFLICT))
-        add_conflict_hint(error);
+        fail_with_hint(error,
+                       "The target differs from the source. Mend that row there and start again, or add "
+                       "safe-mode=true to the sink URI to overwrite it.");
+    else if (error_is(*error, RF_ERROR_FATAL) && strstr((*error)->message, "\nhint: ") == NULL)
+        fail_with_hint(error, "Make the target's table accept what the source's does, then start again.");
     return false;
 }

@@ -108,7 +108,7 @@ static bool write_one_update(Target *target, const NetChange *change, GError **e
     buffer_add_text(target->sql, plan->table->span);
     buffer_add_text(target->sql, " SET ");
     return row_sql_read_after(plan, change->after, error) &&
-           row_sql_add_assignments(target->sql, plan, false, error) &&
+           row_sql_add_assignments(target->sql, plan, error) &&
            row_sql_add_where(target->sql, plan, plan->after, error) &&
            end_statement(target, EXPECT_ROWS, 1, error);
 }

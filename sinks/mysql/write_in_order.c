@@ -6,9 +6,18 @@ static bool checks_foreign_keys(const Plan *plan, const Row *row) {
     return plan->table->in_order && (row->header.flags & ROW_CASCADES);
 }
 
+static bool overwrites_by_key(const Writer *writer, const Plan *plan) {
+    return writer_overwrites(writer, plan) && plan->identity_size > 0;
+}
+
+/* MariaDB has neither REPLACE nor upserts for a key WITHOUT OVERLAPS. */
+static bool deletes_before_insert(const Writer *writer, const Plan *plan) {
+    return plan->catalog->forbids_overlaps && overwrites_by_key(writer, plan);
+}
+
 /* Begins "INSERT INTO t (...) VALUES ". Returns the text that must end it. */
 static const char *begin_insert(Writer *writer, const Plan *plan) {
-    bool overwrites = writer_overwrites(writer, plan) && plan->identity_size > 0;
+    bool overwrites = overwrites_by_key(writer, plan) && !plan->catalog->forbids_overlaps;
     /* REPLACE deletes first, and that would cascade. */
     bool upserts = overwrites && plan->table->in_order;
     Buffer *sql = batch_sql(writer->session->batch);
@@ -27,17 +36,27 @@ static bool add_tuple(Buffer *sql, const Plan *plan, GError **error) {
 }
 
 static bool continues_insert(const Writer *writer, const Change *first, const Change *next) {
-    if (writer->one_by_one || next->plan != first->plan || first->plan->catalog->is_sequence ||
+    if (writer->one_by_one || next->plan != first->plan || deletes_before_insert(writer, first->plan) ||
         batch_statement_is_full(writer->session->batch))
         return false;
     Row row = change_row(next);
     return row.header.kind == ROW_INSERT && row.header.flags == change_row(first).header.flags;
 }
 
+static bool delete_namesake(Writer *writer, const Plan *plan, Statement statement, GError **error) {
+    Batch *batch = writer->session->batch;
+    buffer_printf(batch_sql(batch), "DELETE FROM %s", plan->table->span);
+    return row_sql_add_where(batch_sql(batch), plan, plan->after, error) &&
+           batch_end_statement(batch, statement, error);
+}
+
 /* Writes the row that the plan holds, and the inserts that follow it. Returns how many, or 0. */
 static size_t write_inserts(Writer *writer, const Change *changes, size_t count, GError **error) {
     Plan *plan = changes->plan;
     Buffer *sql = batch_sql(writer->session->batch);
+    Statement statement = writer_statement(writer, plan, change_row(changes).header.position.ts);
+    if (deletes_before_insert(writer, plan) && !delete_namesake(writer, plan, statement, error))
+        return 0;
     const char *tail = begin_insert(writer, plan);
     if (!add_tuple(sql, plan, error))
         return 0;
@@ -49,7 +68,6 @@ static size_t write_inserts(Writer *writer, const Change *changes, size_t count,
             return 0;
     }
     buffer_add_text(sql, tail);
-    Statement statement = writer_statement(writer, plan, change_row(changes).header.position.ts);
     return batch_end_statement(writer->session->batch, statement, error) ? taken : 0;
 }
 
@@ -78,7 +96,7 @@ static bool write_update(Writer *writer, const Plan *plan, const Row *row, GErro
     buffer_add_text(sql, plan->table->span);
     buffer_add_text(sql, " SET ");
     size_t assignments_start = sql->size;
-    if (!row_sql_add_assignments(sql, plan, false, error))
+    if (!row_sql_add_assignments(sql, plan, error))
         return false;
     if (sql->size > assignments_start)
         return end_with_where(writer, plan, row, error);
@@ -91,20 +109,44 @@ static bool write_overwriting_update(Writer *writer, const Change *change, const
     const Plan *plan = change->plan;
     if ((row->header.flags & ROW_PARTIAL) || plan->identity_size == 0)
         return write_update(writer, plan, row, error);
-    bool must_keep_row = plan->table->in_order || !plan->is_compactable;
-    return (must_keep_row ? write_update : write_delete)(writer, plan, row, error) &&
-           write_inserts(writer, change, 1, error) > 0;
+    if (plan->table->in_order || plan->has_own_columns) {
+        if (!write_update(writer, plan, row, error))
+            return false;
+    } else if (row_sql_changes_identity(plan) && !write_delete(writer, plan, row, error)) {
+        return false;
+    }
+    return write_inserts(writer, change, 1, error) > 0;
+}
+
+/* An insert sets a sequence's whole state, of which a minimal image has only what moved. */
+static bool write_sequence(Writer *writer, const Plan *plan, const Row *row, GError **error) {
+    Batch *batch = writer->session->batch;
+    Buffer *sql = batch_sql(batch);
+    buffer_printf(sql, "INSERT%sSELECT ", plan->column_list);
+    for (size_t i = 0; i < plan->column_count; i++) {
+        const ValueFormat *format = &plan->columns[i].format;
+        buffer_add_text(sql, i == 0 ? "" : ",");
+        if (plan->after[i].kind == CELL_ABSENT)
+            buffer_add_text(sql, format->column->quoted_name);
+        else if (!value_sql_add(sql, format, &plan->after[i], error))
+            return false;
+    }
+    buffer_printf(sql, " FROM %s", plan->table->span);
+    return batch_end_statement(batch, writer_statement(writer, plan, row->header.position.ts), error);
 }
 
 /* Returns how many changes it took, or 0. */
-static size_t write_next(Writer *writer, const Change *changes, size_t count, GError **error) {
+static size_t write_next(Writer *writer, const Change *changes, size_t count, bool follows_insert,
+                         GError **error) {
     Plan *plan = changes->plan;
     Row row = change_row(changes);
     if (!row_sql_read(plan, &row, error) ||
         !writer_set_up(writer, plan, checks_foreign_keys(plan, &row), error))
         return 0;
-    if (plan->catalog->is_versioned && !(row.header.flags & ROW_COPIED))
-        return write_versioned(writer, plan, &row, error);
+    if (plan->catalog->is_versioned)
+        return write_versioned(writer, changes, count, follows_insert, error);
+    if (plan->catalog->is_sequence && row.header.kind == ROW_INSERT)
+        return write_sequence(writer, plan, &row, error);
     if (row.header.kind == ROW_INSERT)
         return write_inserts(writer, changes, count, error);
     if (row.header.kind == ROW_DELETE)
@@ -115,7 +157,8 @@ static size_t write_next(Writer *writer, const Change *changes, size_t count, GE
 
 bool write_in_order(Writer *writer, const Change *changes, size_t count, GError **error) {
     for (size_t done = 0; done < count;) {
-        size_t taken = write_next(writer, changes + done, count - done, error);
+        bool follows_insert = done > 0 && change_row(&changes[done - 1]).header.kind == ROW_INSERT;
+        size_t taken = write_next(writer, changes + done, count - done, follows_insert, error);
         if (taken == 0) {
             writer_blame(writer, changes[done].plan, change_row(&changes[done]).header.position.ts);
             return false;

@@ -47,5 +47,7 @@ bool writer_set_up(Writer *writer, const Plan *plan, bool check_foreign_keys, GE
 bool write_in_order(Writer *writer, const Change *changes, size_t count, GError **error);
 /* Rows with full images and one compactable plan, as their net effect. */
 bool write_compacted(Writer *writer, const Change *changes, size_t count, GError **error);
-/* One row of a system-versioned table, already read into the plan. */
-bool write_versioned(Writer *writer, Plan *plan, const Row *row, GError **error);
+/* The first change, of a system-versioned table and already read into its plan, and any that go with it.
+ * Returns how many it took, or 0. */
+size_t write_versioned(Writer *writer, const Change *changes, size_t count, bool follows_insert,
+                       GError **error);

@@ -2,6 +2,8 @@
  * bring in another table (REFERENCES, RENAME, TABLE, UNION, SELECT) are reserved. */
 #include "appliance/sources/mysql/ddl_scan.h"
 
+#define INDEX_NAME_FOLLOWS "KEY INDEX UNIQUE FULLTEXT SPATIAL EXISTS"
+
 typedef struct {
     Scan *scan;
     SqlLexer *lexer;
@@ -14,6 +16,8 @@ typedef struct {
     bool clause_could_move; /* In a CHANGE or MODIFY that has not been counted yet. */
     unsigned renamed_columns;
     unsigned moved_columns;
+    bool clause_adds;
+    bool clause_adds_default;
     bool adds;
     bool drops;
 } TableBody;
@@ -27,13 +31,13 @@ static bool read_union(TableBody *body) {
     if (!sql_lexer_accept_symbol(body->lexer, '('))
         return true;
     body->depth++;
+    body->scan->out->has_references = true;
     return token_is_symbol(sql_lexer_peek(body->lexer), ')') || scan_name_list(body->scan, NAME_MENTIONED);
 }
 
 /* Tells NEXTVAL(s) from an index named nextval, and from a prefix of a column with that name. */
 static bool at_sequence_call(const TableBody *body, Token token) {
-    if (!token_is(token, "NEXTVAL LASTVAL SETVAL") ||
-        token_is(body->previous, "KEY INDEX UNIQUE FULLTEXT SPATIAL EXISTS"))
+    if (!token_is(token, "NEXTVAL LASTVAL SETVAL") || token_is(body->previous, INDEX_NAME_FOLLOWS))
         return false;
     SqlLexer ahead = *body->lexer;
     return sql_lexer_accept_symbol(&ahead, '(') && !token_is_digits(sql_lexer_next(&ahead));
@@ -113,7 +117,9 @@ static bool read_alter_token(TableBody *body, Token token) {
         return scan_name(body->scan, NAME_SUBJECT);
     }
     if (at_clause_start) {
-        body->adds |= token_is(token, "ADD");
+        body->clause_adds = token_is(token, "ADD");
+        body->clause_adds_default = false;
+        body->adds |= body->clause_adds;
         body->drops |= token_is(token, "DROP");
         body->clause_could_move = token_is(token, "MODIFY");
         if (token_is(token, "CHANGE"))
@@ -133,11 +139,21 @@ static bool starts_query(const TableBody *body, Token token) {
     return token_is(next, "ROW") || token_is_symbol(next, '(');
 }
 
+static bool is_unrepeatable(const TableBody *body, Token token) {
+    Token next = sql_lexer_peek(body->lexer);
+    if (token_is(token, "CURRENT_USER CURRENT_ROLE") || (token_is(token, "NEXT") && token_is(next, "VALUE")))
+        return true;
+    return token_is(token, "UUID UUID_SHORT SYS_GUID RAND RANDOM_BYTES SYSDATE NEXTVAL CONNECTION_ID USER") &&
+           token_is_symbol(next, '(') && !token_is(body->previous, INDEX_NAME_FOLLOWS);
+}
+
 static bool read_token(TableBody *body, Token token) {
     ScannedStatement *out = body->scan->out;
     body->depth += token_is_symbol(token, '(') - token_is_symbol(token, ')');
     body->has_query = !body->is_alter && starts_query(body, token);
     out->names_constraint |= token_is(token, "CONSTRAINT CHECK REFERENCES");
+    body->clause_adds_default |= body->clause_adds && token_is(token, "DEFAULT");
+    out->fills_unlogged_values |= body->clause_adds_default && is_unrepeatable(body, token);
     if (token_is(token, "REFERENCES")) {
         out->has_references = true;
         return scan_unresolved_name(body->scan, NAME_MENTIONED);

@@ -33,7 +33,8 @@ typedef enum {
     STATEMENT_DROP_TABLE,
     STATEMENT_TRUNCATE_TABLE,
     STATEMENT_RENAME_TABLE,
-    /* CREATE, ALTER or DROP of the object. Names holds the objects themselves, and nothing from their bodies. */
+    /* CREATE, ALTER or DROP of the object. Names holds the objects themselves, and nothing from their bodies.
+     */
     STATEMENT_VIEW,
     STATEMENT_ROUTINE, /* procedure, function or package */
     STATEMENT_TRIGGER,
@@ -41,9 +42,11 @@ typedef enum {
 } StatementKind;
 
 typedef enum {
-    NAME_SUBJECT,   /* What the statement creates, changes or drops; the other table of an EXCHANGE or CONVERT. */
-    NAME_NEW,       /* What the subject before it is renamed to. */
-    NAME_MENTIONED, /* After REFERENCES or LIKE, a sequence in a default, a member of a MERGE table's UNION. */
+    NAME_SUBJECT, /* What the statement creates, changes or drops; the other table of an EXCHANGE or CONVERT.
+                   */
+    NAME_NEW,     /* What the subject before it is renamed to. */
+    NAME_MENTIONED, /* After REFERENCES or LIKE, a sequence in a default, a member of a MERGE table's UNION.
+                     */
 } NameRole;
 
 typedef struct {
@@ -64,14 +67,15 @@ typedef struct {
 
 typedef struct {
     StatementKind kind;
-    GArray *names;  /* ScannedName, in the order of the text */
-    char *label;    /* A savepoint's name in UTF-8, or an XA statement's XID as it is spelled; else NULL. */
-    size_t size;    /* The text that a target should run: without a closing semicolon, and without the START
-                     * TRANSACTION that MySQL appends to the CREATE TABLE of a CREATE ... SELECT. */
-    bool has_references;   /* Declares a foreign key. */
+    GArray *names; /* ScannedName, in the order of the text */
+    char *label;   /* A savepoint's name in UTF-8, or an XA statement's XID as it is spelled; else NULL. */
+    size_t size;   /* The text that a target should run: without a closing semicolon, and without the START
+                    * TRANSACTION that MySQL appends to the CREATE TABLE of a CREATE ... SELECT. */
+    bool has_references;   /* Declares a foreign key, or a MERGE table's members. */
     bool names_constraint; /* Has CONSTRAINT, CHECK or REFERENCES, whose names are unique in a database. */
     bool may_swap_data;    /* An ALTER that may leave the definition as it was, yet undo itself if run twice:
                             * EXCHANGE PARTITION, or several columns renamed or moved at once. */
+    bool fills_unlogged_values; /* Adds a column whose default differs each time, such as UUID(). */
 } ScannedStatement;
 
 void ddl_scan(Slice text, const ScanContext *context, ScannedStatement *out);

@@ -237,6 +237,7 @@ void query_event_pack_ddl(const QueryEvent *query, const ScannedStatement *state
     ddl.has_references = statement->has_references;
     ddl.names_constraint = statement->names_constraint;
     ddl.may_swap_data = statement->may_swap_data;
+    ddl.fills_unlogged_values = statement->fills_unlogged_values;
     ddl.database = (char *)query->database;
     ddl.time_us = query->time_us;
     ddl.sql_mode = query->sql_mode;

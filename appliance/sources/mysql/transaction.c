@@ -28,6 +28,7 @@ struct Transactions {
     bool is_open;
     GroupStart group;
     Spool *spool;
+    uint64_t lasting_size;  /* How much of the spool a ROLLBACK does not undo. */
     GHashTable *savepoints; /* The spool's size, by name. */
     char *xid;
 };
@@ -81,6 +82,7 @@ bool transaction_is_open(const Transactions *transactions) {
 void transaction_abandon(Transactions *transactions) {
     transactions->is_open = false;
     spool_truncate(transactions->spool, 0);
+    transactions->lasting_size = 0;
     buffer_reset(&transactions->scratch, SCRATCH_KEEP_BYTES);
     if (g_hash_table_size(transactions->savepoints) > 0)
         g_hash_table_remove_all(transactions->savepoints);
@@ -133,11 +135,32 @@ static bool decide(Transactions *transactions, const char *xid, bool commits, GE
     return true;
 }
 
+/* The servers compare savepoints' names without case, and without the accents of Latin and Greek letters. */
+static char *savepoint_key(const char *name) {
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    GString *key = g_string_new(NULL);
+    for (const char *next = valid; *next != '\0'; next = g_utf8_next_char(next)) {
+        gunichar letter = g_utf8_get_char(next);
+        GUnicodeScript script = g_unichar_get_script(letter);
+        if (script == G_UNICODE_SCRIPT_LATIN || script == G_UNICODE_SCRIPT_GREEK)
+            g_unichar_fully_decompose(letter, false, &letter, 1);
+        g_string_append_unichar(key, g_unichar_toupper(letter));
+    }
+    return g_string_free(key, false);
+}
+
 /* A savepoint set before the first logged row is not logged, so an unknown name means the beginning. */
 static void roll_back_to(Transactions *transactions, const char *name) {
-    g_autofree char *folded = span_fold(name);
-    uint64_t size = GPOINTER_TO_SIZE(g_hash_table_lookup(transactions->savepoints, folded));
+    g_autofree char *key = savepoint_key(name);
+    uint64_t size = GPOINTER_TO_SIZE(g_hash_table_lookup(transactions->savepoints, key));
     spool_truncate(transactions->spool, MIN(size, spool_size(transactions->spool)));
+}
+
+/* Rows of tables without transactions are logged in groups of their own, so these rows are all undone. But
+ * the table that a failed CREATE OR REPLACE dropped stays dropped. */
+static bool roll_back(Transactions *transactions, GError **error) {
+    spool_truncate(transactions->spool, MIN(transactions->lasting_size, spool_size(transactions->spool)));
+    return commit(transactions, transactions->spool, error);
 }
 
 /* Whether every name that the statement changes lies in a database that is left alone. */
@@ -211,10 +234,9 @@ static bool follow_statement(Transactions *transactions, const QueryEvent *query
     case STATEMENT_COMMIT:
         return commit(transactions, transactions->spool, error);
     case STATEMENT_ROLLBACK:
-        transaction_abandon(transactions);
-        return true;
+        return roll_back(transactions, error);
     case STATEMENT_SAVEPOINT:
-        g_hash_table_replace(transactions->savepoints, span_fold(label),
+        g_hash_table_replace(transactions->savepoints, savepoint_key(label),
                              GSIZE_TO_POINTER(spool_size(transactions->spool)));
         return true;
     case STATEMENT_ROLLBACK_TO:
@@ -233,20 +255,29 @@ static bool follow_statement(Transactions *transactions, const QueryEvent *query
     default:
         if (!add_ddl(transactions, query, statement, error))
             return false;
+        if (statement->kind == STATEMENT_DROP_TABLE)
+            transactions->lasting_size = spool_size(transactions->spool);
     }
     return !transactions->group.is_standalone || commit(transactions, transactions->spool, error);
 }
 
-/* For CREATE ... SELECT, and CREATE ... LIKE a temporary table, the server logs a definition of its own
+static bool starts_with(Slice text, const char *start) {
+    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+}
+
+static bool contains(Slice text, const char *part) {
+    return memmem(text.data, text.size, part, strlen(part)) != NULL;
+}
+
+/* For savepoints, CREATE ... SELECT, and CREATE ... LIKE a temporary table, the server logs a text of its own
  * making. That is in UTF-8, whatever the event says about the client. */
 static bool is_written_by_server(const Transactions *transactions, const BinlogEvent *event, Slice text) {
-    const char *start = "CREATE ";
-    const char *layout = " (\n  ";
+    if (starts_with(text, "SAVEPOINT ") || starts_with(text, "ROLLBACK TO "))
+        return true;
     bool may_be = !transactions->group.is_standalone ||
                   (event->header.flags & EVENT_FLAG_USES_TEMPORARY_TABLE) ||
-                  memmem(text.data, text.size, "START TRANSACTION", strlen("START TRANSACTION")) != NULL;
-    return may_be && text.size > strlen(start) && memcmp(text.data, start, strlen(start)) == 0 &&
-           memmem(text.data, text.size, layout, strlen(layout)) != NULL &&
+                  contains(text, "START TRANSACTION");
+    return may_be && starts_with(text, "CREATE ") && contains(text, " (\n  ") &&
            g_utf8_validate_len((const char *)text.data, text.size, NULL);
 }
 

@@ -172,7 +172,7 @@ static bool read_kind(Db *db, const char *database, const char *name, const char
                  "SELECT table_type, table_rows, avg_row_length, "
                  "(SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine), "
                  "EXISTS (SELECT 1 FROM information_schema.triggers WHERE event_object_schema = %s AND "
-                 "event_object_table = %s) "
+                 "event_object_table = %s), engine = 'MRG_MyISAM' "
                  "FROM information_schema.tables t WHERE %s",
                  database, name, where);
     if (rows == NULL)
@@ -188,6 +188,31 @@ static bool read_kind(Db *db, const char *database, const char *name, const char
     table->average_row_bytes = db_number(row[2]);
     table->is_transactional = g_strcmp0(row[3], "YES") == 0 && !table->is_sequence;
     table->has_triggers = db_number(row[4]) != 0;
+    table->is_merge = db_number(row[5]) != 0;
+    return true;
+}
+
+static bool may_end_in_period(const CatalogTable *table, const CatalogKey *key) {
+    if (key->columns->len < 3)
+        return false;
+    Pb__Column__Type type =
+        catalog_column(table, g_array_index(key->columns, guint, key->columns->len - 1))->type;
+    return type == PB__COLUMN__TYPE__DATE || type == PB__COLUMN__TYPE__DATETIME ||
+           type == PB__COLUMN__TYPE__TIMESTAMP;
+}
+
+/* The information schema shows a period in a key only as its two columns. */
+static bool read_overlaps(Db *db, const char *span, CatalogTable *table, GError **error) {
+    bool may_forbid = false;
+    for (guint i = 0; db->is_mariadb && i < table->unique_keys->len; i++)
+        may_forbid |= may_end_in_period(table, table->unique_keys->pdata[i]);
+    if (!may_forbid)
+        return true;
+    g_autoptr(DbRows) rows = db_query(db, error, "SHOW CREATE TABLE %s", span);
+    if (rows == NULL)
+        return false;
+    MYSQL_ROW row = mysql_fetch_row(rows);
+    table->forbids_overlaps = row != NULL && strstr(row[1], " WITHOUT OVERLAPS)") != NULL;
     return true;
 }
 
@@ -207,7 +232,8 @@ CatalogTable *catalog_read_table(Db *db, const char *span, GError **error) {
     table->unique_keys = g_ptr_array_new_with_free_func(key_free);
     if (!db_runf(db, error, "SELECT HIGH_PRIORITY 1 FROM %s LIMIT 0", span) ||
         !read_kind(db, database_literal, name_literal, where, table, error) ||
-        !read_columns(db, where, table, error) || !read_unique_keys(db, where, table, error))
+        !read_columns(db, where, table, error) || !read_unique_keys(db, where, table, error) ||
+        !read_overlaps(db, span, table, error))
         return NULL;
     return g_steal_pointer(&table);
 }

@@ -39,6 +39,8 @@ typedef struct {
     bool is_sequence;
     bool is_versioned;
     bool is_view;
+    bool is_merge;
+    bool forbids_overlaps; /* Has a key WITHOUT OVERLAPS. */
     bool has_triggers;
 } CatalogTable;
 
