@@ -1,12 +1,12 @@
 /* The source's version, settings and privileges. */
 #include "appliance/migration/check_private.h"
 
+#include "appliance/sources/mysql/server.h"
+
 #define FOLLOW_PRIVILEGES "REPLICATION SLAVE, REPLICATION CLIENT"
 #define COPY_PRIVILEGES FOLLOW_PRIVILEGES ", SELECT, SHOW VIEW, LOCK TABLES"
 
 enum {
-    MARIADB_VERSION_MIN = 100500,
-    MYSQL_VERSION_MIN = 80001,
     MYSQL_BINARY_LOG_STATUS_VERSION = 80200,
     RETENTION_ADVISED_S = 24 * 3600,
     /* The columns of SHOW MASTER STATUS. */
@@ -18,41 +18,28 @@ static const char *label(const Check *check) {
     return check->endpoints->source->label;
 }
 
+static void report(Check *check, const char *name, const char *value, const GError *refusal) {
+    findings_add(check->findings, refusal == NULL ? FINDING_OK : FINDING_FAILURE, name, "%s",
+                 refusal == NULL ? value : refusal->message);
+}
+
 static bool check_version(Check *check) {
-    const Db *db = check->source.db;
-    const char *version = checked_variable(&check->source, "version");
-    bool is_supported = db->version >= (db->is_mariadb ? MARIADB_VERSION_MIN : MYSQL_VERSION_MIN);
-    if (is_supported)
-        findings_add(check->findings, FINDING_OK, "source version", "%s", version);
-    else
-        findings_add(
-            check->findings, FINDING_FAILURE, "source version",
-            "%s is version %s, whose binlog does not name its columns\nhint: Upgrade it to MySQL 8.0 or "
-            "MariaDB 10.5, or later.",
-            label(check), version);
-    return is_supported;
+    g_autoptr(GError) refusal = NULL;
+    server_check_version(check->source.db, &refusal);
+    report(check, "source version", checked_variable(&check->source, "version"), refusal);
+    return refusal == NULL;
 }
 
 static void check_binlog(Check *check) {
-    if (checked_variable_is(&check->source, "log_bin", "ON"))
-        findings_add(check->findings, FINDING_OK, "log_bin", "ON");
-    else
-        findings_add(check->findings, FINDING_FAILURE, "log_bin",
-                     "%s writes no binlog\nhint: Restart it with --log-bin --binlog-format=ROW "
-                     "--binlog-row-metadata=FULL.",
-                     label(check));
+    g_autoptr(GError) refusal = NULL;
+    server_check_log_bin(check->source.db, checked_variable_is(&check->source, "log_bin", "ON"), &refusal);
+    report(check, "log_bin", "ON", refusal);
 }
 
 static void check_setting(Check *check, const char *name, const char *wanted) {
-    if (checked_variable_is(&check->source, name, wanted)) {
-        findings_add(check->findings, FINDING_OK, name, "%s", wanted);
-        return;
-    }
-    g_autofree char *literal = g_strdup_printf("'%s'", wanted);
-    g_autofree char *remedy = checked_setting_remedy(&check->source, name, literal);
-    findings_add(check->findings, FINDING_FAILURE, name,
-                 "%s has %s=%s, and ringfeed needs %s\nhint: %s, then reconnect its writers.", label(check),
-                 name, checked_variable(&check->source, name), wanted, remedy);
+    g_autoptr(GError) refusal = NULL;
+    server_check_setting(check->source.db, name, checked_variable(&check->source, name), wanted, &refusal);
+    report(check, name, wanted, refusal);
 }
 
 static void check_retention(Check *check) {

@@ -18,7 +18,8 @@ DbAddress *server_address_parse(const char *uri, GError **error) {
     return address;
 }
 
-static bool require_setting(Db *db, const char *name, const char *value, const char *wanted, GError **error) {
+bool server_check_setting(const Db *db, const char *name, const char *value, const char *wanted,
+                          GError **error) {
     if (g_ascii_strcasecmp(value, wanted) == 0)
         return true;
     return fail(error,
@@ -28,13 +29,20 @@ static bool require_setting(Db *db, const char *name, const char *value, const c
                 db->is_mariadb ? " and put it in its configuration file" : "");
 }
 
-static bool check_version(Db *db, GError **error) {
+bool server_check_version(const Db *db, GError **error) {
     if (db->version >= (db->is_mariadb ? MARIADB_VERSION_MIN : MYSQL_VERSION_MIN))
         return true;
     return fail(error,
                 "%s is version %s, whose binlog does not name its columns\nhint: Upgrade it to MySQL 8.0 or "
                 "MariaDB 10.5, or later.",
                 db->address->label, mysql_get_server_info(db->mysql));
+}
+
+bool server_check_log_bin(const Db *db, bool is_on, GError **error) {
+    return is_on || fail(error,
+                         "%s writes no binlog\nhint: Restart it with --log-bin --binlog-format=ROW "
+                         "--binlog-row-metadata=FULL.",
+                         db->address->label);
 }
 
 /* Asked over a connection of its own, since the one that streams cannot take a query. */
@@ -64,11 +72,6 @@ static bool read_facts(Db *db, ServerFacts *facts, GError **error) {
     if (rows == NULL)
         return false;
     MYSQL_ROW row = mysql_fetch_row(rows);
-    if (db_number(row[0]) == 0)
-        return fail(error,
-                    "%s writes no binlog\nhint: Restart it with --log-bin --binlog-format=ROW "
-                    "--binlog-row-metadata=FULL.",
-                    db->address->label);
     *facts = (ServerFacts){
         .is_mariadb = db->is_mariadb,
         .folds_names = db_number(row[6]) == 1,
@@ -78,13 +81,14 @@ static bool read_facts(Db *db, ServerFacts *facts, GError **error) {
     };
     g_strlcpy(facts->system_time_zone, row[4], sizeof facts->system_time_zone);
     g_strlcpy(facts->identity, row[5], sizeof facts->identity);
-    return require_setting(db, "binlog_format", row[1], "ROW", error) &&
-           require_setting(db, "binlog_row_metadata", row[2], "FULL", error);
+    return server_check_log_bin(db, db_number(row[0]) != 0, error) &&
+           server_check_setting(db, "binlog_format", row[1], "ROW", error) &&
+           server_check_setting(db, "binlog_row_metadata", row[2], "FULL", error);
 }
 
 Db *server_connect(const DbAddress *address, ServerFacts *facts, GError **error) {
     g_autoptr(Db) db = db_connect(address, error);
-    if (db == NULL || !check_version(db, error) || !read_facts(db, facts, error))
+    if (db == NULL || !server_check_version(db, error) || !read_facts(db, facts, error))
         return NULL;
     return g_steal_pointer(&db);
 }
