@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import pymysql
 import pytest
-from harness import Load, assert_equal, wait_for
+from harness import Load, assert_equal
 from harness.programs import ringfeed_binary, spawn
 
 BIG_ROWS = 90_000  # of a kilobyte each, which takes several ranges

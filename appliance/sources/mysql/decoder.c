@@ -27,7 +27,7 @@ struct Decoder {
     uint64_t offset; /* Where the last event ended. */
 
     Gtid gtid; /* Of the open group. */
-    int64_t commit_time_us;
+    int64_t committed_by_us;
     GtidSet *skipped; /* NULL once the binlog has passed them all. */
 
     /* At the last point between transactions */
@@ -194,9 +194,11 @@ static bool begin_group(Decoder *decoder, const BinlogEvent *event, GError **err
                                                       &start.commit_time_us);
     if (!is_read || is_mariadb != decoder->server->is_mariadb || decoder->offset < event->header.size)
         return fail_damaged(error, "a GTID event");
-    if (start.commit_time_us == 0)
+    decoder->committed_by_us = start.commit_time_us;
+    if (start.commit_time_us == 0) { /* MariaDB logs only the second. */
         start.commit_time_us = (int64_t)event->header.time_s * G_USEC_PER_SEC;
-    decoder->commit_time_us = start.commit_time_us;
+        decoder->committed_by_us = start.commit_time_us + G_USEC_PER_SEC;
+    }
     start.ts = ts_at(decoder, decoder->offset - event->header.size);
     start.is_wanted = start.ts > decoder->after_ts && !is_skipped(decoder);
     if (start.ts <= decoder_ts(decoder))
@@ -211,7 +213,7 @@ static bool add_to_group(Decoder *decoder, const BinlogEvent *event, GError **er
     if (!transaction_is_open(decoder->transactions)) {
         gtid_set_add(decoder->gtids, &decoder->gtid);
         decoder->has_anonymous = decoder->gtid.number == 0;
-        decoder->as_of_us = MAX(decoder->as_of_us, MIN(decoder->commit_time_us, g_get_real_time()));
+        decoder->as_of_us = MAX(decoder->as_of_us, MIN(decoder->committed_by_us, g_get_real_time()));
     }
     return true;
 }
