@@ -92,7 +92,8 @@ static void decode(Slice input, bool is_mariadb, const StreamOutput *output) {
         if (!feed_next(decoder, &input, &error))
             check_refusal(error);
     }
-    g_assert_true(decoder_flush(decoder, NULL));
+    /* After an error in the middle of a transaction, no mark may follow. */
+    g_assert_true(decoder_flush(decoder, NULL) || error != NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
