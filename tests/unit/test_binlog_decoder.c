@@ -181,6 +181,15 @@ START_TEST(test_offsets_go_on_past_4_gib) {
 }
 END_TEST
 
+START_TEST(test_an_offset_too_large_for_a_ts_is_refused) {
+    Stream stream;
+    stream_open(&stream, 1, (UINT64_C(1) << BINLOG_OFFSET_BITS) - 10);
+    ck_assert(!feed(&stream, EVENT_MARIADB_GTID, 0, GTID_BODY));
+    assert_contains(stream.error->message, "16 GiB");
+    stream_close(&stream);
+}
+END_TEST
+
 START_TEST(test_a_huge_file_number_gives_a_small_ts) {
     Stream stream;
     stream_open(&stream, 2000000000, 1000);
@@ -197,4 +206,4 @@ END_TEST
 UNIT_SUITE(binlog_decoder, test_a_flipped_bit_fails_the_checksum, test_an_unknown_event_is_refused,
            test_an_ignorable_event_is_passed, test_an_incident_is_refused_even_if_ignorable,
            test_an_event_cut_anywhere_is_refused, test_a_short_body_is_refused, test_offsets_go_on_past_4_gib,
-           test_a_huge_file_number_gives_a_small_ts)
+           test_an_offset_too_large_for_a_ts_is_refused, test_a_huge_file_number_gives_a_small_ts)

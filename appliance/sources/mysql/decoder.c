@@ -293,6 +293,10 @@ static bool take_event(Decoder *decoder, Slice bytes, GError **error) {
         return true;
     }
     move_past(decoder, &event.header);
+    if (decoder->offset >> BINLOG_OFFSET_BITS != 0)
+        return fail(error, "the file passes 16 GiB, beyond which its transactions cannot be ordered\n"
+                           "hint: Copy the data again, under a new --changefeed-id, and make such large "
+                           "changes in several transactions.");
     if (!follow_event(decoder, &event, error))
         return false;
     if (!transaction_is_open(decoder->transactions))
