@@ -183,8 +183,11 @@ END_TEST
 
 START_TEST(test_an_offset_too_large_for_a_ts_is_refused) {
     Stream stream;
-    stream_open(&stream, 1, (UINT64_C(1) << BINLOG_OFFSET_BITS) - 10);
-    ck_assert(!feed(&stream, EVENT_MARIADB_GTID, 0, GTID_BODY));
+    stream_open(&stream, 1, 1000);
+    for (int gib = 1; gib <= 16; gib++) {
+        stream.offset += UINT64_C(1) << 30;
+        ck_assert(feed(&stream, EVENT_MARIADB_ANNOTATE, 0, "00") == (gib < 16));
+    }
     assert_contains(stream.error->message, "16 GiB");
     stream_close(&stream);
 }
