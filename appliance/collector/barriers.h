@@ -21,6 +21,7 @@ typedef struct {
     /* The owner's */
     uint64_t charge;
     bool is_running;
+    int64_t started_ms;
     int64_t not_before_ms;
     GList link;
 } Barrier;

@@ -222,6 +222,7 @@ static void start(Feed *feed, Barrier *barrier, GPtrArray *tables) {
     };
     copy_meet_ddl(feed, barrier, tables, &job->work);
     barrier->is_running = true;
+    barrier->started_ms = feed_now_ms(feed);
     feed_start_job(feed, pool_take(feed->ddl_pool), &job->job);
 }
 

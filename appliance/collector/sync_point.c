@@ -4,9 +4,11 @@
 #include "appliance/collector/groups.h"
 #include "proto/binlog_ts.h"
 
-/* A client that has died must not hold the changefeed for good. */
+#define STUCK "a table is locked on the target, or a long DDL is running"
+
 enum {
-    HOLD_LEASE_MS = 30000
+    HOLD_LEASE_MS = 30000, /* A client that has died must not hold the changefeed for good. */
+    LONG_DDL_MS = 1000,
 };
 
 typedef struct {
@@ -47,12 +49,30 @@ static void release(Feed *feed) {
     feed_horizon_moved(feed);
 }
 
+/* Such a table might not reach the sync point for long, and all others would wait there with it. */
+static bool has_stuck_table(const Feed *feed) {
+    const Barrier *first = barriers_first(feed->barriers);
+    for (const GList *next = first == NULL ? NULL : &first->link; next != NULL; next = next->next) {
+        const Barrier *barrier = next->data;
+        if (barrier->is_running && feed_now_ms(feed) - barrier->started_ms > LONG_DDL_MS)
+            return true;
+    }
+    g_autoptr(GList) active = g_hash_table_get_keys(feed->active);
+    for (const GList *next = active; next != NULL; next = next->next) {
+        if (((const Dispatcher *)next->data)->lock_failures > 0)
+            return true;
+    }
+    return false;
+}
+
 /* An earlier run, or a snapshot, may have taken a table past what the store has announced so far. */
 static const char *why_not_hold(const Feed *feed) {
     if (feed->hold.id != 0)
         return "another sync point is under way";
     if (g_hash_table_size(feed->copying) > 0)
         return "the initial copy is still running";
+    if (has_stuck_table(feed))
+        return STUCK;
     return feed->advance_seq == 0 || feed->resolved_ts < feed->ahead_ts ? "the changefeed is starting" : NULL;
 }
 
@@ -138,17 +158,20 @@ void sync_point_on_turn(Feed *feed) {
     feed_start_job(feed, pool_take(feed->control_pool), &job->job);
 }
 
+static void give_up(Feed *feed, const char *why) {
+    g_warning("a sync point is given up: %s", why);
+    if (feed->hold.request != 0)
+        sync_point_refuse(feed->process, feed->index, &(Pb__SyncPoint){.request = feed->hold.request}, why);
+    release(feed);
+}
+
 void sync_point_on_tick(Feed *feed) {
     Hold *hold = &feed->hold;
     int64_t now_ms = feed_now_ms(feed);
-    if (hold->id != 0 && now_ms >= hold->lapses_ms) {
-        g_warning("a sync point was not reached or not released within %d s; the changefeed goes on",
-                  HOLD_LEASE_MS / 1000);
-        if (hold->request != 0)
-            sync_point_refuse(feed->process, feed->index, &(Pb__SyncPoint){.request = hold->request},
-                              "the changefeed lags too far behind");
-        release(feed);
-    }
+    if (hold->id != 0 && now_ms >= hold->lapses_ms)
+        give_up(feed, "it was not reached, or not released, in time");
+    else if ((hold->is_periodic || hold->request != 0) && has_stuck_table(feed))
+        give_up(feed, STUCK);
     if (feed->definition->sync_point_interval_ms != 0 && now_ms >= hold->next_periodic_ms &&
         why_not_hold(feed) == NULL)
         *hold = (Hold){.id = feed_new_id(),

@@ -40,6 +40,24 @@ static void report_keyless(Check *check, const GPtrArray *keyless) {
                  keyless->len == 1 ? "" : ", and likewise for the others");
 }
 
+static bool check_long_locks(Check *check, const GPtrArray *keyless, GError **error) {
+    g_autoptr(GPtrArray) without_snapshots = table_list_query(
+        check->source.db,
+        BASE_TABLES
+        " AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')",
+        error);
+    if (without_snapshots == NULL)
+        return false;
+    g_autoptr(GPtrArray) locked = select_spans(keyless, without_snapshots, true);
+    g_autofree char *names = names_in_brief(locked);
+    if (locked->len > 0)
+        findings_add(check->findings, FINDING_WARNING, "long locks",
+                     "with neither a key nor transactions, %s must keep writers out while it is read\nhint: "
+                     "Run ALTER TABLE %s ENGINE = InnoDB on the source.",
+                     names, (const char *)locked->pdata[0]);
+    return true;
+}
+
 bool check_keyless_tables(Check *check, GError **error) {
     if (!sees_all_tables(check)) {
         findings_add(check->findings, FINDING_OK, "keyless tables",
@@ -53,7 +71,7 @@ bool check_keyless_tables(Check *check, GError **error) {
         return false;
     g_autoptr(GPtrArray) keyless = select_spans(tables, keyed, false);
     report_keyless(check, keyless);
-    return true;
+    return keyless->len == 0 || !check->will_copy || check_long_locks(check, keyless, error);
 }
 
 static void report_triggers(Check *check, Severity severity, const GPtrArray *triggers) {
@@ -130,14 +148,16 @@ static bool check_room_for_copy(Check *check, GError **error) {
         return false;
     g_autoptr(GPtrArray) on_both = select_spans(on_source, on_target, true);
     g_autofree char *names = names_in_brief(on_both);
+    /* Before the start, they may be a backup that is to be followed. */
+    Severity severity = check->depth == CHECK_AT_START ? FINDING_FAILURE : FINDING_WARNING;
     if (on_both->len == 0)
         findings_add(check->findings, FINDING_OK, "target tables", "none is in the copy's way");
     else
-        findings_add(
-            check->findings, FINDING_WARNING, "target tables",
-            "%s already has %s, which the copy is to create\nhint: Drop what is in the way there, or "
-            "follow from a backup's position with --mode incremental --start-at.",
-            check->endpoints->target->label, names);
+        findings_add(check->findings, severity, "target tables",
+                     "%s already has %s, which the copy is to create\nhint: If they may go, run DROP TABLE "
+                     "%s there, and likewise for any others. To "
+                     "follow from a backup's position instead, give --mode incremental --start-at.",
+                     check->endpoints->target->label, names, (const char *)on_both->pdata[0]);
     return true;
 }
 

@@ -28,11 +28,17 @@ static void check_writable(Check *check) {
                  "%s is read-only\nhint: Run SET GLOBAL read_only = OFF there.", label(check));
 }
 
+static bool is_blind_to_triggers(const CheckedServer *target) {
+    return !target->db->is_mariadb && grants_have(target->grants, "INSERT", NULL) &&
+           !grants_have(target->grants, "TRIGGER", NULL);
+}
+
 /* Grants on single databases may be all that the changes need, so only ringfeed's own tables are a must. */
 static void check_privileges(Check *check) {
     const CheckedServer *target = &check->target;
     g_autofree char *all =
-        g_strconcat(ROW_PRIVILEGES ", " DDL_PRIVILEGES ", ", grants_definer_privilege(target->db), NULL);
+        g_strconcat(ROW_PRIVILEGES ", " DDL_PRIVILEGES ", ", target->db->is_mariadb ? "DELETE HISTORY, " : "",
+                    grants_definer_privilege(target->db), NULL);
     g_autofree char *lacking = grants_lacking(target->grants, all, NULL);
     g_autofree char *lacking_for_meta = grants_lacking(
         target->grants, check->may_resume ? ROW_PRIVILEGES : ROW_PRIVILEGES ", CREATE", "ringfeed_meta");
@@ -43,6 +49,11 @@ static void check_privileges(Check *check) {
                      "the user %s lacks %s on ringfeed_meta, where %s keeps the progress\nhint: Run GRANT %s "
                      "ON *.* TO %s there.",
                      user, lacking_for_meta, label(check), lacking, account);
+    else if (is_blind_to_triggers(target))
+        findings_add(check->findings, FINDING_FAILURE, "target privileges",
+                     "the user %s lacks TRIGGER, so %s hides triggers that would alter the rows\nhint: Run "
+                     "GRANT %s ON *.* TO %s there.",
+                     user, label(check), lacking, account);
     else if (lacking[0] != '\0')
         findings_add(
             check->findings, FINDING_WARNING, "target privileges",
@@ -53,9 +64,32 @@ static void check_privileges(Check *check) {
         findings_add(check->findings, FINDING_OK, "target privileges", "rows, DDL and definers");
 }
 
+static void check_stored_programs(Check *check) {
+    const CheckedServer *target = &check->target;
+    const char *name = "log_bin_trust_function_creators";
+    if (!checked_variable_is(target, "log_bin", "ON") || !checked_variable_is(target, name, "OFF") ||
+        grants_have(target->grants, "SUPER", NULL))
+        return;
+    g_autofree char *remedy = checked_setting_remedy(target, name, "ON");
+    findings_add(check->findings, FINDING_WARNING, "stored programs",
+                 "%s writes a binlog, so it will refuse this user's functions and triggers\nhint: %s.",
+                 label(check), remedy);
+}
+
+static void check_definers(Check *check) {
+    const CheckedServer *target = &check->target;
+    if (!target->db->is_mariadb && !grants_have(target->grants, "SYSTEM_USER", NULL))
+        findings_add(check->findings, FINDING_WARNING, "definers",
+                     "%s will refuse this user's views and routines whose definer is a system account, such "
+                     "as root\nhint: Run GRANT SYSTEM_USER ON *.* TO %s there.",
+                     label(check), grants_account(target->grants));
+}
+
 void check_target(Check *check) {
     check_writable(check);
     check_privileges(check);
+    check_stored_programs(check);
+    check_definers(check);
 }
 
 /* Names, ids and UUIDs can be alike on two servers and addresses can differ for one, but a lock is on one. */

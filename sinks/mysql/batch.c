@@ -89,6 +89,13 @@ static bool check_result(Batch *batch, const Statement *statement, GError **erro
         return fail_as(error, RF_ERROR_PASSING,
                        "another connection has moved this changefeed's progress on %s",
                        batch->db->address->label);
+    if (statement->expect == EXPECT_SAME_GENERATED)
+        return fail(
+            error,
+            "a stored generated column depends on the writer's time zone, and gets another value on %s\n"
+            "hint: Make it an ordinary column there (ALTER TABLE ... MODIFY, without AS), so that it takes "
+            "the source's values; then start again.",
+            batch->db->address->label);
     g_autofree char *condition = quote_condition(&batch->sent, statement);
     return fail_as(error, RF_ERROR_CONFLICT, "%s lacks a row that the source updated or deleted%s",
                    batch->db->address->label, condition);

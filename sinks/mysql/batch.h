@@ -7,9 +7,10 @@
 
 typedef enum {
     EXPECT_ANYTHING,
-    EXPECT_PROGRESS,   /* Moves `rows` progress rows; if not, someone else has. */
-    EXPECT_ROWS,       /* Finds `rows` rows to update or delete. */
-    EXPECT_DUPLICATES, /* An upsert that finds all its `rows` rows, which are at least two. */
+    EXPECT_PROGRESS,       /* Moves `rows` progress rows; if not, someone else has. */
+    EXPECT_ROWS,           /* Finds `rows` rows to update or delete. */
+    EXPECT_DUPLICATES,     /* An upsert that finds all its `rows` rows, which are at least two. */
+    EXPECT_SAME_GENERATED, /* A query for generated values unlike the source's finds none. */
 } Expectation;
 
 typedef struct {

@@ -27,6 +27,17 @@ static bool is_hidden_hash(const Pb__Column *column) {
     return g_str_has_prefix(column->name, "DB_ROW_HASH_") && column->type == PB__COLUMN__TYPE__BIGINT;
 }
 
+static bool is_zoned(const CatalogTable *table, const CatalogColumn *column) {
+    for (guint i = 0; column->is_stored && i < table->columns->len; i++) {
+        const CatalogColumn *used = catalog_column(table, i);
+        if (used->type == PB__COLUMN__TYPE__TIMESTAMP &&
+            strstr(column->expression, used->quoted_name) != NULL)
+            return true;
+    }
+    return column->is_stored && (strstr(column->expression, "from_unixtime") != NULL ||
+                                 strstr(column->expression, "unix_timestamp") != NULL);
+}
+
 static bool plan_column(Plan *plan, size_t index, const Pb__Column *source, GError **error) {
     int found = catalog_find_column(plan->catalog, source->name);
     if (found < 0)
@@ -49,6 +60,8 @@ static bool plan_column(Plan *plan, size_t index, const Pb__Column *source, GErr
     plan->is_exact &= fit == FIT_EXACT;
     plan->columns[index].format = value_format(target, charset == NULL ? NULL : charset_name(charset));
     plan->columns[index].is_written = !target->is_generated;
+    plan->columns[index].is_zoned = is_zoned(plan->catalog, target);
+    plan->has_zoned_columns |= plan->columns[index].is_zoned;
     return true;
 }
 
@@ -171,7 +184,7 @@ static Plan *plan_new(Db *db, const SinkTable *table, Slice definition, GError *
     plan_texts(plan, db);
     plan->has_own_columns = has_own_columns(plan);
     plan->is_exact &= !plan->has_own_columns;
-    plan->is_compactable = is_compactable(plan);
+    plan->is_compactable = is_compactable(plan) && !plan->has_zoned_columns;
     return g_steal_pointer(&plan);
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     ValueFormat format; /* Its column is NULL if the target has no such column that SQL can name. */
     bool is_written;    /* Not generated. */
+    bool is_zoned;      /* Generated and stored, with a value that may depend on the writer's time zone. */
 } PlanColumn;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     Cell *after;
     size_t identity_size; /* How many columns tell rows apart; 0 for a keyless table. */
     bool has_own_columns; /* The target has columns that the rows lack, which a REPLACE would reset. */
+    bool has_zoned_columns;
     bool is_compactable;
     /* The column types are the source's, so no value can be bent. It may then be written in a lax sql_mode,
      * which such values as an ENUM's error member need. */

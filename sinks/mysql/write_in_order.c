@@ -37,7 +37,7 @@ static bool add_tuple(Buffer *sql, const Plan *plan, GError **error) {
 
 static bool continues_insert(const Writer *writer, const Change *first, const Change *next) {
     if (writer->one_by_one || next->plan != first->plan || deletes_before_insert(writer, first->plan) ||
-        batch_statement_is_full(writer->session->batch))
+        first->plan->has_zoned_columns || batch_statement_is_full(writer->session->batch))
         return false;
     Row row = change_row(next);
     return row.header.kind == ROW_INSERT && row.header.flags == change_row(first).header.flags;
@@ -155,11 +155,38 @@ static size_t write_next(Writer *writer, const Change *changes, size_t count, bo
                                            : write_update(writer, plan, &row, error);
 }
 
+/* The target computes generated columns in UTC, and the binlog does not say in which zone the source did. */
+static bool check_zoned_columns(Writer *writer, const Change *change, GError **error) {
+    const Plan *plan = change->plan;
+    if (!plan->has_zoned_columns)
+        return true;
+    RowHeader header = change_row(change).header;
+    if (header.kind == ROW_DELETE || (header.flags & ROW_PARTIAL) || plan->catalog->is_versioned)
+        return true;
+    Buffer *sql = batch_sql(writer->session->batch);
+    buffer_add_text(sql, "SELECT 1 FROM ");
+    buffer_add_text(sql, plan->table->span);
+    if (!row_sql_add_where(sql, plan, plan->after, error))
+        return false;
+    buffer_add_text(sql, " AND (TRUE");
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if (!plan->columns[i].is_zoned || plan->after[i].kind == CELL_ABSENT)
+            continue;
+        buffer_add_text(sql, " AND ");
+        if (!value_sql_add_exact_match(sql, &plan->columns[i].format, &plan->after[i], error))
+            return false;
+    }
+    buffer_add_text(sql, ") IS NOT TRUE LIMIT 1");
+    Statement statement = writer_statement(writer, plan, header.position.ts);
+    statement.expect = EXPECT_SAME_GENERATED;
+    return batch_end_statement(writer->session->batch, statement, error);
+}
+
 bool write_in_order(Writer *writer, const Change *changes, size_t count, GError **error) {
     for (size_t done = 0; done < count;) {
         bool follows_insert = done > 0 && change_row(&changes[done - 1]).header.kind == ROW_INSERT;
         size_t taken = write_next(writer, changes + done, count - done, follows_insert, error);
-        if (taken == 0) {
+        if (taken == 0 || !check_zoned_columns(writer, &changes[done], error)) {
             writer_blame(writer, changes[done].plan, change_row(&changes[done]).header.position.ts);
             return false;
         }

@@ -108,3 +108,16 @@ def test_a_lock_does_not_repeat_rows_that_cannot_be_undone(source, target, new_a
             "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'UPDATE `bank`%' AND time >= 2"))
     appliance.catch_up()
     assert_equal(source, target)
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_sync_point_does_not_make_all_wait_for_a_locked_table(source, target, appliance):
+    open_bank(source)
+    appliance.start("--sync-point-interval", "1s").catch_up()
+    with target.connect() as locker:
+        locker.cursor().execute("LOCK TABLES bank.saving READ")
+        source.sql("UPDATE bank.saving SET balance = 1")
+        appliance.wait_for_log("is locked on the target")
+        source.sql("INSERT INTO bank.ready VALUES (2)")
+        appliance.wait_until("the other table's row", lambda: target.count("bank.ready") == 2)
+        assert "in time" not in appliance.log

@@ -137,3 +137,24 @@ def test_without_servers_it_says_what_to_give(tmp_path):
     done = ringfeed("check", "--data-dir", tmp_path)
     assert done.returncode == 1
     assert "both --source and --sink-uri" in done.stderr
+
+
+@pytest.mark.flavors("mysql")
+def test_an_account_that_cannot_see_triggers_fails(source, target, check):
+    uris = source.uri, add_user(target, "blind", "SELECT, INSERT, UPDATE, DELETE, CREATE ON *.*")
+    done = check(*uris)
+    assert (verdict(done, "target privileges"), verdict(done, "definers")) == ("FAILED", "warning")
+    mend(target, done, "target privileges")
+    assert verdict(check(*uris), "target privileges") == "ok"
+
+
+def test_a_table_that_the_copy_would_lock_for_long_warns(source, target, check):
+    source.sql(*SHOP, "CREATE TABLE shop.log (n INT) ENGINE = MyISAM")
+    mend(source, check(source.uri, target.uri), "long locks")
+    assert "long locks" not in check(source.uri, target.uri).stdout
+
+
+def test_an_unescaped_at_sign_does_not_show_the_password(check):
+    done = check("mysql://feed:top@secret@127.0.0.1:1/", "blackhole://")
+    assert done.returncode == 1
+    assert "%XX" in done.stderr and "secret" not in done.stdout + done.stderr

@@ -146,7 +146,7 @@ def test_a_table_that_is_in_the_way_is_left_alone(source, target, new_appliance)
     for server, value in (source, 1), (target, 2):
         server.sql("CREATE DATABASE a", "CREATE TABLE a.t (id INT PRIMARY KEY)", f"INSERT INTO a.t VALUES ({value})")
     appliance = new_appliance(source, target, mode="all")
-    assert "already exists" in appliance.expect_failure()
+    assert "DROP TABLE `a`.`t`" in appliance.expect_failure()
     assert target.sql("SELECT id FROM a.t") == ((2,),)
     target.sql("DROP TABLE a.t")
     appliance.catch_up()

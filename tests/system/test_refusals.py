@@ -6,7 +6,7 @@ import subprocess
 import zlib
 
 import pytest
-from harness import assert_equal, wait_for
+from harness import assert_equal, rows_differ, wait_for
 
 CHECKSUM_SIZE, TYPE_AT = 4, 4
 
@@ -182,3 +182,14 @@ def test_a_crash_of_the_target_is_noticed_while_the_source_is_quiet(target, foll
     target.crash_and_restart()
     following.wait_for_log("starts again")
     assert following.wait_until_normal().running
+
+
+def test_a_generated_value_that_depends_on_the_time_zone_stops(source, target, following):
+    source.sql("CREATE TABLE a.z (id INT PRIMARY KEY, at TIMESTAMP NULL, day DATE AS (DATE(at)) STORED)",
+               "SET time_zone = '+09:00'", "INSERT INTO a.z (id, at) VALUES (1, '2021-01-02 12:00:00'), (2, NULL)")
+    following.catch_up()
+    source.sql("SET time_zone = '+09:00'", "INSERT INTO a.z (id, at) VALUES (3, '2021-01-02 03:00:00')")
+    assert_explains(following.expect_failure(), "`a`.`z`", "time zone")
+    target.sql("ALTER TABLE a.z MODIFY day DATE")
+    following.catch_up()
+    assert rows_differ(source, target, "a.z") is None

@@ -59,6 +59,7 @@ static void column_free(void *data) {
     g_free(column->declaration);
     g_free(column->charset);
     g_free(column->collation);
+    g_free(column->expression);
     g_free(column);
 }
 
@@ -97,6 +98,7 @@ static void add_column(CatalogTable *table, const char *const *row) {
     column->declaration = g_strdup(row[DECLARATION]);
     column->charset = is_text ? g_strdup(g_str_equal(row[CHARSET], "utf8") ? "utf8mb3" : row[CHARSET]) : NULL;
     column->collation = is_text ? g_strdup(row[COLLATION]) : NULL;
+    column->expression = g_strdup(expression);
     column->length = db_number(row[LENGTH]);
     column->scale = (uint32_t)db_number(row[SCALE]);
     column->nullable = g_str_equal(row[NULLABLE], "YES");
@@ -104,6 +106,7 @@ static void add_column(CatalogTable *table, const char *const *row) {
     column->is_row_start = table->is_versioned && g_str_equal(expression, "ROW START");
     column->is_row_end = table->is_versioned && g_str_equal(expression, "ROW END");
     column->is_generated = expression[0] != '\0' && !column->is_row_start && !column->is_row_end;
+    column->is_stored = column->is_generated && strstr(extra, "stored") != NULL;
     set_type(column);
     column->is_unsigned =
         column->type <= PB__COLUMN__TYPE__DECIMAL && strstr(column->declaration, "unsigned") != NULL;

@@ -11,6 +11,7 @@ typedef struct {
     char *declaration; /* "enum('a','b')", "int(10) unsigned" */
     char *charset;     /* NULL for bytes and for what is no string. */
     char *collation;
+    char *expression; /* Of a generated column; else "". */
     /* As a binlog would describe it. MariaDB's UUID, INET4 and INET6 are CHAR of 16, 4 and 16 bytes. */
     Pb__Column__Type type;
     uint64_t length;
@@ -18,6 +19,7 @@ typedef struct {
     bool is_unsigned;
     bool nullable;
     bool is_generated;
+    bool is_stored;      /* Generated when the row is written. */
     bool updates_itself; /* ON UPDATE CURRENT_TIMESTAMP */
     bool is_row_start;   /* Of a system-versioned table. Listed also where SHOW COLUMNS hides them. */
     bool is_row_end;

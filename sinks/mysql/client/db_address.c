@@ -102,9 +102,15 @@ static bool read_tls_mode(DbAddress *address, bool scheme_asks, GError **error) 
     return true;
 }
 
+/* An @ or / in a password that is not escaped puts the rest of it there. */
+static bool has_at(const char *part) {
+    return part != NULL && strchr(part, '@') != NULL;
+}
+
 static bool check_shape(const char *flag, GUri *uri, GError **error) {
     /* GLib's own message would quote the URI, password and all. */
-    if (uri == NULL || g_uri_get_fragment(uri) != NULL)
+    bool has_stray_at = uri != NULL && (has_at(g_uri_get_host(uri)) || has_at(g_uri_get_path(uri)));
+    if (uri == NULL || g_uri_get_fragment(uri) != NULL || has_stray_at)
         return fail(error, "%s is not a valid URI\n" URI_HINT, flag);
     if (!g_str_equal(g_uri_get_scheme(uri), "mysql") && !g_str_equal(g_uri_get_scheme(uri), "mysql+ssl"))
         return fail(error, "%s does not start with mysql://\n" URI_HINT, flag);

@@ -40,7 +40,7 @@ def _cell(name: str, kind: str | bytes) -> str:
     if kind in ("float", "double"):
         return f"CAST({column} AS DOUBLE)"  # a FLOAT prints only six digits
     if kind in ("enum", "set"):
-        return f"CAST({column} + 0 AS UNSIGNED)"  # the error value prints like an empty member
+        return f"CAST({column} AS UNSIGNED)"  # the error value prints like an empty member
     value = f"CAST({column} AS BINARY)"
     cell = f"IF(LENGTH({value}) > 200, CAST(SHA2({value}, 256) AS BINARY), {value})"
     return f"{cell}, JSON_TYPE({column})" if kind == "json" else cell

@@ -7,7 +7,13 @@
 #include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/client/sql_text.h"
 
+#include <poll.h>
+
 #define PRIVILEGES "SELECT, LOCK TABLES"
+
+enum {
+    WRITE_LOCK_WAIT_MS = 200
+};
 
 static const char *span_at(const Snapshot *snapshot, guint index) {
     const Pb__CopyTable *table = snapshot->tables->pdata[index];
@@ -74,15 +80,37 @@ static bool explain(Db *db, const char *span, GError **error) {
     return fail_as(error, RF_ERROR_LOCKED, "%s changed while it was opened", span);
 }
 
+static void add_lock(Buffer *sql, const Snapshot *snapshot, const char *mode) {
+    for (guint i = 0; i < snapshot->tables->len; i++)
+        buffer_printf(sql, "%s %s %s", i == 0 ? "LOCK TABLES" : ",", span_at(snapshot, i), mode);
+}
+
 /* On MariaDB only InnoDB's own lock waits for open transactions, and that is not taken under autocommit. */
-static bool lock_tables(Snapshot *snapshot, const char *mode, GError **error) {
+static bool lock_for_reading(Snapshot *snapshot, GError **error) {
     g_auto(Buffer) sql = {0};
     if (snapshot->guard->is_mariadb)
         buffer_add_text(&sql, "SET autocommit = 0, innodb_table_locks = 1; ");
-    for (guint i = 0; i < snapshot->tables->len; i++)
-        buffer_printf(&sql, "%s %s %s", i == 0 ? "LOCK TABLES" : ",", span_at(snapshot, i), mode);
+    add_lock(&sql, snapshot, "READ");
     return db_run(snapshot->guard, buffer_slice(&sql), error) ||
            explain(snapshot->guard, span_at(snapshot, 0), error);
+}
+
+/* Every user of the tables queues behind this request, and the server's own time limit is a second at least.
+ */
+static bool lock_for_writing(Snapshot *snapshot, GError **error) {
+    Db *guard = snapshot->guard;
+    g_auto(Buffer) sql = {0};
+    add_lock(&sql, snapshot, "WRITE");
+    if (mysql_send_query(guard->mysql, (const char *)sql.data, sql.size) != 0)
+        return db_fail(guard, error);
+    bool is_late =
+        poll(&(struct pollfd){.fd = db_socket(guard), .events = POLLIN}, 1, WRITE_LOCK_WAIT_MS) == 0;
+    if (is_late)
+        db_runf(snapshot->reader, NULL, "KILL QUERY %lu", mysql_thread_id(guard->mysql));
+    bool is_locked = mysql_read_query_result(guard->mysql) == 0;
+    if (is_late)
+        return fail_as(error, RF_ERROR_LOCKED, "a long transaction is using %s", span_at(snapshot, 0));
+    return is_locked || db_fail(guard, error) || explain(guard, span_at(snapshot, 0), error);
 }
 
 static bool read_snapshot_status(Db *db, char **file, uint64_t *offset, GError **error) {
@@ -142,13 +170,13 @@ static bool start_pinned(Snapshot *snapshot, GError **error) {
  * but it keeps the reader out too. The tables are then opened unguarded, and the binlog shows if that was
  * safe. */
 static bool start_between_writers(Snapshot *snapshot, GError **error) {
-    return lock_tables(snapshot, "WRITE", error) && start(snapshot, error) && release(snapshot, error) &&
+    return lock_for_writing(snapshot, error) && start(snapshot, error) && release(snapshot, error) &&
            open_tables(snapshot, error) &&
            binlog_require_no_ddl(snapshot->guard, snapshot->file, snapshot->offset, error);
 }
 
 static bool start_locked(Snapshot *snapshot, GError **error) {
-    if (lock_tables(snapshot, "READ", error))
+    if (lock_for_reading(snapshot, error))
         return start_pinned(snapshot, error);
     Db *guard = snapshot->guard;
     if (guard->is_mariadb || snapshot->holds_writers || db_errno(guard) != DB_ERROR_LOCK_TIMEOUT)

@@ -52,6 +52,12 @@ static DbRows *start_query(Db *db, const ScanRequest *request, uint64_t row_limi
     result_cells_add_sql(request->table, db->is_mariadb, &sql);
     buffer_printf(&sql, " FROM %s%s AS " RESULT_TABLE_ALIAS, request->span,
                   request->table->is_versioned ? " FOR SYSTEM_TIME ALL" : "");
+    /* Some history rows can only be made by a delete, which needs their unique values still free. */
+    for (guint i = 0; request->key == NULL && i < request->table->columns->len; i++) {
+        if (catalog_column(request->table, i)->is_row_end)
+            buffer_printf(&sql, " ORDER BY " RESULT_TABLE_ALIAS ".%s",
+                          catalog_column(request->table, i)->quoted_name);
+    }
     if (request->key != NULL)
         key_range_add_sql(request->key, request->cursor, row_limit, &sql);
     bool is_sent = mysql_real_query(db->mysql, (const char *)sql.data, sql.size) == 0;
