@@ -1,5 +1,6 @@
 /* The broker role: passes the scan gates, scans the store, mounts the rows and numbers the events. */
 #include "appliance/broker/feed.h"
+#include "appliance/runtime/faults.h"
 #include "appliance/runtime/roles.h"
 #include "proto/binlog_ts.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     GHashTable *scans; /* The dispatcher's id, by the scan's. */
     uint64_t last_scan_id;
     RateLimit rate;
+    Faults faults;
     bool is_shedding;
     int64_t repeat_due_ms;
 } Broker;
@@ -95,10 +97,15 @@ static void start_scan(Broker *broker, Feed *feed, Dispatcher *dispatcher) {
     process_send(broker->process, ROLE_STORE, CONTROL(feed->index, SCAN, scan, &scan));
 }
 
+static bool must_drop_rows(const Broker *broker) {
+    return (broker->is_shedding && process_backlog_bytes(broker->process, ROLE_COLLECTOR) > 0) ||
+           faults_drop_message(&broker->faults, ROLE_BROKER, ROLE_COLLECTOR);
+}
+
 static void send_rows(Broker *broker, Feed *feed, Dispatcher *dispatcher, Pb__Problem *problem) {
     const Merged *merged = &broker->merged;
     dispatcher->seq++;
-    if (broker->is_shedding && process_backlog_bytes(broker->process, ROLE_COLLECTOR) > 0) {
+    if (must_drop_rows(broker)) {
         dispatcher->has_failed = true; /* Until the RESET that this causes. */
         send_plain(broker, feed, dispatcher, PB__EVENT__KIND__DROP);
         return;
@@ -261,6 +268,7 @@ void broker_main(Process *process) {
                       .all = g_ptr_array_new(),
                       .mounter = mounter_new(),
                       .scans = g_hash_table_new(NULL, NULL)};
+    faults_init(&broker.faults);
     RoleHandlers handlers = {
         .on_message = on_message, .on_link = on_link, .on_tick = on_tick, .on_turn = on_turn};
     process_run(process, &handlers, &broker);

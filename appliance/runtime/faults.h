@@ -1,5 +1,6 @@
 /* Faults that tests ask for through the environment. RINGFEED_DROP_PERCENT=N loses that share of the
- * messages between broker and collector, both ways, at random. */
+ * messages between broker and collector, both ways, at random, and has the broker
+ * put a DropEvent in the place of that share of its rows. */
 #pragma once
 
 #include "shm/role.h"

@@ -175,3 +175,13 @@ def test_a_terminal_gets_a_progress_bar(source, target, tmp_path):
     os.close(terminal)
     assert process.wait() == 0
     assert b"\r\x1b[K[" in shown and b" rows/s, " in shown and b" left" in shown
+
+
+@pytest.mark.flavors("mariadb")
+def test_defaults_that_are_calls_reach_mysql(source, shared_server, new_appliance):
+    target = shared_server("mysql", source=False)
+    source.sql("CREATE DATABASE a", "CREATE TABLE a.t (id INT PRIMARY KEY, day DATE DEFAULT (CURDATE()), "
+               "word CHAR(9) DEFAULT (CONCAT('a)', LOWER('B'))), note CHAR(20) DEFAULT 'DEFAULT f()', "
+               "at DATETIME(3) DEFAULT NOW(3))")
+    new_appliance(source, target, mode="all").catch_up()
+    assert target.sql("INSERT INTO a.t (id) VALUES (1)", "SELECT word, note FROM a.t") == (("a)b", "DEFAULT f()"),)

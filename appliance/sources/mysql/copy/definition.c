@@ -1,5 +1,6 @@
 #include "appliance/sources/mysql/copy/definition.h"
 
+#include "appliance/sources/mysql/copy/call_defaults.h"
 #include "appliance/sources/mysql/sql_lexer.h"
 #include "proto/span.h"
 
@@ -92,6 +93,11 @@ bool definition_set(SchemaObject *object, QueryEvent *statement, bool is_mariadb
         .server_version = server_version,
         .is_mariadb = is_mariadb || has_own_charset,
     };
+    g_auto(Buffer) portable = {0};
+    if (is_mariadb && object->type == OBJECT_TABLE && context.charset != NULL) {
+        call_defaults_enclose(statement->text, &context, &portable);
+        statement->text = buffer_slice(&portable);
+    }
     g_auto(ScannedStatement) scanned = {0};
     if (context.charset != NULL)
         ddl_scan(statement->text, &context, &scanned);
