@@ -22,7 +22,10 @@ static const char examples[] = "Examples:\n"
 
 typedef struct {
     bool repairs;
+    bool is_narrowed; /* By --table. */
+    bool is_cut_over;
     uint64_t tables;
+    uint64_t skipped_tables;
     uint64_t rows;
     uint64_t repaired_rows;
     uint64_t differing_tables;
@@ -37,8 +40,18 @@ static void print_details(const TableVerdict *verdict, bool repairs) {
         printf("  not repaired: %s\n", verdict->repair_obstacle);
 }
 
+static void on_cutover(void *context) {
+    Tally *tally = context;
+    tally->is_cut_over = true;
+}
+
 static void on_verdict(void *context, const TableVerdict *verdict) {
     Tally *tally = context;
+    if (verdict->is_gone && verdict->differing_rows == verdict->repaired_rows) {
+        printf("skipped   %s: dropped or renamed meanwhile\n", verdict->span);
+        tally->skipped_tables++;
+        return;
+    }
     bool was_equal = verdict->definition_fault == NULL && verdict->differing_rows == 0;
     bool differs = verdict->definition_fault != NULL || verdict->differing_rows > verdict->repaired_rows;
     const char *outcome = was_equal ? "equal" : "repaired";
@@ -56,6 +69,21 @@ static void on_verdict(void *context, const TableVerdict *verdict) {
     tally->differing_tables += differs;
 }
 
+static const char *equality(const Tally *tally) {
+    if (tally->skipped_tables > 0)
+        return "The compared tables are equal. Some were skipped; verify again to find their new names.";
+    return tally->is_narrowed ? "The chosen tables are equal; no others were compared."
+                              : "The target equals the source.";
+}
+
+static const char *remedy(const Tally *tally) {
+    if (tally->is_cut_over)
+        return "It has been cut over to, so these may be the applications' own writes. Do not copy over "
+               "them.";
+    return tally->repairs ? "Do what the line under each says."
+                          : "`ringfeed verify --repair` copies the differing rows again.";
+}
+
 static bool conclude(const Tally *tally, GError **error) {
     printf("\nCompared %" PRIu64 " row%s in %" PRIu64 " table%s.\n", tally->rows, plural(tally->rows),
            tally->tables, plural(tally->tables));
@@ -63,14 +91,12 @@ static bool conclude(const Tally *tally, GError **error) {
         printf("Repaired %" PRIu64 " row%s; run `ringfeed verify` again for proof.\n", tally->repaired_rows,
                plural(tally->repaired_rows));
     else if (tally->differing_tables == 0)
-        printf("The target equals the source.\n");
+        puts(equality(tally));
     fflush(stdout);
     if (tally->differing_tables == 0)
         return true;
     return fail(error, "the target differs from the source in %" PRIu64 " table%s\nhint: %s",
-                tally->differing_tables, plural(tally->differing_tables),
-                tally->repairs ? "Do what the line under each says."
-                               : "`ringfeed verify --repair` copies the differing rows again.");
+                tally->differing_tables, plural(tally->differing_tables), remedy(tally));
 }
 
 static bool read_names_max(const char *text, size_t *names_max, GError **error) {
@@ -98,11 +124,12 @@ bool command_verify(int argc, char **argv, GError **error) {
         {0},
     };
     g_autoptr(Endpoints) endpoints = endpoint_flags_parse(argc, argv, entries, summary, examples, error);
-    Tally tally = {.repairs = repairs};
+    Tally tally = {.repairs = repairs, .is_narrowed = tables != NULL};
     VerifyOptions options = {.tables = tables,
                              .repairs = repairs,
                              .timeout_ms = DEFAULT_TIMEOUT_MS,
                              .on_verdict = on_verdict,
+                             .on_cutover = on_cutover,
                              .context = &tally};
     if (endpoints == NULL || !endpoints_require_target(endpoints, error) ||
         !read_names_max(max_keys, &options.names_max, error) ||

@@ -98,7 +98,7 @@ static bool list_rows(TablePair *pair, DbSide which, Slice where, GArray *entrie
         entry.counts[which] = 1;
         g_array_append_val(entries, entry);
     }
-    return db_errno(side->db) == 0 || db_fail(side->db, error);
+    return db_errno(side->db) == 0 ? table_side_require_whole_values(side, error) : db_fail(side->db, error);
 }
 
 static int by_identity(const void *first, const void *second) {
@@ -182,9 +182,8 @@ bool chunk_compare(TablePair *pair, Slice where, DifferenceHandler handler, void
     return compare_rows(&comparison, NULL, error);
 }
 
-void differences_add_sql(TableSide *side, Slice where, const Difference *differences, size_t count,
-                         Buffer *sql) {
-    buffer_add_text(sql, " WHERE ");
+static void add_condition(TableSide *side, Slice where, const Difference *differences, size_t count,
+                          Buffer *sql) {
     buffer_add_slice(sql, where);
     buffer_printf(sql, " AND %s IN (", buffer_text(&side->identity));
     for (size_t i = 0; i < count; i++) {
@@ -192,4 +191,24 @@ void differences_add_sql(TableSide *side, Slice where, const Difference *differe
         buffer_add_uint(sql, differences[i].identity);
     }
     buffer_add_byte(sql, ')');
+}
+
+void differences_add_sql(TableSide *side, Slice where, const Difference *differences, size_t count,
+                         Buffer *sql) {
+    buffer_add_text(sql, " WHERE ");
+    add_condition(side, where, differences, count, sql);
+}
+
+bool differences_compare_again(TablePair *pair, Slice where, const Difference *differences, size_t count,
+                               bool *remain, GError **error) {
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Difference));
+    for (DbSide side = 0; side < (DbSide)SIDE_COUNT; side++) {
+        g_auto(Buffer) condition = {0};
+        add_condition(&pair->sides[side], where, differences, count, &condition);
+        if (!list_rows(pair, side, buffer_slice(&condition), entries, error))
+            return false;
+    }
+    reduce_to_differences(entries);
+    *remain = entries->len > 0;
+    return true;
 }

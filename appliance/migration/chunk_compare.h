@@ -21,3 +21,6 @@ bool chunk_compare(TablePair *pair, Slice where, DifferenceHandler handler, void
 /* Appends the WHERE clause for the rows of these differences. */
 void differences_add_sql(TableSide *side, Slice where, const Difference *differences, size_t count,
                          Buffer *sql);
+/* Sets *remain to whether any of their rows still differ. */
+bool differences_compare_again(TablePair *pair, Slice where, const Difference *differences, size_t count,
+                               bool *remain, GError **error);

@@ -80,7 +80,7 @@ static bool require_stored_feed_at_end(Cutover *cutover, GError **error) {
     if (!stored_feed_read(cutover->target, changefeed_id, &feed, error))
         return false;
     if (feed.checkpoint != NULL)
-        return stored_feed_require_caught_up(&feed, cutover->source, error);
+        return stored_feed_require_caught_up(&feed, cutover->source, "", error);
     return stored_feed_require_none(cutover->target, changefeed_id, error) &&
            fail(error,
                 "no changefeed has written to %s\nhint: Start one with `ringfeed run`, and give this command "
@@ -132,6 +132,13 @@ static void take_back(Handover *handover, GError **error) {
          undo_error->message);
 }
 
+/* What an event writes cannot be taken back, so the enabled ones come only once the cutover stands. */
+static bool complete(Cutover *cutover, Handover *handover, GError **error) {
+    return confirm_nothing_moved(cutover, error) &&
+           stored_feed_record_cutover(cutover->target, cutover->endpoints->changefeed_id, error) &&
+           handover_start_events(handover, error);
+}
+
 /* The sink looks for triggers only when it first meets a table. The fence makes it meet each one anew, so a
  * late write stops the changefeed, where it would have fired the triggers a second time. */
 static bool hand_over(Cutover *cutover, GError **error) {
@@ -143,7 +150,7 @@ static bool hand_over(Cutover *cutover, GError **error) {
     if (report->triggers > 0 && !stored_feed_fence(cutover->target, cutover->endpoints->changefeed_id, error))
         return false;
     g_auto(Handover) handover = handover_start(cutover->source, cutover->target);
-    if (!handover_create(&handover, objects, error) || !confirm_nothing_moved(cutover, error)) {
+    if (!handover_create(&handover, objects, error) || !complete(cutover, &handover, error)) {
         take_back(&handover, error);
         return false;
     }

@@ -11,11 +11,12 @@ enum {
 };
 
 Handover handover_start(Db *source, Db *target) {
-    return (Handover){source, target, g_ptr_array_new(), g_ptr_array_new()};
+    return (Handover){source, target, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
 }
 
 void handover_clear(Handover *handover) {
     g_clear_pointer(&handover->created, g_ptr_array_unref);
+    g_clear_pointer(&handover->waiting_events, g_ptr_array_unref);
     g_clear_pointer(&handover->absent_definers, g_ptr_array_unref);
 }
 
@@ -44,8 +45,8 @@ static bool explain_refusal(const Handover *handover, Db *runner, const HeldObje
                 grants_definer_privilege(runner), grants_account(grants));
 }
 
-static bool create(Handover *handover, HeldObject *object, GError **error) {
-    g_autoptr(Pb__Ddl) ddl = held_back_definition(handover->source, object, error);
+static bool create(Handover *handover, HeldObject *object, bool disables, GError **error) {
+    g_autoptr(Pb__Ddl) ddl = held_back_definition(handover->source, object, disables, error);
     g_autoptr(Db) runner = ddl == NULL ? NULL : db_connect(handover->target->address, error);
     if (runner == NULL || !ddl_session_enter(runner, ddl, error) || !db_runf(runner, error, SET_LOCK_WAIT))
         return false;
@@ -57,6 +58,15 @@ static bool create(Handover *handover, HeldObject *object, GError **error) {
 
 static bool drop(Db *target, const HeldObject *object, GError **error) {
     return db_runf(target, error, SET_LOCK_WAIT "; DROP %s IF EXISTS %s", object->keyword, object->span);
+}
+
+/* A refusal thus comes before any event has run. */
+static bool try_out_event(Handover *handover, HeldObject *event, GError **error) {
+    if (!create(handover, event, true, error) || !drop(handover->target, event, error))
+        return false;
+    g_ptr_array_remove(handover->created, event);
+    g_ptr_array_add(handover->waiting_events, event);
+    return true;
 }
 
 static const HeldObject *find_namesake(const GPtrArray *objects, const HeldObject *wanted) {
@@ -91,11 +101,12 @@ static bool create_if_lacking(Handover *handover, HeldObject *object, const GPtr
                               GError **error) {
     const HeldObject *namesake = find_namesake(present, object);
     if (namesake == NULL)
-        return create(handover, object, error);
+        return object->is_enabled_event ? try_out_event(handover, object, error)
+                                        : create(handover, object, false, error);
     if (!require_alike(handover, object, namesake, error))
         return false;
     return !must_follow_new_trigger(handover, object) ||
-           (drop(handover->target, object, error) && create(handover, object, error));
+           (drop(handover->target, object, error) && create(handover, object, false, error));
 }
 
 bool handover_create(Handover *handover, const GPtrArray *objects, GError **error) {
@@ -107,6 +118,17 @@ bool handover_create(Handover *handover, const GPtrArray *objects, GError **erro
         if (!create_if_lacking(handover, object, present, error)) {
             g_autofree char *kind = g_ascii_strdown(object->keyword, -1);
             g_prefix_error(error, "could not create the %s %s: ", kind, object->span);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool handover_start_events(Handover *handover, GError **error) {
+    for (guint i = 0; i < handover->waiting_events->len; i++) {
+        HeldObject *event = handover->waiting_events->pdata[i];
+        if (!create(handover, event, false, error)) {
+            g_prefix_error(error, "could not create the event %s: ", event->span);
             return false;
         }
     }

@@ -58,6 +58,26 @@ GPtrArray *held_back_list(Db *db, GError **error) {
     return g_steal_pointer(&objects);
 }
 
+static ScanContext head_context(const Pb__Ddl *ddl) {
+    return (ScanContext){.database = "",
+                         .charset = charset_of_collation(COLLATION_UTF8MB4),
+                         .sql_mode = ddl->sql_mode,
+                         .is_mariadb = ddl->from_mariadb};
+}
+
+/* SHOW CREATE always spells out an event's status. */
+static Slice disable_event(const Pb__Ddl *ddl, Slice shown, Buffer *out) {
+    ScanContext context = head_context(ddl);
+    SqlLexer lexer = sql_lexer_start(shown, &context);
+    Token status = sql_lexer_skip_past(&lexer, "ENABLE DO");
+    if (!token_is(status, "ENABLE"))
+        return shown;
+    buffer_add_slice(out, slice_of(shown.data, (size_t)(status.text.data - shown.data)));
+    buffer_add_text(out, "DISABLE");
+    buffer_add_slice(out, lexer.rest);
+    return buffer_slice(out);
+}
+
 /* SHOW CREATE gives the body in the character set of the client that created the object, but what comes
  * before it in UTF-8. Only MariaDB keeps the whole of a trigger's statement as it came. */
 static bool add_text(Db *source, const Pb__Ddl *ddl, Slice shown, Buffer *out, GError **error) {
@@ -68,10 +88,7 @@ static bool add_text(Db *source, const Pb__Ddl *ddl, Slice shown, Buffer *out, G
         buffer_add_slice(out, shown);
         return true;
     }
-    ScanContext context = {.database = "",
-                           .charset = charset_of_collation(COLLATION_UTF8MB4),
-                           .sql_mode = ddl->sql_mode,
-                           .is_mariadb = source->is_mariadb};
+    ScanContext context = head_context(ddl);
     SqlLexer lexer = sql_lexer_start(shown, &context);
     sql_lexer_skip_past(&lexer, is_event ? "DO" : "ROW");
     g_auto(Buffer) head = {0};
@@ -100,7 +117,7 @@ static DbRows *query_system_zone(Db *source, GError **error) {
                     "TIMESTAMPDIFF(SECOND, NOW(), CONVERT_TZ(NOW(), '+00:00', 'SYSTEM')) AS shift) AS zone");
 }
 
-Pb__Ddl *held_back_definition(Db *source, const HeldObject *object, GError **error) {
+Pb__Ddl *held_back_definition(Db *source, const HeldObject *object, bool disables, GError **error) {
     g_autoptr(DbRows) rows = db_query(source, error, "SHOW CREATE %s %s", object->keyword, object->span);
     g_autoptr(DbRows) zone_rows = rows == NULL ? NULL : query_system_zone(source, error);
     if (zone_rows == NULL)
@@ -118,9 +135,11 @@ Pb__Ddl *held_back_definition(Db *source, const HeldObject *object, GError **err
     ddl.system_time_offset = zone[1];
     g_auto(Buffer) text = {0};
     if (!sql_mode_parse(row[1], &ddl.sql_mode, error) ||
-        !read_collations(source, row + text_field + 1, &ddl, error) ||
-        !add_text(source, &ddl, slice_of(row[text_field], mysql_fetch_lengths(rows)[text_field]), &text,
-                  error))
+        !read_collations(source, row + text_field + 1, &ddl, error))
+        return NULL;
+    g_auto(Buffer) disabled = {0};
+    Slice shown = slice_of(row[text_field], mysql_fetch_lengths(rows)[text_field]);
+    if (!add_text(source, &ddl, disables ? disable_event(&ddl, shown, &disabled) : shown, &text, error))
         return NULL;
     ddl.text = field_of_slice(buffer_slice(&text));
     return message_copy(&ddl);

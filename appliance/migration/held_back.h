@@ -17,5 +17,6 @@ typedef struct {
 /* A new array of a server's HeldObjects: the triggers in firing order, then the events. */
 GPtrArray *held_back_list(Db *db, GError **error);
 
-/* The statement that creates the object, and the session that it was created in. The caller frees it. */
-Pb__Ddl *held_back_definition(Db *source, const HeldObject *object, GError **error);
+/* The statement that creates the object, and the session that it was created in. The caller frees it.
+ * `disables` is for an enabled event. */
+Pb__Ddl *held_back_definition(Db *source, const HeldObject *object, bool disables, GError **error);

@@ -1,6 +1,7 @@
 #include "appliance/migration/repair.h"
 
 #include "appliance/sources/mysql/copy/result_cells.h"
+#include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/value_sql.h"
 
 #define EXACT_MODE "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO"
@@ -19,6 +20,7 @@ typedef struct {
     Buffer statement;
     Buffer image;
     JsonTree tree;
+    const char *obstacle;
 } Repair;
 
 /* Not strict, since the source may hold what a strict server refuses. Without foreign key checks nothing
@@ -82,10 +84,49 @@ static const CatalogColumn *written_column(const TablePair *pair, guint source_i
     return column->is_generated ? NULL : column;
 }
 
-/* A row that REPLACE pushes out for a unique key cannot be the source's either, and is found in its turn. */
+static bool collide_alike(const CatalogColumn *source, const CatalogColumn *target) {
+    return g_str_equal(source->name, target->name) && g_str_equal(source->data_type, target->data_type) &&
+           g_strcmp0(source->collation, target->collation) == 0 && source->length == target->length &&
+           source->scale == target->scale && source->is_unsigned == target->is_unsigned &&
+           !target->is_generated;
+}
+
+static bool is_same_key(const TablePair *pair, const CatalogKey *source, const CatalogKey *target) {
+    if (source->has_expression || target->has_expression || target->has_prefix ||
+        source->columns->len != target->columns->len)
+        return false;
+    for (guint i = 0; i < source->columns->len; i++) {
+        if (!collide_alike(
+                catalog_column(pair->sides[DB_SOURCE].table, g_array_index(source->columns, guint, i)),
+                catalog_column(pair->sides[DB_TARGET].table, g_array_index(target->columns, guint, i))))
+            return false;
+    }
+    return true;
+}
+
+static bool source_has_key(const TablePair *pair, const CatalogKey *target) {
+    const GPtrArray *keys = pair->sides[DB_SOURCE].table->unique_keys;
+    for (guint i = 0; i < keys->len; i++) {
+        if (is_same_key(pair, keys->pdata[i], target))
+            return true;
+    }
+    return false;
+}
+
+/* A row that REPLACE pushes out for one of the source's unique keys cannot be the source's either, and is
+ * found in its turn. Under any other key it may be a good row. */
+static bool may_replace(const TablePair *pair) {
+    const CatalogTable *target = pair->sides[DB_TARGET].table;
+    for (guint i = 0; i < target->unique_keys->len; i++) {
+        if (!source_has_key(pair, target->unique_keys->pdata[i]))
+            return false;
+    }
+    return !target->is_sequence;
+}
+
 static void start_insert(Repair *repair) {
     const TablePair *pair = repair->pair;
-    const char *verb = pair->sides[DB_TARGET].table->is_sequence ? "INSERT" : "REPLACE";
+    const char *verb = may_replace(pair) ? "REPLACE" : "INSERT";
     buffer_printf(&repair->statement, "%s INTO %s (", verb, pair->span);
     const char *separator = "";
     for (guint i = 0; i < pair->sides[DB_SOURCE].table->columns->len; i++) {
@@ -149,15 +190,49 @@ static bool copy_rows(Repair *repair, const Difference *differences, size_t coun
     return db_errno(source->db) == 0 ? flush(repair, error) : db_fail(source->db, error);
 }
 
+static bool excuse_duplicate(Repair *repair, GError **error) {
+    unsigned number = db_errno(repair->writer);
+    if (number != DB_ERROR_DUPLICATE_KEY && number != DB_ERROR_DUPLICATE_NAMED_KEY)
+        return false;
+    g_clear_error(error);
+    repair->obstacle = "a row collides with another under a unique key of the target; give the table the "
+                       "source's keys, or delete the row in the way";
+    return true;
+}
+
+/* The session is not strict, so the target may have altered what it was given. Only the writer sees that. */
+static bool check_written(Repair *repair, const Difference *differences, size_t count, GError **error) {
+    TableSide *target = &repair->pair->sides[DB_TARGET];
+    Db *reader = target->db;
+    bool remain = false;
+    target->db = repair->writer;
+    bool is_compared =
+        differences_compare_again(repair->pair, repair->where, differences, count, &remain, error);
+    target->db = reader;
+    if (remain)
+        repair->obstacle =
+            "the target does not keep the source's values; give it the source's column types. A "
+            "stored generated column must be computed again there, in its writer's time zone";
+    return is_compared;
+}
+
+static bool rewrite(Repair *repair, const Difference *differences, size_t count, GError **error) {
+    if (!delete_rows(repair, differences, count, error) || !copy_rows(repair, differences, count, error))
+        return excuse_duplicate(repair, error);
+    return check_written(repair, differences, count, error);
+}
+
 /* Should the hold lapse just after it is confirmed, the changefeed waits for these rows' locks. */
 static bool repair_some(Repair *repair, const Difference *differences, size_t count, GError **error) {
-    return db_runf(repair->writer, error, "BEGIN") && delete_rows(repair, differences, count, error) &&
-           copy_rows(repair, differences, count, error) && confirm_hold(repair, error) &&
-           db_runf(repair->writer, error, "COMMIT");
+    if (!db_runf(repair->writer, error, "BEGIN") || !rewrite(repair, differences, count, error))
+        return false;
+    if (repair->obstacle != NULL)
+        return db_runf(repair->writer, error, "ROLLBACK");
+    return confirm_hold(repair, error) && db_runf(repair->writer, error, "COMMIT");
 }
 
 bool repair_rows(Db *writer, FeedHold *hold, TablePair *pair, Slice where, const GArray *differences,
-                 GError **error) {
+                 const char **obstacle, GError **error) {
     /* Writing a sequence waits for every transaction that has read it, and it has no snapshots anyway. */
     const TableSide *target = &pair->sides[DB_TARGET];
     if (target->table->is_sequence && !db_runf(target->db, error, "ROLLBACK"))
@@ -166,9 +241,11 @@ bool repair_rows(Db *writer, FeedHold *hold, TablePair *pair, Slice where, const
     uint64_t packet_bytes = MIN(writer->max_packet_bytes, pair->sides[DB_SOURCE].db->max_packet_bytes);
     size_t at_once = CLAMP(packet_bytes / 2 / IDENTITY_BYTES_MAX, 1, IDENTITIES_AT_ONCE_MAX);
     bool is_repaired = true;
-    for (size_t first = 0; is_repaired && first < differences->len; first += at_once)
+    for (size_t first = 0; is_repaired && repair.obstacle == NULL && first < differences->len;
+         first += at_once)
         is_repaired = repair_some(&repair, &g_array_index(differences, Difference, first),
                                   MIN(at_once, differences->len - first), error);
+    *obstacle = repair.obstacle;
     buffer_free(&repair.statement);
     buffer_free(&repair.image);
     json_tree_free(&repair.tree);

@@ -10,6 +10,6 @@ Db *repair_connect(const DbAddress *target, GError **error);
 const char *repair_obstacle(const TablePair *pair);
 
 /* `hold` is at the snapshot's position, or is NULL if no changefeed runs. After an error, close `writer`,
- * which rolls back. */
+ * which rolls back. If the target does not take the rows as they are, *obstacle says why. */
 bool repair_rows(Db *writer, FeedHold *hold, TablePair *pair, Slice where, const GArray *differences,
-                 GError **error);
+                 const char **obstacle, GError **error);

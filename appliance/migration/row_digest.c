@@ -59,6 +59,8 @@ static char *bytes_of(const char *name, ColumnPair column) {
                        (column.other->charset != NULL && !g_str_equal(own->charset, column.other->charset)));
     if (is_recoded)
         return g_strdup_printf("CAST(CONVERT(%s USING utf8mb4) AS BINARY)", name);
+    if (own->type == PB__COLUMN__TYPE__BLOB) /* A cast gives NULL past max_allowed_packet. */
+        return g_strdup(name);
     if (own->type == PB__COLUMN__TYPE__CHAR && own->charset == NULL) /* A UUID would be printed. */
         return g_strdup_printf("CAST(%s AS BINARY(%" PRIu64 "))", name, own->length);
     return g_strdup_printf("CAST(%s AS BINARY)", name);

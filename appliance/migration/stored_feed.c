@@ -35,7 +35,8 @@ void stored_feed_clear(StoredFeed *feed) {
 }
 
 /* A rotation moves the binlog's end and logs no transaction, so equal GTIDs count too. */
-bool stored_feed_require_caught_up(const StoredFeed *feed, Db *source, GError **error) {
+bool stored_feed_require_caught_up(const StoredFeed *feed, Db *source, const char *more_hint,
+                                   GError **error) {
     const Pb__Mark *mark = feed->checkpoint;
     if (feed->is_copying)
         return fail(
@@ -53,8 +54,8 @@ bool stored_feed_require_caught_up(const StoredFeed *feed, Db *source, GError **
         return true;
     return fail(error,
                 "the target's checkpoint is at %s:%" PRIu64 ", and the source has gone on to %s:%" PRIu64
-                "\nhint: Start `ringfeed run`, and give this command its --data-dir.",
-                mark->file, mark->offset, file, offset);
+                "\nhint: Start `ringfeed run`, and give this command its --data-dir.%s",
+                mark->file, mark->offset, file, offset, more_hint);
 }
 
 bool stored_feed_require_none(Db *target, const char *changefeed_id, GError **error) {
@@ -72,4 +73,34 @@ bool stored_feed_fence(Db *target, const char *changefeed_id, GError **error) {
     g_autofree char *id = meta_changefeed_literal(changefeed_id);
     return db_runf(target, error,
                    "UPDATE ringfeed_meta.progress SET version = version + 1 WHERE changefeed = %s", id);
+}
+
+bool stored_feed_record_cutover(Db *target, const char *changefeed_id, GError **error) {
+    g_autofree char *id = meta_changefeed_literal(changefeed_id);
+    return db_runf(target, error, "REPLACE INTO ringfeed_meta.cutover VALUES (%s, UTC_TIMESTAMP())", id);
+}
+
+/* "" if there was none. */
+static char *read_cutover_time(Db *target, const char *changefeed_id, GError **error) {
+    g_autofree char *id = meta_changefeed_literal(changefeed_id);
+    char *time =
+        db_value(target, error, "SELECT recorded_at FROM ringfeed_meta.cutover WHERE changefeed = %s", id);
+    return time == NULL && excuse_absence(target, error) ? g_strdup("") : time;
+}
+
+bool stored_feed_require_no_cutover(Db *target, const char *changefeed_id, GError **error) {
+    g_autofree char *time = read_cutover_time(target, changefeed_id, error);
+    if (time == NULL)
+        return false;
+    return time[0] == '\0' ||
+           fail(error,
+                "%s was cut over to at %s UTC, and a repair would undo what the applications have written "
+                "there since\nhint: If they still write only to the source, run DELETE FROM "
+                "ringfeed_meta.cutover WHERE changefeed = '%s' on the target, and repair again.",
+                target->address->label, time, changefeed_id);
+}
+
+bool stored_feed_is_cut_over(Db *target, const char *changefeed_id) {
+    g_autofree char *time = read_cutover_time(target, changefeed_id, NULL);
+    return time != NULL && time[0] != '\0';
 }

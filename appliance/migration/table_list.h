@@ -3,9 +3,10 @@
 
 #include "sinks/mysql/client/db.h"
 
-/* Follows a column that holds a database's name. It saves MariaDB from opening the built-in tables. */
+/* Follows a column that holds a database's name. It saves MariaDB from opening the built-in tables. Case
+ * counts, as in database_is_internal. */
 #define IS_REPLICATED                                                                                        \
-    "NOT IN (_utf8mb4'mysql', _utf8mb4'sys', _utf8mb4'information_schema', "                                 \
+    "NOT IN (_utf8mb4'mysql' COLLATE utf8mb4_bin, _utf8mb4'sys', _utf8mb4'information_schema', "             \
     "_utf8mb4'performance_schema', _utf8mb4'ringfeed_meta')"
 
 /* A new array with a span for each row of a query that selects a database and a name. */

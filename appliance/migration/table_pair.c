@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 enum {
-    SHOWN_COLUMNS_MAX = 8
+    SHOWN_COLUMNS_MAX = 8,
+    WARNING_PACKET_OVERFLOW = 1301,
 };
 
 void table_pair_free(TablePair *pair) {
@@ -68,14 +69,19 @@ static GPtrArray *shared_key(const TablePair *pair) {
     return columns->len == 0 ? NULL : g_steal_pointer(&columns);
 }
 
-/* What both servers generate follows from the rest, or is the time of the query. */
+/* A virtual column follows from the rest, or from the query's session. A stored one keeps what its writer's
+ * session made of it, such as a date in that time zone. */
+static bool is_derived(const CatalogColumn *source, const CatalogColumn *target) {
+    return source->is_generated && target->is_generated && !(source->is_stored && target->is_stored);
+}
+
 static GPtrArray *plan_values(TablePair *pair) {
     const CatalogTable *table = pair->sides[DB_SOURCE].table;
     GPtrArray *digested = g_ptr_array_new();
     for (guint i = 0; i < table->columns->len; i++) {
         const CatalogColumn *column = catalog_column(table, i);
         const CatalogColumn *target = counterpart(pair, DB_SOURCE, column);
-        if (target == NULL || (column->is_generated && target->is_generated))
+        if (target == NULL || is_derived(column, target))
             continue;
         if (!needs_document_digest(column, target)) {
             g_ptr_array_add(digested, (void *)column);
@@ -168,6 +174,23 @@ static DbRows *receive_rows(Db *db, GError **error) {
     return rows;
 }
 
+bool table_side_require_whole_values(const TableSide *side, GError **error) {
+    if (mysql_warning_count(side->db->mysql) == 0)
+        return true;
+    g_autoptr(DbRows) rows = db_query(side->db, error, "SHOW WARNINGS");
+    if (rows == NULL)
+        return false;
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        if (db_number(row[1]) == WARNING_PACKET_OVERFLOW)
+            return fail(
+                error,
+                "a value is larger than max_allowed_packet on %s, which then cannot digest it\nhint: Run "
+                "SET GLOBAL max_allowed_packet = 1073741824 there, and verify again.",
+                side->db->address->label);
+    }
+    return true;
+}
+
 bool table_pair_query(TablePair *pair, const Buffer sql[SIDE_COUNT], DbRows *results[SIDE_COUNT],
                       GError **error) {
     for (size_t side = 0; side < SIDE_COUNT; side++) {
@@ -176,7 +199,7 @@ bool table_pair_query(TablePair *pair, const Buffer sql[SIDE_COUNT], DbRows *res
     }
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         results[side] = receive_rows(pair->sides[side].db, error);
-        if (results[side] == NULL)
+        if (results[side] == NULL || !table_side_require_whole_values(&pair->sides[side], error))
             return false;
     }
     return true;

@@ -43,5 +43,7 @@ bool table_pair_next_chunk(TablePair *pair, Slice cursor, uint64_t row_limit, Bu
 /* Runs a query on each server at the same time. The caller frees the results, also after an error. */
 bool table_pair_query(TablePair *pair, const Buffer sql[SIDE_COUNT], DbRows *results[SIDE_COUNT],
                       GError **error);
+/* Fails if the last query got NULL in place of a value too large for the server. */
+bool table_side_require_whole_values(const TableSide *side, GError **error);
 /* Starts a query whose rows are read as they are fetched. After the last, db_errno tells if it ended well. */
 DbRows *table_side_stream(const TableSide *side, Slice sql, GError **error);

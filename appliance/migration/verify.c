@@ -9,6 +9,9 @@
 #include "appliance/migration/verify_scope.h"
 #include "appliance/migration/verify_table.h"
 
+#define STOPPED_FEED_HINT                                                                                    \
+    " If it stops at a row that differs, add safe-mode=true to --sink-uri until the repair is done."
+
 enum {
     ROUND_MS = 1000,
     ROUND_TABLES_MAX = 32,
@@ -40,22 +43,55 @@ static void disconnect_all(Verification *verification) {
 }
 
 /* A server hides in silence the databases that an account may not read. */
-static bool require_privileges(Db *db, const char *privileges, GError **error) {
+static bool require_privileges(Db *db, const char *privileges, const char *purpose, GError **error) {
     g_autoptr(Grants) grants = grants_read(db, error);
-    return grants != NULL && grants_require(grants, db, privileges, "to verify every table", error);
+    return grants != NULL && grants_require(grants, db, privileges, purpose, error);
+}
+
+/* On MySQL a snapshot may have to read the binlog. Without TRIGGER it hides the triggers that would fire. */
+static bool require_all_privileges(Verification *verification, GError **error) {
+    SnapshotPair *snapshots = &verification->snapshots;
+    const VerifyOptions *options = verification->options;
+    Db *source = snapshots->source;
+    if (options->tables == NULL && !require_privileges(source, "SELECT, LOCK TABLES, REPLICATION CLIENT",
+                                                       "to verify every table", error))
+        return false;
+    if (!source->is_mariadb &&
+        !require_privileges(source, "REPLICATION SLAVE", "to verify under load", error))
+        return false;
+    return !options->repairs || require_privileges(snapshots->target, "TRIGGER",
+                                                   "to see the triggers that a repair would fire", error);
+}
+
+/* Addresses can differ for one server, but a lock is on one. */
+static bool require_two_servers(SnapshotPair *snapshots, GError **error) {
+    g_autofree char *random = g_uuid_string_random();
+    if (!db_runf(snapshots->source, error, "DO GET_LOCK('ringfeed-%s', 0)", random))
+        return false;
+    g_autofree char *holder =
+        db_value(snapshots->target, error, "SELECT IS_USED_LOCK('ringfeed-%s')", random);
+    if (holder == NULL)
+        return false;
+    return holder[0] == '\0' ||
+           fail(error, "%s is the source itself, so it would equal it\nhint: Give --sink-uri another server.",
+                snapshots->target->address->label);
 }
 
 /* Rows from beyond a stopped changefeed's checkpoint would be applied a second time when it starts again. */
 static bool require_repair_is_safe(Verification *verification, GError **error) {
     SnapshotPair *snapshots = &verification->snapshots;
     const char *changefeed_id = snapshots->endpoints->changefeed_id;
-    if (!verification->options->repairs || snapshots->endpoints->has_appliance)
+    if (!verification->options->repairs)
+        return true;
+    if (!stored_feed_require_no_cutover(verification->writer, changefeed_id, error))
+        return false;
+    if (snapshots->endpoints->has_appliance)
         return true;
     g_auto(StoredFeed) feed = {0};
-    bool is_safe =
-        stored_feed_read(verification->writer, changefeed_id, &feed, error) &&
-        (feed.checkpoint == NULL ? stored_feed_require_none(verification->writer, changefeed_id, error)
-                                 : stored_feed_require_caught_up(&feed, snapshots->guard, error));
+    bool is_safe = stored_feed_read(verification->writer, changefeed_id, &feed, error) &&
+                   (feed.checkpoint == NULL
+                        ? stored_feed_require_none(verification->writer, changefeed_id, error)
+                        : stored_feed_require_caught_up(&feed, snapshots->guard, STOPPED_FEED_HINT, error));
     if (!is_safe)
         g_prefix_error(error, "cannot repair without the appliance: ");
     return is_safe;
@@ -63,12 +99,12 @@ static bool require_repair_is_safe(Verification *verification, GError **error) {
 
 static bool prepare(Verification *verification, GError **error) {
     SnapshotPair *snapshots = &verification->snapshots;
-    char **tables = verification->options->tables;
-    if (!connect_all(verification, error) || !require_repair_is_safe(verification, error))
+    const VerifyOptions *options = verification->options;
+    if (!connect_all(verification, error) || !require_two_servers(snapshots, error) ||
+        !require_repair_is_safe(verification, error) || !require_all_privileges(verification, error))
         return false;
-    if (tables == NULL &&
-        !require_privileges(snapshots->source, "SELECT, LOCK TABLES, REPLICATION CLIENT", error))
-        return false;
+    if (stored_feed_is_cut_over(snapshots->target, snapshots->endpoints->changefeed_id))
+        options->on_cutover(options->context);
     /* During a copy, or a lag, the listings would not be of the same tables. */
     g_autoptr(FeedHold) hold = NULL;
     if (snapshots->endpoints->has_appliance) {
@@ -76,7 +112,8 @@ static bool prepare(Verification *verification, GError **error) {
         if (hold == NULL || !feed_hold_catch_up(hold, snapshots->source, error))
             return false;
     }
-    return verify_scope_read(snapshots->source, snapshots->target, tables, &verification->scope, error);
+    return verify_scope_read(snapshots->source, snapshots->target, options->tables, &verification->scope,
+                             error);
 }
 
 /* A table without transactions stays locked for its round, so it has one to itself. */
@@ -89,8 +126,7 @@ static guint tables_in_round(const Verification *verification) {
 
 static void finish_table(Verification *verification) {
     const VerifyOptions *options = verification->options;
-    if (!verification->progress.verdict.is_gone)
-        options->on_verdict(options->context, &verification->progress.verdict);
+    options->on_verdict(options->context, &verification->progress.verdict);
     table_progress_reset(&verification->progress);
     verification->next++;
 }

@@ -20,6 +20,7 @@ typedef struct {
     size_t names_max; /* For each table. */
     uint64_t timeout_ms;
     void (*on_verdict)(void *context, const TableVerdict *verdict);
+    void (*on_cutover)(void *context); /* The target has been cut over to, so it may be ahead. */
     void *context;
 } VerifyOptions;
 

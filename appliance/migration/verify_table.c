@@ -19,6 +19,8 @@ typedef struct {
     size_t names_wanted;
     GPtrArray *names;
     uint64_t differing_rows;
+    uint64_t repaired_rows;
+    const char *obstacle;
     bool wants_hold;
 } ChunkOutcome;
 
@@ -41,6 +43,19 @@ static uint64_t count_rows(const GArray *differences) {
     return rows;
 }
 
+static bool repair(ChunkOutcome *outcome, TablePair *pair, Slice where, const GArray *differences,
+                   GError **error) {
+    SnapshotPair *snapshots = outcome->snapshots;
+    if (!snapshot_pair_confirm(snapshots, error) ||
+        !repair_rows(outcome->writer, snapshots->hold, pair, where, differences, &outcome->obstacle, error))
+        return false;
+    if (outcome->obstacle == NULL)
+        outcome->repaired_rows += count_rows(differences);
+    else
+        outcome->writer = NULL;
+    return true;
+}
+
 static bool on_differences(void *context, TablePair *pair, Slice where, const GArray *differences,
                            GError **error) {
     ChunkOutcome *outcome = context;
@@ -53,9 +68,7 @@ static bool on_differences(void *context, TablePair *pair, Slice where, const GA
     size_t named = MIN(differences->len, outcome->names_wanted - outcome->names->len);
     if (!row_names_add(pair, where, &g_array_index(differences, Difference, 0), named, outcome->names, error))
         return false;
-    return outcome->writer == NULL ||
-           (snapshot_pair_confirm(snapshots, error) &&
-            repair_rows(outcome->writer, snapshots->hold, pair, where, differences, error));
+    return outcome->writer == NULL || repair(outcome, pair, where, differences, error);
 }
 
 static uint64_t next_chunk_rows(uint64_t rows, int64_t took_ms) {
@@ -67,7 +80,9 @@ static void note_chunk(TableProgress *progress, const ChunkOutcome *outcome, uin
     TableVerdict *verdict = &progress->verdict;
     verdict->rows += rows;
     verdict->differing_rows += outcome->differing_rows;
-    verdict->repaired_rows += outcome->writer == NULL ? 0 : outcome->differing_rows;
+    verdict->repaired_rows += outcome->repaired_rows;
+    if (outcome->obstacle != NULL)
+        verdict->repair_obstacle = outcome->obstacle;
     for (guint i = 0; i < outcome->names->len; i++)
         g_ptr_array_add(verdict->row_names, g_strdup(outcome->names->pdata[i]));
     progress->cursor.size = 0;
@@ -113,7 +128,8 @@ static void adopt_definition(TableProgress *progress, TablePair *pair) {
     }
     if (pair->column_faults->len > 0 && verdict->definition_fault == NULL)
         verdict->definition_fault = g_strdup(pair->column_faults->str);
-    verdict->repair_obstacle = repair_obstacle(pair);
+    if (verdict->repair_obstacle == NULL)
+        verdict->repair_obstacle = repair_obstacle(pair);
 }
 
 /* A table that was created just as the source's snapshot began is seen only on the target, so that must be

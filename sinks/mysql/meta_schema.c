@@ -24,6 +24,10 @@ static const char create_all[] =
     " source_position VARBINARY(600) NOT NULL, target_gtids MEDIUMTEXT NOT NULL, recorded_at DATETIME(6) NOT "
     "NULL,"
     " PRIMARY KEY (changefeed, ts)) ENGINE=InnoDB;"
+    /* It goes with the checkpoint, so that a changefeed that is begun anew does not inherit it. */
+    "CREATE TABLE IF NOT EXISTS ringfeed_meta.cutover (" CHANGEFEED " PRIMARY KEY,"
+    " recorded_at DATETIME NOT NULL, FOREIGN KEY (changefeed)"
+    " REFERENCES ringfeed_meta.checkpoint (changefeed) ON DELETE CASCADE) ENGINE=InnoDB;"
     "CREATE TABLE IF NOT EXISTS ringfeed_meta.format (version INT UNSIGNED PRIMARY KEY) ENGINE=InnoDB;"
     "INSERT IGNORE INTO ringfeed_meta.format VALUES (1)";
 

@@ -156,3 +156,36 @@ def test_without_an_appliance_the_checkpoint_must_be_at_the_end(source, target, 
     as_stream_user = cutover(appliance, *flags, "--source", source.uri_for(STREAM_USER))
     assert "GRANT SELECT, TRIGGER, EVENT" in refusal(as_stream_user)
     assert "nobody@localhost" in is_ready(cutover(appliance, *flags))
+
+
+def test_repair_spares_what_was_written_after_the_cutover(source, target, appliance):
+    appliance.start().catch_up()
+    is_ready(cutover(appliance))
+    target.sql("INSERT INTO shop.item VALUES (1, 'production')")
+    assert "DELETE FROM ringfeed_meta.cutover" in refusal(appliance.command("verify", "--repair"))
+    appliance.stop()
+    flags = ["--source", source.uri, "--sink-uri", target.uri, "--changefeed-id", appliance.changefeed]
+    assert "--repair" not in refusal(appliance.command("verify", *flags))
+    assert "DELETE FROM ringfeed_meta.cutover" in refusal(appliance.command("verify", "--repair", *flags))
+    assert target.count("shop.item") == 1
+    target.sql("DELETE FROM ringfeed_meta.checkpoint")
+    assert target.count("ringfeed_meta.cutover") == 0
+
+
+def test_no_event_runs_in_a_cutover_that_is_taken_back(source, target, appliance):
+    source.sql("SET GLOBAL event_scheduler = OFF",
+               "CREATE EVENT shop.due ON SCHEDULE EVERY 1 SECOND DO INSERT INTO audit VALUES (1)")
+    appliance.start().catch_up()
+    target.sql("SET GLOBAL event_scheduler = ON")
+    try:
+        with target.connect() as blocker, ThreadPoolExecutor() as pool:
+            blocker.query("LOCK TABLES ringfeed_meta.cutover READ")
+            running = pool.submit(cutover, appliance, "--timeout", "1ms")
+            waiter = "SELECT MAX(id) FROM information_schema.processlist WHERE info LIKE 'REPLACE%cutover%'"
+            appliance.wait_until("the last step", lambda: target.value(waiter))
+            events = target.sql(EVENTS)
+            target.sql(f"KILL QUERY {target.value(waiter)}")
+            refusal(running.result())
+    finally:
+        target.sql("SET GLOBAL event_scheduler = OFF")
+    assert not events and target.count("shop.audit") == 0

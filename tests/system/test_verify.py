@@ -2,6 +2,7 @@
 
 import random
 import re
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -232,7 +233,8 @@ def test_repair_refuses_to_run_ahead_of_a_stopped_changefeed(source, target, app
     appliance.catch_up()
     source.sql("INSERT INTO shop.item VALUES (1)")
     assert "Give that as --changefeed-id" in verify(source, target, "--repair").stderr
-    assert "the source has gone on" in verify(source, target, "--repair", "--changefeed-id", "test").stderr
+    refusal = verify(source, target, "--repair", "--changefeed-id", "test").stderr
+    assert "the source has gone on" in refusal and "safe-mode=true" in refusal
     assert target.count("shop.item") == 0
 
 
@@ -254,3 +256,56 @@ def test_sync_points_are_recorded_periodically(source, target, appliance):
     last = "SELECT source_position FROM ringfeed_meta.sync_point ORDER BY ts DESC LIMIT 1"
     appliance.wait_until("a sync point at the end", lambda: target.value(last).decode() == str(source.position()))
     assert_equal(source, target)
+
+
+def test_repair_neither_cuts_values_nor_pushes_out_good_rows(source, target, verify):
+    for server, width, key in ((source, 9, ""), (target, 2, "UNIQUE")):
+        server.sql(*SHOP, f"CREATE TABLE narrow (id INT PRIMARY KEY, v VARCHAR({width}))",
+                   f"CREATE TABLE strict (id INT PRIMARY KEY, n INT {key})", "INSERT INTO strict VALUES (1, 1)")
+    source.sql("INSERT INTO shop.narrow VALUES (1, 'abcdef')", "INSERT INTO shop.strict VALUES (2, 1)")
+    report = fails(verify(source, target, "--repair"))
+    assert "not repaired: the target does not keep" in report and "not repaired: a row collides" in report
+    assert target.count("shop.narrow") == 0
+    assert target.value("SELECT SUM(id) FROM shop.strict") == 1
+
+
+def test_stored_generated_columns_are_compared(source, target, verify):
+    on_both(source, target, "CREATE TABLE visit (id INT PRIMARY KEY, at TIMESTAMP NULL, day DATE AS (DATE(at)) STORED)")
+    for server, zone in ((source, "+09:00"), (target, "+00:00")):
+        server.sql(f"SET time_zone = '{zone}'", "INSERT INTO shop.visit (id, at) VALUES (1, FROM_UNIXTIME(1609531200))")
+    assert "stored generated column" in fails(verify(source, target, "--repair"))
+
+
+def test_values_beyond_the_packet_limit_never_pass_unread(source, target, verify):
+    on_both(source, target, "CREATE TABLE big (b LONGBLOB)", "CREATE TABLE doc (j JSON)")
+    limits = {server: server.value("SELECT @@global.max_allowed_packet") for server in (source, target)}
+    try:
+        for server, letter in ((source, "a"), (target, "b")):
+            server.sql(f"INSERT INTO shop.big VALUES (REPEAT('{letter}', 2000000))",
+                       f"INSERT INTO shop.doc VALUES (JSON_ARRAY(REPEAT('{letter}', 2000000)))",
+                       "SET GLOBAL max_allowed_packet = 1048576")
+        fails(verify(source, target, "--table", "shop.big"))
+        done = verify(source, target, "--table", "shop.doc")
+        assert "max_allowed_packet" in done.stderr or "DIFFERS" in done.stdout
+    finally:
+        for server, limit in limits.items():
+            server.sql(f"SET GLOBAL max_allowed_packet = {limit}")
+
+
+def test_equal_is_said_only_of_what_was_compared(source, target, verify):
+    on_both(source, target, "CREATE TABLE item (n INT)", "CREATE DATABASE Sys", "CREATE TABLE Sys.t (n INT)")
+    source.sql("INSERT INTO Sys.t VALUES (1)")
+    assert "DIFFERS   `Sys`.`t`" in fails(verify(source, target))
+    assert "no others were compared" in passes(verify(source, target, "--table", "shop.item"))
+    assert "is the source itself" in verify(source, source).stderr
+
+
+@pytest.mark.flavors("mysql")
+def test_privileges_whose_lack_shows_late_are_asked_for_first(source, target, verify):
+    def account(server, privileges):
+        server.root_sql(f"CREATE USER checker IDENTIFIED BY '{PASSWORD}'", f"GRANT {privileges} ON *.* TO checker")
+        return types.SimpleNamespace(uri=server.uri_for("checker"))
+
+    reader = account(source, "SELECT, LOCK TABLES, REPLICATION CLIENT")
+    assert "GRANT REPLICATION SLAVE ON" in verify(reader, target).stderr
+    assert "GRANT TRIGGER ON" in verify(source, account(target, "SELECT, INSERT, DELETE"), "--repair").stderr
