@@ -1,6 +1,7 @@
 """The server's own replica, as the peer for speed."""
 
 from harness import PASSWORD, USER
+from pymysql.cursors import DictCursor
 
 LIMIT_S = 3600
 
@@ -46,5 +47,13 @@ class NativeReplica:
 
     def _wait_for(self, end):
         events = self._target.value(f"SELECT {self._word}_POS_WAIT('{end.file}', {end.offset}, {LIMIT_S})")
-        if events is None or events < 0:
+        # The wait also gives NULL when the replica stops at its UNTIL position.
+        if (events is None or events < 0) and self._applied() != end:
             raise RuntimeError(f"the replica did not reach {end}:\n{self._target.log[-2000:]}")
+
+    def _applied(self):
+        with self._target.connect(cursorclass=DictCursor) as db, db.cursor() as cursor:
+            cursor.execute("SHOW REPLICA STATUS")
+            status = cursor.fetchone()
+        word = self._word.title()
+        return status[f"Relay_{word}_Log_File"], status[f"Exec_{word}_Log_Pos"]
