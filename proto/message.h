@@ -5,6 +5,7 @@
 #include "proto/control.pb-c.h"
 #include "proto/error.h"
 #include "proto/position.h"
+#include "proto/settings.pb-c.h"
 
 /* Appends the packed message. */
 void message_pack(const void *message, Buffer *out);

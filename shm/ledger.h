@@ -8,10 +8,18 @@
 #include <stdint.h>
 
 enum {
-    LEDGER_FEEDS_MAX = 256
+    LEDGER_FEEDS_MAX = 256,
+    LEDGER_BUCKETS = 14,
+    LEDGER_FIRST_BUCKET_US = 16,
 };
 
 typedef _Atomic uint64_t LedgerCell;
+
+/* Durations. Each bucket's bound is four times the one before; the last has none. */
+typedef struct {
+    LedgerCell counts[LEDGER_BUCKETS]; /* Not cumulative. */
+    LedgerCell sum_us;
+} LedgerHistogram;
 
 typedef struct {
     /* Written by the supervisor */
@@ -20,7 +28,9 @@ typedef struct {
     /* Written by the role */
     _Alignas(64) LedgerCell heartbeat; /* Rises with every turn of the loop. */
     LedgerCell held_bytes;             /* What the puller, the store and the broker each keep in memory. */
-    _Alignas(64) LedgerCell sleeping;  /* Whoever has work for the role must wake it. */
+    LedgerCell link_used_bytes[ROLE_COUNT]; /* Sent to that peer and not yet read, as of the last tick. */
+    LedgerCell link_size_bytes[ROLE_COUNT]; /* 0 where there is no link. */
+    _Alignas(64) LedgerCell sleeping;       /* Whoever has work for the role must wake it. */
 } RoleLedger;
 
 typedef struct {
@@ -38,12 +48,17 @@ typedef struct {
     LedgerCell rows;
     LedgerCell ddls;
     LedgerCell resolved_ts;
+    LedgerCell worker_busy_us;     /* Summed over the workers that write rows. */
+    LedgerHistogram flush_time;    /* Of each write to the sink. */
+    LedgerHistogram conflict_time; /* The part of a write that compaction and causality took. */
 } FeedLedger;
 
 typedef struct {
     RoleLedger roles[ROLE_COUNT];
     /* Written by the store */
     LedgerCell backlog_disk_bytes; /* Stored for changefeeds that have rows they could apply. */
+    LedgerHistogram store_write_time;
+    LedgerHistogram store_read_time;
     FeedLedger feeds[LEDGER_FEEDS_MAX];
 } Ledger;
 
@@ -57,4 +72,16 @@ static inline void ledger_set(LedgerCell *cell, uint64_t value) {
 
 static inline void ledger_add(LedgerCell *cell, uint64_t amount) {
     ledger_set(cell, ledger_get(cell) + amount);
+}
+
+static inline uint64_t ledger_bucket_bound_us(unsigned bucket) {
+    return (uint64_t)LEDGER_FIRST_BUCKET_US << (2 * bucket);
+}
+
+static inline void ledger_observe(LedgerHistogram *histogram, uint64_t duration_us) {
+    unsigned bucket = 0;
+    while (bucket < LEDGER_BUCKETS - 1 && duration_us > ledger_bucket_bound_us(bucket))
+        bucket++;
+    ledger_add(&histogram->counts[bucket], 1);
+    ledger_add(&histogram->sum_us, duration_us);
 }

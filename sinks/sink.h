@@ -24,7 +24,8 @@ typedef struct {
 } Progress;
 
 typedef struct {
-    char *span;
+    char *span;      /* The source's name for it, which its progress is kept under. */
+    char *target;    /* The name that the sink gives it, in the same form. */
     bool in_order;   /* Foreign keys cascade through it: keep the source's order among all such tables. */
     bool overwrites; /* It is being copied, so a row may be missing, or there already. */
     void *cache;     /* The sink's own. The collector drops it at each DDL that names the table. */
@@ -45,6 +46,9 @@ typedef struct {
     SinkTable *table;
     Progress to;
     bool clears; /* Delete the table's rows first, if it exists. */
+    /* Set by the sink: it spent a version on the way. `to.version` is one more, and the one before that
+     * stands even if the write fails. */
+    bool took_version;
 } ProgressMove;
 
 /* Rows of one group, in source order, and the progress that they make. */
@@ -53,6 +57,7 @@ typedef struct {
     GArray *moves; /* ProgressMove */
     /* Set by the sink */
     bool is_written;
+    uint64_t conflict_us;          /* Spent on finding which changes depend on which. */
     bool has_failed;               /* The error is this window's, not just its neighbour's. */
     const SinkTable *failed_table; /* May be NULL. */
     uint64_t failed_ts;            /* May be 0. */
@@ -93,6 +98,7 @@ typedef struct {
 
 typedef struct {
     Pb__Mark *checkpoint; /* NULL for a new changefeed. */
+    uint64_t ahead_ts;    /* The newest that it has of rows beyond their table's progress; 0 for none. */
     uint64_t rows_expected;
     uint64_t rows_copied;
     GArray *progress; /* SavedProgress */

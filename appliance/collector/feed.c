@@ -158,7 +158,7 @@ static bool load_run(Job *job, const SinkOps *sink, void *session, GError **erro
 }
 
 static uint64_t newest_applied_ts(const SinkState *state) {
-    uint64_t ts = 0;
+    uint64_t ts = state->ahead_ts;
     for (guint i = 0; i < state->progress->len; i++)
         ts = MAX(ts, g_array_index(state->progress, SavedProgress, i).progress.position.ts);
     for (guint i = 0; i < state->ddls->len; i++)

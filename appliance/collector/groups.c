@@ -13,6 +13,7 @@ static void span_free(void *data) {
     g_bytes_unref(span->progress.cursor);
     g_bytes_unref(span->committed.cursor);
     g_free(span->table.span);
+    g_free(span->table.target);
     g_free(span->folded);
     g_free(span);
 }
@@ -63,6 +64,7 @@ Span *feed_span(Feed *feed, const char *name) {
         return span;
     span = g_new0(Span, 1);
     span->table.span = g_strdup(name);
+    span->table.target = g_strdup(name);
     span->folded = span_fold(name);
     g_hash_table_insert(feed->spans, span->table.span, span);
     GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, span->folded);
@@ -199,6 +201,8 @@ Position dispatcher_applied(const Dispatcher *dispatcher) {
 Position feed_horizon(const Feed *feed) {
     uint64_t limit_ts =
         MIN(feed->resolved_ts, feed->hold.id != 0 ? MIN(feed->hold.ts, feed->stop_ts) : feed->stop_ts);
+    if (feed->definition->target_ts != 0)
+        limit_ts = MIN(limit_ts, feed->definition->target_ts);
     return position_min(dispatcher_received(feed->ddl), position_end_of(limit_ts));
 }
 

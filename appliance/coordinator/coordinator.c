@@ -121,6 +121,8 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
 static void on_link(void *role, Role peer) {
     Coordinator *coordinator = role;
     const Pb__Settings *settings = process_settings(coordinator->process);
+    if (peer != ROLE_COLLECTOR)
+        return;
     g_hash_table_foreach_remove(coordinator->waiting, refuse_if_overdue, &(int64_t){INT64_MAX});
     for (uint32_t index = 0; index < settings->n_changefeeds; index++) {
         ledger_set(&process_ledger(coordinator->process)->feeds[index].quota,

@@ -72,7 +72,7 @@ bool meta_clear_tables(Session *session, Window *window, const GArray *moves, GE
     for (guint i = 0; i < moves->len; i++) {
         const ProgressMove *move = &g_array_index(moves, ProgressMove, i);
         if (move->clears &&
-            !(batch_finish(session->batch, error) && clear_table(session, move->table->span, error))) {
+            !(batch_finish(session->batch, error) && clear_table(session, move->table->target, error))) {
             window_blame(window, move->table, 0);
             return false;
         }
@@ -92,7 +92,7 @@ static bool lock_one(Session *session, const ProgressMove *move, GError **error)
         return fail_as(error, RF_ERROR_PASSING,
                        "another connection has moved this changefeed's progress on %s",
                        session->db->address->label);
-    return db_runf(session->db, error, "SELECT 1 FROM %s LIMIT 0 FOR UPDATE", move->table->span);
+    return db_runf(session->db, error, "SELECT 1 FROM %s LIMIT 0 FOR UPDATE", move->table->target);
 }
 
 bool meta_lock_progress(Session *session, Window *window, GError **error) {

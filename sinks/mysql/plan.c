@@ -123,7 +123,7 @@ static bool is_compactable(const Plan *plan) {
 static void plan_texts(Plan *plan, const Db *db) {
     bool has_alias = !db->is_mariadb && db->version >= MYSQL_ROW_ALIAS_VERSION;
     const char *alias =
-        g_str_has_suffix(plan->table->span, ".`ringfeed_new`") ? "ringfeed_row" : "ringfeed_new";
+        g_str_has_suffix(plan->table->target, ".`ringfeed_new`") ? "ringfeed_row" : "ringfeed_new";
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) assignments = g_string_new(NULL);
     for (size_t i = 0; i < plan->column_count; i++) {
@@ -137,7 +137,7 @@ static void plan_texts(Plan *plan, const Db *db) {
         else
             g_string_append_printf(assignments, "%s%s=VALUES(%s)", comma, name, name);
     }
-    plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->span, names->str);
+    plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->target, names->str);
     plan->upsert_tail = g_strdup_printf("%s%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS " : "",
                                         has_alias ? alias : "", assignments->str);
 }
@@ -173,7 +173,7 @@ static Plan *plan_new(Db *db, const SinkTable *table, Slice definition, GError *
     plan->before = g_new0(Cell, source->n_columns);
     plan->after = g_new0(Cell, source->n_columns);
     plan->is_exact = true;
-    plan->catalog = read_target(db, table->span, error);
+    plan->catalog = read_target(db, table->target, error);
     if (plan->catalog == NULL)
         return NULL;
     for (size_t i = 0; i < source->n_columns; i++) {

@@ -49,7 +49,7 @@ static bool add_key(Target *target, const NetChange *change, GError **error) {
 
 static void begin_delete(Target *target) {
     const Plan *plan = target->plan;
-    buffer_printf(target->sql, "DELETE FROM %s WHERE ", plan->table->span);
+    buffer_printf(target->sql, "DELETE FROM %s WHERE ", plan->table->target);
     for (size_t i = 0; plan->identity_size == 1 && i < plan->column_count; i++) {
         if (plan->uses[i] & COLUMN_IN_IDENTITY)
             buffer_printf(target->sql, "%s IN ", plan->columns[i].format.column->quoted_name);
@@ -105,7 +105,7 @@ static bool write_inserts(Target *target, const GPtrArray *changes, GError **err
 static bool write_one_update(Target *target, const NetChange *change, GError **error) {
     Plan *plan = target->plan;
     buffer_add_text(target->sql, "UPDATE ");
-    buffer_add_text(target->sql, plan->table->span);
+    buffer_add_text(target->sql, plan->table->target);
     buffer_add_text(target->sql, " SET ");
     return row_sql_read_after(plan, change->after, error) &&
            row_sql_add_assignments(target->sql, plan, error) &&

@@ -45,7 +45,7 @@ static bool continues_insert(const Writer *writer, const Change *first, const Ch
 
 static bool delete_namesake(Writer *writer, const Plan *plan, Statement statement, GError **error) {
     Batch *batch = writer->session->batch;
-    buffer_printf(batch_sql(batch), "DELETE FROM %s", plan->table->span);
+    buffer_printf(batch_sql(batch), "DELETE FROM %s", plan->table->target);
     return row_sql_add_where(batch_sql(batch), plan, plan->after, error) &&
            batch_end_statement(batch, statement, error);
 }
@@ -85,7 +85,7 @@ static bool end_with_where(Writer *writer, const Plan *plan, const Row *row, GEr
 static bool write_delete(Writer *writer, const Plan *plan, const Row *row, GError **error) {
     Buffer *sql = batch_sql(writer->session->batch);
     buffer_add_text(sql, "DELETE FROM ");
-    buffer_add_text(sql, plan->table->span);
+    buffer_add_text(sql, plan->table->target);
     return end_with_where(writer, plan, row, error);
 }
 
@@ -93,7 +93,7 @@ static bool write_update(Writer *writer, const Plan *plan, const Row *row, GErro
     Buffer *sql = batch_sql(writer->session->batch);
     size_t start = sql->size;
     buffer_add_text(sql, "UPDATE ");
-    buffer_add_text(sql, plan->table->span);
+    buffer_add_text(sql, plan->table->target);
     buffer_add_text(sql, " SET ");
     size_t assignments_start = sql->size;
     if (!row_sql_add_assignments(sql, plan, error))
@@ -131,7 +131,7 @@ static bool write_sequence(Writer *writer, const Plan *plan, const Row *row, GEr
         else if (!value_sql_add(sql, format, &plan->after[i], error))
             return false;
     }
-    buffer_printf(sql, " FROM %s", plan->table->span);
+    buffer_printf(sql, " FROM %s", plan->table->target);
     return batch_end_statement(batch, writer_statement(writer, plan, row->header.position.ts), error);
 }
 
@@ -165,7 +165,7 @@ static bool check_zoned_columns(Writer *writer, const Change *change, GError **e
         return true;
     Buffer *sql = batch_sql(writer->session->batch);
     buffer_add_text(sql, "SELECT 1 FROM ");
-    buffer_add_text(sql, plan->table->span);
+    buffer_add_text(sql, plan->table->target);
     if (!row_sql_add_where(sql, plan, plan->after, error))
         return false;
     buffer_add_text(sql, " AND (TRUE");
