@@ -228,6 +228,7 @@ void feed_free(Feed *feed) {
     groups_clear(feed);
     marks_clear(&feed->marks);
     message_free(feed->checkpoint);
+    message_free(feed->failed_ddl);
     g_clear_pointer(&feed->loaded, sink_state_free);
     feed->sink->ops->free(feed->sink);
     g_clear_error(&feed->error);

@@ -82,9 +82,10 @@ struct Feed {
     const Pb__Changefeed *definition;
     FeedLedger *cells;
     FeedPhase phase;
-    GError *error;      /* Why it ended; NULL if it finished. */
-    char *source_fault; /* A passing one, which the puller is dealing with. */
-    GError *source_end; /* Why the source gives no more. It is raised once all before it is applied. */
+    GError *error;             /* Why it ended; NULL if it finished. */
+    Pb__FailedDdl *failed_ddl; /* The statement that `error` is about; may be NULL. */
+    char *source_fault;        /* A passing one, which the puller is dealing with. */
+    GError *source_end;        /* Why the source gives no more. It is raised once all before it is applied. */
     bool must_move;
     bool is_stopping;
 

@@ -1,0 +1,159 @@
+#include "appliance/rules/table_rules.h"
+
+#include "appliance/rules/matcher.h"
+#include "proto/span.h"
+
+#include <string.h>
+
+#define SCHEMA_PLACE "{schema}"
+#define TABLE_PLACE "{table}"
+
+typedef struct {
+    Matcher *matcher;
+    char *database;
+    char *table;
+} Route;
+
+struct TableRules {
+    Matcher *filter;
+    GArray *routes;
+};
+
+static void clear_route(void *element) {
+    Route *route = element;
+    matcher_free(route->matcher);
+    g_free(route->database);
+    g_free(route->table);
+}
+
+/* In one pass, so that a name that looks like a placeholder stays as it is. */
+static char *fill_pattern(const char *pattern, const char *database, const char *table) {
+    GString *name = g_string_new(NULL);
+    while (*pattern != '\0') {
+        if (g_str_has_prefix(pattern, SCHEMA_PLACE)) {
+            g_string_append(name, database);
+            pattern += strlen(SCHEMA_PLACE);
+        } else if (g_str_has_prefix(pattern, TABLE_PLACE)) {
+            g_string_append(name, table);
+            pattern += strlen(TABLE_PLACE);
+        } else {
+            g_string_append_c(name, *pattern++);
+        }
+    }
+    return g_string_free(name, false);
+}
+
+bool route_pattern_check(const char *pattern, GError **error) {
+    if (!g_utf8_validate(pattern, -1, NULL))
+        return fail(error, "a route's target is not valid UTF-8\nhint: Write it in UTF-8.");
+    g_autofree char *fixed = fill_pattern(pattern, "", "");
+    if (strpbrk(fixed, "{}") == NULL)
+        return true;
+    return fail(error,
+                "the route's target \"%s\" has an unknown placeholder\n"
+                "hint: Only " SCHEMA_PLACE " and " TABLE_PLACE " can stand in braces.",
+                pattern);
+}
+
+static bool add_route(TableRules *rules, const Pb__Route *given, bool case_sensitive, GError **error) {
+    if (*given->target_schema == '\0' && *given->target_table == '\0')
+        return true;
+    if (!route_pattern_check(given->target_schema, error) || !route_pattern_check(given->target_table, error))
+        return false;
+    if (database_is_internal(given->target_schema))
+        return fail(error,
+                    "a route leads into %s, which is the server's or ringfeed's own\n"
+                    "hint: Choose another target-schema.",
+                    given->target_schema);
+    Route route = {.matcher = matcher_new_tables(given->matcher, given->n_matcher, case_sensitive, error)};
+    if (route.matcher == NULL)
+        return false;
+    route.database = g_strdup(*given->target_schema != '\0' ? given->target_schema : SCHEMA_PLACE);
+    route.table = g_strdup(*given->target_table != '\0' ? given->target_table : TABLE_PLACE);
+    g_array_append_val(rules->routes, route);
+    return true;
+}
+
+TableRules *table_rules_new(const Pb__Config *config, GError **error) {
+    static const Pb__Config none = PB__CONFIG__INIT;
+    static char *const everything[] = {"*.*"};
+    if (config == NULL)
+        config = &none;
+    g_autoptr(TableRules) rules = g_new0(TableRules, 1);
+    rules->routes = g_array_new(false, false, sizeof(Route));
+    g_array_set_clear_func(rules->routes, clear_route);
+    rules->filter = matcher_new_tables(config->n_rules > 0 ? config->rules : everything,
+                                       MAX(config->n_rules, 1), config->case_sensitive, error);
+    if (rules->filter == NULL)
+        return NULL;
+    for (size_t i = 0; i < config->n_routes; i++) {
+        if (!add_route(rules, config->routes[i], config->case_sensitive, error))
+            return NULL;
+    }
+    return g_steal_pointer(&rules);
+}
+
+void table_rules_free(TableRules *rules) {
+    if (rules == NULL)
+        return;
+    matcher_free(rules->filter);
+    g_array_unref(rules->routes);
+    g_free(rules);
+}
+
+bool table_rules_want_table(const TableRules *rules, const char *database, const char *table) {
+    return !database_is_internal(database) && matcher_has_table(rules->filter, database, table);
+}
+
+bool table_rules_want_span(const TableRules *rules, const char *span) {
+    g_autofree char *database = NULL;
+    g_autofree char *table = NULL;
+    return span_split(span, &database, &table) && table_rules_want_table(rules, database, table);
+}
+
+bool table_rules_want_database(const TableRules *rules, const char *database) {
+    return !database_is_internal(database) && matcher_has_database(rules->filter, database);
+}
+
+bool table_rules_want_whole_database(const TableRules *rules, const char *database) {
+    return !database_is_internal(database) && matcher_has_whole_database(rules->filter, database);
+}
+
+bool table_rules_have_routes(const TableRules *rules) {
+    return rules->routes->len > 0;
+}
+
+void table_rules_route(const TableRules *rules, const char *database, const char *table,
+                       char **target_database, char **target_table) {
+    for (guint i = 0; i < rules->routes->len; i++) {
+        const Route *route = &g_array_index(rules->routes, Route, i);
+        if (matcher_has_table(route->matcher, database, table)) {
+            *target_database = fill_pattern(route->database, database, table);
+            *target_table = fill_pattern(route->table, database, table);
+            return;
+        }
+    }
+    *target_database = g_strdup(database);
+    *target_table = g_strdup(table);
+}
+
+char *table_rules_route_span(const TableRules *rules, const char *span) {
+    g_autofree char *database = NULL;
+    g_autofree char *table = NULL;
+    if (!span_split(span, &database, &table))
+        return g_strdup(span);
+    g_autofree char *target_database = NULL;
+    g_autofree char *target_table = NULL;
+    table_rules_route(rules, database, table, &target_database, &target_table);
+    return span_name(target_database, target_table);
+}
+
+char *table_rules_route_database(const TableRules *rules, const char *database) {
+    for (guint i = 0; i < rules->routes->len; i++) {
+        const Route *route = &g_array_index(rules->routes, Route, i);
+        if (strstr(route->database, TABLE_PLACE) == NULL &&
+            matcher_has_whole_database(route->matcher, database))
+            return fill_pattern(route->database, database, "");
+    }
+    return g_strdup(database);
+}

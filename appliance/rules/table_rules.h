@@ -1,0 +1,33 @@
+/* Which tables a changefeed takes, and under which names. */
+#pragma once
+
+#include "proto/config.pb-c.h"
+#include "proto/error.h"
+
+/* Any thread may use one. */
+typedef struct TableRules TableRules;
+
+/* `config` may be NULL, and need not outlive the result. */
+TableRules *table_rules_new(const Pb__Config *config, GError **error);
+void table_rules_free(TableRules *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableRules, table_rules_free)
+
+/* Views and sequences count as tables. None of these wants an internal database. */
+bool table_rules_want_table(const TableRules *rules, const char *database, const char *table);
+bool table_rules_want_span(const TableRules *rules, const char *span);
+/* Some table of it may be wanted. */
+bool table_rules_want_database(const TableRules *rules, const char *database);
+/* A rule like `db.*` takes it, so its routines, triggers and events are wanted too. */
+bool table_rules_want_whole_database(const TableRules *rules, const char *database);
+
+bool table_rules_have_routes(const TableRules *rules);
+/* A table's names in the sink. The caller frees what these give. */
+void table_rules_route(const TableRules *rules, const char *database, const char *table,
+                       char **target_database, char **target_table);
+char *table_rules_route_span(const TableRules *rules, const char *span);
+/* The name in the sink of the database itself, and so of its routines: that of the first route that takes
+ * the whole database and does not depend on {table}. */
+char *table_rules_route_database(const TableRules *rules, const char *database);
+
+/* Checks a route's target-schema or target-table. */
+bool route_pattern_check(const char *pattern, GError **error);
