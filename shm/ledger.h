@@ -9,6 +9,7 @@
 
 enum {
     LEDGER_FEEDS_MAX = 256,
+    LEDGER_STREAMS_MAX = 2 * LEDGER_FEEDS_MAX,
     LEDGER_BUCKETS = 14,
     LEDGER_FIRST_BUCKET_US = 16,
 };
@@ -33,13 +34,33 @@ typedef struct {
     _Alignas(64) LedgerCell sleeping;       /* Whoever has work for the role must wake it. */
 } RoleLedger;
 
+/* One reading of a source, written by the puller's thread for it. A later reading may take over the place. */
+typedef struct {
+    _Alignas(64) LedgerCell read_bytes; /* Of binlog events, counted as they come. */
+    LedgerCell wait_us;                 /* Spent on waiting for them. */
+    LedgerCell sent_bytes;              /* To the store. */
+} StreamLedger;
+
+typedef enum {
+    PULLER_RUNS,
+    PULLER_PAUSED_BY_DISK_CAP,
+    PULLER_PAUSED_BY_WRITE_BUFFERS,
+} PullerPause;
+
 typedef struct {
     /* Written by the coordinator */
     _Alignas(64) LedgerCell quota; /* 0 for an unused place. */
     /* Written by the puller */
     LedgerCell source_reached;
+    /* Written by the store */
+    LedgerCell stream;          /* The place of the stream that moves its resolved-ts, plus one; or 0. */
+    LedgerCell is_catching_up;  /* That stream is a second one, which ends where the stored range begins. */
+    LedgerCell stored_as_of_us; /* The time of its resolved-ts. */
+    /* Written by the broker */
+    LedgerCell scanned_bytes; /* Of rows sent to the collector. */
     /* Written by the collector */
     LedgerCell sink_reached;
+    LedgerCell ended_at_source; /* The last run ended while it asked the source where to start. */
     LedgerCell pending_bytes;
     LedgerCell arrivals;      /* Events that came, watermarks included. */
     LedgerCell drained_bytes; /* Rises whenever pending_bytes falls. */
@@ -57,8 +78,15 @@ typedef struct {
     RoleLedger roles[ROLE_COUNT];
     /* Written by the store */
     LedgerCell backlog_disk_bytes; /* Stored for changefeeds that have rows they could apply. */
+    LedgerCell store_disk_bytes;   /* All its files. */
+    LedgerCell stream_count;       /* Readings of sources that it has asked for and not ended. */
     LedgerHistogram store_write_time;
     LedgerHistogram store_read_time;
+    /* Written by the broker */
+    LedgerCell scan_limited_us; /* How long --scan-rate has kept it from scanning. */
+    /* Written by memctl */
+    LedgerCell puller_pause; /* A PullerPause. */
+    StreamLedger streams[LEDGER_STREAMS_MAX];
     FeedLedger feeds[LEDGER_FEEDS_MAX];
 } Ledger;
 
