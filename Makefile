@@ -11,14 +11,14 @@ ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
-PACKAGES := glib-2.0 libprotobuf-c $(MYSQL_CLIENT) libzstd zlib jansson libmicrohttpd yaml-0.1
+PACKAGES := glib-2.0 libprotobuf-c $(MYSQL_CLIENT) libzstd zlib jansson libmicrohttpd libcurl yaml-0.1 tomlplusplus
 # Asked at its first use and not before, since pkg-config may have to be installed first.
 SYSTEM_HEADERS = $(eval SYSTEM_HEADERS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) libdpdk-libs)))$(SYSTEM_HEADERS)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -DRINGFEED_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated \
 	$(SYSTEM_HEADERS)
-CXX_PROJECT_FLAGS = $(subst -std=gnu11,-std=gnu++17,$(PROJECT_FLAGS))
+CXX_PROJECT_FLAGS = $(subst -std=gnu11,-std=gnu++17,$(PROJECT_FLAGS)) $(shell pkg-config --cflags tomlplusplus)
 # Of all DPDK, only the ring.
 LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lrte_ring -lhugetlbfs -lrocksdb -lstdc++ -lm
 
@@ -28,12 +28,13 @@ CXX_SOURCES := $(shell find $(FOLDERS) -name '*.cpp')
 PROTOS := $(shell find $(FOLDERS) -name '*.proto')
 GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o) $(CXX_SOURCES:%.cpp=$(BUILD)/objects/%.o) $(GENERATED:.c=.o)
+MAIN_OBJECT := $(BUILD)/objects/appliance/main.o
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard tests/unit/*.c))
 
-.PHONY: all clean
+.PHONY: all generated clean
 all: $(BUILD)/ringfeed
 
-$(BUILD)/ringfeed: $(BUILD)/objects/appliance/main.o $(BUILD)/libringfeed.a
+$(BUILD)/ringfeed: $(MAIN_OBJECT) $(BUILD)/libringfeed.a
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
@@ -45,23 +46,29 @@ $(BUILD)/libringfeed.a: $(OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/objects/%.o: %.c $(GENERATED)
+# The generated headers count as system headers, which -MMD would leave out.
+COMPILE_FLAGS = $(CPPFLAGS) $(CFLAGS) -MD -MP
+
+$(BUILD)/objects/%.o: %.c Makefile | generated
 	@mkdir -p $(@D)
 	@echo "  CC $<"
-	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(COMPILE_FLAGS) -c -o $@ $<
 
-$(BUILD)/objects/%.o: %.cpp $(GENERATED)
+$(BUILD)/objects/%.o: %.cpp Makefile | generated
 	@mkdir -p $(@D)
 	@echo "  CXX $<"
-	@$(CXX) $(CXX_PROJECT_FLAGS) $(filter-out %-prototypes,$(WARNINGS)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CXX) $(CXX_PROJECT_FLAGS) $(filter-out %-prototypes,$(WARNINGS)) $(COMPILE_FLAGS) -c -o $@ $<
 
-$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
-	@$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c Makefile | generated
+	@$(CC) $(PROJECT_FLAGS) $(COMPILE_FLAGS) -c -o $@ $<
 
-$(GENERATED) &: $(PROTOS) | packages-build
-	@mkdir -p $(BUILD)/generated
-	@echo "  PROTOC $(PROTOS)"
-	@protoc-c --c_out=$(BUILD)/generated $(PROTOS)
+generated: $(GENERATED)
+
+# What is generated from a file depends on the files that it imports, too.
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto | packages-build
+	@mkdir -p $(BUILD)/generated/$(*D)
+	@echo "  PROTOC $<"
+	@protoc-c --c_out=$(BUILD)/generated --dependency_out=$(BUILD)/generated/$*.imports $<
 
 # No such file is ever made, so this runs whenever it is needed.
 packages-%:
@@ -72,4 +79,6 @@ clean:
 
 include tests/tests.mk tests/fuzz/fuzz.mk .ci/lint.mk
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/objects/appliance/main.d
+# A message file that is gone must not stop the build of those that imported it.
+%.proto: ;
+-include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(MAIN_OBJECT) $(UNIT_OBJECTS)) $(GENERATED:.pb-c.c=.imports))

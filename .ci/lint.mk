@@ -1,7 +1,7 @@
 # `make lint`. clang-tidy runs again only on files that changed, or whose headers did.
-C_FILES := $(shell find $(FOLDERS) tests -name '*.[ch]' | sort)
+C_FILES := $(shell find $(FOLDERS) tests -name '*.[ch]' | sort) $(CXX_SOURCES)
 SHELL_SCRIPTS := .ci/run $(wildcard .ci/install-* tuning/*.sh)
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(basename $(filter-out %.h,$(C_FILES))))
 
 .PHONY: lint lint-format lint-shell lint-python lint-tidy format
 lint: lint-format lint-shell lint-python lint-tidy
@@ -19,14 +19,23 @@ lint-python: | packages-lint
 	@echo "  flake8"
 	@$(PYTHON) -m flake8 tests
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(GENERATED) | packages-lint packages-unit
-	@mkdir -p $(@D)
-	@echo "  TIDY $<"
-	@$(CC) $(PROJECT_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- $(PROJECT_FLAGS) -fno-caret-diagnostics
-	@touch $@
+# The analyzer runs a tenth faster on transparent hugepages.
+define tidy
+@mkdir -p $(@D)
+@echo "  TIDY $<"
+@$(1) $(2) -M -MP -MT $@ -MF $(@:.ok=.d) $<
+@GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864 \
+	clang-tidy --quiet $< -- $(2) -fno-caret-diagnostics
+@touch $@
+endef
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | generated packages-lint packages-unit
+	$(call tidy,$(CC),$(PROJECT_FLAGS))
+
+$(BUILD)/tidy/%.ok: %.cpp .clang-tidy | generated packages-lint
+	$(call tidy,$(CXX),$(CXX_PROJECT_FLAGS))
 
 format: | packages-lint
 	@clang-format -i $(C_FILES)
 
--include $(TIDY_STAMPS:.ok=.d)
+-include $(wildcard $(TIDY_STAMPS:.ok=.d))
