@@ -1,6 +1,6 @@
 # `make lint`. clang-tidy runs again only on files that changed, or whose headers did.
 C_FILES := $(shell find $(FOLDERS) tests -name '*.[ch]' | sort) $(CXX_SOURCES)
-SHELL_SCRIPTS := .ci/run $(wildcard .ci/install-* tuning/*.sh)
+SHELL_SCRIPTS := .ci/run $(wildcard .ci/install-* tuning/*.sh packaging/*.sh packaging/*.bash packaging/deb/p*)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(basename $(filter-out %.h,$(C_FILES))))
 
 .PHONY: lint lint-format lint-shell lint-python lint-tidy format

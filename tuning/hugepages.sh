@@ -1,8 +1,9 @@
 #!/bin/bash
-# Reserves hugepages for ringfeed's rings. The tests point TUNING_ROOT at a fake /proc and /etc.
+# Reserves hugepages for ringfeed's rings.
 set -euo pipefail
+# shellcheck source=tuning/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
 
-root=${TUNING_ROOT:-}
 pool=$root/proc/sys/vm/nr_hugepages
 # It keeps the reservation across reboots, and remembers what to go back to.
 record=$root/etc/sysctl.d/60-ringfeed-hugepages.conf
@@ -15,17 +16,8 @@ Usage: $0 check|apply|revert [MIB]
   apply    Add MIB of hugepages to the host's pool, now and at each boot (needs root)
   revert   Put the pool back as it was before apply (needs root)
 
-MIB is 32 by default, which is enough for one appliance.
+MIB is by default enough for the service's rings: 32, unless $settings_folder sets their size.
 END
-}
-
-die() {
-    printf '%s\nhint: %s\n' "$1" "$2" >&2
-    exit 1
-}
-
-meminfo() {
-    awk -v name="$1:" '$1 == name { print $2 }' "$root/proc/meminfo"
 }
 
 pages_for() {
@@ -98,22 +90,26 @@ revert() {
     rm "$record"
 }
 
-action=${1:-}
-mib=${2:-32}
-if [[ $action == -h || $action == --help ]]; then
-    usage
-    exit 0
-fi
-if [[ ! $action =~ ^(check|apply|revert)$ || ! $mib =~ ^[1-9][0-9]{0,6}$ || $# -gt 2 ]]; then
-    usage >&2
-    exit 2
-fi
+# The rings take three and a half times --ring-size; the rest of the segment is small.
+default_mib() {
+    local ring
+    ring=$(service_setting RINGFEED_RING_SIZE)
+    ring=${ring:-4MiB}
+    [[ $ring =~ ^([1-9][0-9]{0,3})M(i?B)?$ ]] ||
+        die "RINGFEED_RING_SIZE is $ring, which is not in MiB" "Give MIB: four times that size, plus 16."
+    echo $((4 * BASH_REMATCH[1] + 16))
+}
+
+read_action "$@"
+mib=${2:-}
+[[ $mib =~ ^([1-9][0-9]{0,6})?$ && $# -le 2 ]] || refuse_arguments
 [[ -f $pool ]] || die "this kernel has no hugepages" "ringfeed runs without them, in normal pages."
 if [[ -f $record && ! $(pool_before_apply) =~ ^[0-9]+$ ]]; then
     die "$record does not say what the pool was before" "Remove it, and set vm.nr_hugepages by hand."
 fi
-case $action in
-check) check "$(pages_for "$mib")" ;;
-apply) apply "$(pages_for "$mib")" ;;
-revert) revert ;;
-esac
+if [[ $action == revert ]]; then
+    revert
+else
+    mib=${mib:-$(default_mib)}
+    "$action" "$(pages_for "$mib")"
+fi

@@ -2,7 +2,9 @@
 #include "appliance/cli/commands.h"
 #include "appliance/runtime/log.h"
 #include "appliance/runtime/roles.h"
+#include "appliance/supervisor/pinning.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -26,6 +28,14 @@ static void tune_allocator(void) {
     mallopt(M_ARENA_MAX, ARENAS_MAX);
 }
 
+/* A CPU can go offline after the start. Running unpinned is then better than not running. */
+static void pin_to_cpus(Role role, const Pb__Settings *settings) {
+    Pinning pinning;
+    if (pinning_parse(&pinning, settings->pinned_cpus, NULL) && !pinning_apply(&pinning, role))
+        g_warning("could not move to the CPUs that --pin-cpus names, so it runs unpinned: %s",
+                  g_strerror(errno));
+}
+
 bool command_role(int argc, char **argv, GError **error) {
     Role role = 0;
     while (argc == 3 && role < ROLE_COUNT && !g_str_equal(argv[1], role_name(role)))
@@ -42,6 +52,7 @@ bool command_role(int argc, char **argv, GError **error) {
     Process *process = process_attach(role, (int)settings_fd, error);
     if (process == NULL)
         return false;
+    pin_to_cpus(role, process_settings(process));
     role_mains[role](process);
     _Exit(EXIT_SUCCESS); /* Other threads still run, so the libraries' exit handlers must not. */
 }

@@ -5,6 +5,7 @@
 #include "appliance/runtime/verdict.h"
 #include "appliance/supervisor/listener.h"
 #include "appliance/supervisor/restart_policy.h"
+#include "appliance/supervisor/service_manager.h"
 #include "shm/segment.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -31,6 +33,7 @@ typedef struct {
 
 typedef struct {
     Segment segment;
+    ServiceManager manager;
     Child children[ROLE_COUNT];
     int wake_fds[ROLE_COUNT];
     int settings_fd;
@@ -114,6 +117,7 @@ static void begin_stop(Supervisor *supervisor) {
     if (supervisor->kill_due_ms != 0)
         return;
     supervisor->kill_due_ms = now_ms() + STOP_GRACE_MS;
+    service_manager_say_stopping(&supervisor->manager);
     signal_children(supervisor, SIGTERM);
 }
 
@@ -172,6 +176,16 @@ static bool has_stopped(const Supervisor *supervisor) {
     return supervisor->kill_due_ms != 0;
 }
 
+/* A role that keeps dying does not hold this up: the operator needs the others to see why. */
+static bool is_ready(const Supervisor *supervisor) {
+    for (Role role = 0; role < ROLE_COUNT; role++) {
+        const RoleLedger *ledger = &supervisor->segment.ledger->roles[role];
+        if (ledger_get(&ledger->heartbeat) == 0 && ledger_get(&ledger->restarts) == 0)
+            return false;
+    }
+    return supervisor->kill_due_ms == 0;
+}
+
 static void supervise(Supervisor *supervisor) {
     while (!has_stopped(supervisor)) {
         int64_t next_ms = tend_children(supervisor);
@@ -181,6 +195,7 @@ static void supervise(Supervisor *supervisor) {
         read_orders(supervisor);
         for (Role role = 0; role < ROLE_COUNT; role++)
             reap_child(supervisor, role);
+        service_manager_tend(&supervisor->manager, is_ready(supervisor), now_ms());
     }
 }
 
@@ -194,6 +209,15 @@ static int open_signals(void) {
     /* Ignored, as a parent may have left it, it would reap the children before we can. */
     signal(SIGCHLD, SIG_DFL);
     return signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+/* Every changefeed has connections of its own, and a hundred of them outgrow the usual soft limit. */
+static void raise_open_files_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static bool open_descriptors(Supervisor *supervisor, Pb__Settings *settings) {
@@ -228,8 +252,11 @@ static bool open_listeners(Pb__Settings *settings, const char *address, GError *
 
 bool supervisor_run(Pb__Settings *settings, const char *address, GError **error) {
     Supervisor supervisor = {.signal_fd = open_signals()};
+    raise_open_files_limit();
+    service_manager_open(&supervisor.manager);
+    size_t ring_bytes = settings->ring_bytes == 0 ? RING_BYTES_DEFAULT : settings->ring_bytes;
     if (data_dir_lock(settings->data_dir, error) < 0 || !open_listeners(settings, address, error) ||
-        !segment_create(&supervisor.segment, true, error))
+        !segment_create_sized(&supervisor.segment, ring_bytes, true, error))
         return false;
     if (supervisor.signal_fd < 0 || !open_descriptors(&supervisor, settings))
         return fail(
