@@ -9,7 +9,23 @@ enum {
     DEFAULT_PORT = 3306,
 };
 
+static void clear_config(Endpoints *endpoints) {
+    g_clear_pointer(&endpoints->config, message_free);
+    g_clear_pointer(&endpoints->tables, table_rules_free);
+    g_clear_pointer(&endpoints->rows, row_rules_free);
+}
+
+bool endpoints_set_config(Endpoints *endpoints, const Pb__Config *config, GError **error) {
+    static const Pb__Config defaults = PB__CONFIG__INIT;
+    clear_config(endpoints);
+    endpoints->config = message_copy(config == NULL ? &defaults : config);
+    endpoints->tables = table_rules_new(config, error);
+    endpoints->rows = endpoints->tables == NULL ? NULL : row_rules_new(config, error);
+    return endpoints->rows != NULL;
+}
+
 void endpoints_free(Endpoints *endpoints) {
+    clear_config(endpoints);
     g_free(endpoints->data_dir);
     g_free(endpoints->changefeed_id);
     g_clear_pointer(&endpoints->source, db_address_free);
@@ -34,7 +50,8 @@ Endpoints *endpoints_new(const char *data_dir, const char *changefeed_id, const 
     endpoints->data_dir = g_strdup(data_dir);
     endpoints->changefeed_id = g_strdup(changefeed_id);
     endpoints->source = server_address_parse(source_uri, error);
-    if (endpoints->source == NULL || !read_target(endpoints, sink_uri, error)) {
+    if (endpoints->source == NULL || !read_target(endpoints, sink_uri, error) ||
+        !endpoints_set_config(endpoints, NULL, error)) {
         endpoints_free(endpoints);
         return NULL;
     }

@@ -1,0 +1,27 @@
+/* What row_rules.c compiles and row_filter.c binds to a table. */
+#pragma once
+
+#include "appliance/rules/event_names.h"
+#include "appliance/rules/matcher.h"
+#include "appliance/rules/row_rules.h"
+
+#define DML_EVENTS (EVENT_BIT(EVENT_INSERT) | EVENT_BIT(EVENT_UPDATE) | EVENT_BIT(EVENT_DELETE))
+
+typedef struct {
+    const Pb__EventFilter *message;
+    Matcher *tables;
+    EventSet ignored;
+} EventRule;
+
+typedef struct {
+    Matcher *tables;
+    Matcher *columns;
+} ColumnRule;
+
+struct RowRules {
+    Pb__Config *config; /* Its transactions are sorted. */
+    EventRule *events;  /* One for each event filter. */
+    ColumnRule *selectors;
+};
+
+bool row_rules_ignore_transaction(const RowRules *rules, uint64_t ts);
