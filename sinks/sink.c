@@ -47,6 +47,7 @@ void sink_state_free(SinkState *state) {
     g_array_unref(state->progress);
     g_array_unref(state->ddls);
     g_array_unref(state->foreign_keys);
+    g_bytes_unref(state->coverage);
     g_free(state);
 }
 

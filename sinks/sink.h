@@ -76,7 +76,9 @@ GArray *foreign_keys_new(void);
 
 typedef struct {
     Position position;
-    const Pb__Ddl *ddl;
+    /* Tells apart the statements that run at one position: 0 for the source's own, which is the last. */
+    uint64_t step;
+    const Pb__Ddl *ddl;     /* Under the sink's names. */
     GArray *moves;          /* ProgressMove, to make first: copies that must start over. */
     bool meets_copy;        /* Some table that it touches is not whole yet, so foreign keys cannot hold. */
     GPtrArray *reread_keys; /* Spans whose foreign keys may have changed; NULL for all. */
@@ -104,12 +106,22 @@ typedef struct {
     GArray *progress; /* SavedProgress */
     GArray *ddls;     /* SavedDdl, in order */
     GArray *foreign_keys;
+    GBytes *coverage; /* A packed Coverage, or NULL. Only a sink that has `adopt` keeps it. */
 } SinkState;
 
 SinkState *sink_state_new(void);
 void sink_state_free(SinkState *state);
 /* Adds what a changefeed begins with. `schema` may be NULL. */
 void sink_state_begin(SinkState *state, const Pb__Mark *start, const Pb__Schema *schema);
+
+/* What new table rules add to a changefeed that has begun. */
+typedef struct {
+    GBytes *old_coverage;
+    GBytes *coverage;
+    uint64_t rows_expected; /* In all. */
+    GArray *progress;       /* SavedProgress, each one version on from what the sink has. */
+    GArray *ddls;           /* SavedDdl, all planned. */
+} SinkAddition;
 
 typedef struct {
     Pb__Mark *mark;
@@ -141,6 +153,13 @@ typedef struct {
     bool (*write)(void *session, Window *const *windows, size_t count, bool commit, GError **error);
     bool (*wants_ddl)(const Pb__Ddl *ddl);
     bool (*run_ddl)(void *session, DdlWork *work, GError **error);
+    /* Makes the addition durable, whole or not at all. NULL for a sink that keeps no tables. */
+    bool (*adopt)(void *session, const SinkAddition *addition, GError **error);
+    /* Deletes the progress of these spans, which the saved checkpoint has passed. May be NULL. */
+    bool (*forget)(void *session, const GPtrArray *spans, GError **error);
+    /* Adds the spans of a database's tables and views to the arrays, which free them. May be NULL. */
+    bool (*list_tables)(void *session, const char *database, GPtrArray *tables, GPtrArray *views,
+                        GError **error);
     void (*free)(Sink *sink);
 } SinkOps;
 
@@ -149,6 +168,11 @@ struct Sink {
     unsigned worker_count;
     Atomicity atomicity;
 };
+
+/* Whether it runs DDL on tables of its own, rather than passing it on. */
+static inline bool sink_keeps_tables(const Sink *sink) {
+    return sink->ops->adopt != NULL;
+}
 
 /* Checks the URI. It reaches for nothing yet. */
 Sink *sink_open(const char *uri, const char *changefeed_id, const char *data_dir, GError **error);

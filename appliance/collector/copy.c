@@ -52,6 +52,8 @@ void copy_note_state(Feed *feed, Span *span, CopyState state) {
     bool was_copying = span->progress.copy != COPY_DONE;
     bool is_copying = state != COPY_DONE;
     span->table.overwrites = state == COPY_RANGES;
+    if (is_copying)
+        census_add(feed->census, span->table.span, 0);
     if (is_copying == was_copying)
         return;
     if (is_copying)

@@ -163,6 +163,7 @@ static void pass(Feed *feed, const DdlJob *job) {
     if (all_tables != NULL)
         dispatcher_touch(all_tables);
     feed->barrier_bytes -= job->barrier->charge;
+    census_pass(feed->census, job->barrier->ddl, work->position.ts);
     barriers_remove(feed->barriers, job->barrier);
     dispatcher_touch(feed->ddl);
     ledger_add(&feed->cells->ddls, 1);

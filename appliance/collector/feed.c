@@ -32,6 +32,7 @@ void feed_end(Feed *feed, GError *error) {
         g_clear_error(&error);
         return;
     }
+    ledger_set(&feed->cells->ended_at_source, feed->phase == FEED_LOCATING);
     feed->phase = FEED_ENDED;
     feed->error = error;
     copy_abandon(feed);
@@ -83,6 +84,7 @@ static void send_locate(Feed *feed) {
     locate.request = feed->locate_request = feed_new_id();
     locate.source_uri = feed->definition->source_uri;
     locate.start_at = feed->definition->start_at;
+    locate.config = feed->definition->config;
     locate.checkpoint = (Pb__Mark *)checkpoint;
     locate.may_move = checkpoint != NULL && feed->ahead_ts <= checkpoint->ts;
     locate.wants_schema = checkpoint == NULL && feed->definition->mode != PB__CHANGEFEED__MODE__INCREMENTAL;

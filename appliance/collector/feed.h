@@ -3,6 +3,7 @@
 #pragma once
 
 #include "appliance/collector/barriers.h"
+#include "appliance/collector/census.h"
 #include "appliance/collector/marks.h"
 #include "appliance/collector/path.h"
 #include "appliance/collector/seq_check.h"
@@ -114,6 +115,7 @@ struct Feed {
     uint64_t applied_ts;
     int64_t save_due_ms;
 
+    Census *census;
     Topology *topology;
     GHashTable *spans;           /* By name. */
     GHashTable *spans_by_folded; /* A GPtrArray each. */

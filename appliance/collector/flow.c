@@ -2,6 +2,7 @@
 
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/groups.h"
+#include "proto/span.h"
 
 enum {
     ANSWER_LIMIT_MS = 500,
@@ -212,6 +213,8 @@ static void note_new_rows(Feed *feed, const Pb__SpanPosition *newest) {
     Span *span = feed_span(feed, newest->span);
     if (newest->ts <= MAX(span->newest_ts, feed->resolved_ts))
         return;
+    if (!g_str_equal(span->table.span, SPAN_DDL))
+        census_add(feed->census, span->table.span, newest->ts);
     Dispatcher *dispatcher = span_attach(feed, span, position_end_of(feed->resolved_ts));
     dispatcher->received = dispatcher_received(dispatcher);
     if (dispatcher_is_caught_up(dispatcher))

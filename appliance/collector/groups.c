@@ -28,6 +28,7 @@ static void dispatcher_free(void *data) {
 }
 
 void groups_init(Feed *feed) {
+    feed->census = census_new();
     feed->topology = topology_new();
     feed->spans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, span_free);
     feed->spans_by_folded =
@@ -48,6 +49,7 @@ void groups_clear(Feed *feed) {
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     topology_free(feed->topology);
+    census_free(feed->census);
 }
 
 void progress_set(Progress *progress, const Progress *from) {

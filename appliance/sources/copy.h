@@ -4,9 +4,11 @@
 #include "appliance/sources/mysql/spool.h"
 #include "proto/message.h"
 
-/* Reads the definitions of all replicated databases, sequences, tables, routines and views as of one mark,
- * which it returns in *start, while the source takes writes and DDL. Triggers and events are left out.
- * The caller frees both messages. */
+/* Reads the definitions of the databases, sequences, tables, routines and views that the request's rules
+ * want, as of one mark, which it returns in *start, while the source takes writes and DDL. Triggers and
+ * events are left out. The caller frees both messages. */
+Pb__Schema *source_survey(const Pb__Locate *request, const char *spool_folder, Pb__Mark **start,
+                          GError **error);
 Pb__Schema *source_read_schema(const char *uri, const char *spool_folder, Pb__Mark **start, GError **error);
 
 /* Keeps its connections between ranges. For one thread at a time. */

@@ -3,6 +3,7 @@
 #include "sinks/mysql/ddl.h"
 
 #include "proto/span.h"
+#include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/ddl_evidence.h"
 #include "sinks/mysql/ddl_session.h"
 #include "sinks/mysql/foreign_keys.h"
@@ -66,7 +67,8 @@ static bool settle_doubt(const Attempt *attempt, const char *evidence_before, bo
     return !*is_done || set_state(attempt, "done", error);
 }
 
-/* Without a record, it is done if the checkpoint has passed it. */
+/* Without a record, it is done if the checkpoint has passed it. A planned statement may wait at the
+ * checkpoint's own ts, where its other steps have no record yet. */
 static bool find_out_if_done(const Attempt *attempt, bool *is_done, GError **error) {
     g_autoptr(DbRows) rows = db_query(attempt->session->db, error,
                                       "SELECT c.ts, d.state, d.evidence FROM ringfeed_meta.checkpoint c "
@@ -78,7 +80,10 @@ static bool find_out_if_done(const Attempt *attempt, bool *is_done, GError **err
     MYSQL_ROW row = mysql_fetch_row(rows);
     if (row == NULL)
         return fail_as(error, RF_ERROR_PASSING, "the checkpoint has been deleted from the target");
-    *is_done = row[1] == NULL ? db_number(row[0]) >= attempt->work->position.ts : g_str_equal(row[1], "done");
+    const DdlWork *work = attempt->work;
+    bool is_passed =
+        work->step == 0 ? db_number(row[0]) >= work->position.ts : db_number(row[0]) > work->position.ts;
+    *is_done = row[1] == NULL ? is_passed : g_str_equal(row[1], "done");
     return g_strcmp0(row[1], "started") != 0 || settle_doubt(attempt, row[2], is_done, error);
 }
 
@@ -90,10 +95,10 @@ static bool record_intent(const Attempt *attempt, GError **error) {
     g_autofree char *evidence = ddl_evidence_take(db, work->ddl, attempt->token, error);
     return evidence != NULL && db_runf(db, error,
                                        "INSERT INTO ringfeed_meta.ddl VALUES (%s, %" PRIu64 ", %" PRIu64
-                                       ", 'started', '%s', NULL) "
+                                       ", %" PRIu64 ", 'started', '%s', NULL) "
                                        "ON DUPLICATE KEY UPDATE state = 'started', evidence = '%s'",
                                        attempt->session->sink->changefeed, work->position.ts,
-                                       work->position.ordinal, evidence, evidence);
+                                       work->position.ordinal, work->step, evidence, evidence);
 }
 
 static bool enter_session(const Attempt *attempt, GError **error) {
@@ -176,11 +181,23 @@ bool ddl_run(void *data, DdlWork *work, GError **error) {
     work->has_moved = true;
     g_autoptr(Db) runner = mysql_sink_connect_again(session->sink, error);
     g_autofree char *record =
-        g_strdup_printf("changefeed = %s AND ts = %" PRIu64 " AND ordinal = %" PRIu64,
-                        session->sink->changefeed, work->position.ts, work->position.ordinal);
+        g_strdup_printf("changefeed = %s AND ts = %" PRIu64 " AND ordinal = %" PRIu64 " AND step = %" PRIu64,
+                        session->sink->changefeed, work->position.ts, work->position.ordinal, work->step);
     g_autofree char *token = g_compute_checksum_for_string(G_CHECKSUM_SHA256, record, -1);
     token[TOKEN_SIZE] = '\0';
     Attempt attempt = {.session = session, .work = work, .runner = runner, .record = record, .token = token};
     return runner != NULL && run_once(&attempt, error) &&
            foreign_keys_read(session->db, work->reread_keys, work->foreign_keys, error);
+}
+
+bool ddl_list_tables(void *data, const char *database, GPtrArray *tables, GPtrArray *views, GError **error) {
+    Db *db = ((Session *)data)->db;
+    g_autofree char *quoted = quote_name(database);
+    g_autoptr(DbRows) rows = db_query(db, error, "SHOW FULL TABLES FROM %s", quoted);
+    if (rows == NULL && db_errno(db) != DB_ERROR_NO_DATABASE)
+        return false;
+    g_clear_error(error);
+    for (MYSQL_ROW row = NULL; rows != NULL && (row = mysql_fetch_row(rows)) != NULL;)
+        g_ptr_array_add(g_str_equal(row[1], "VIEW") ? views : tables, span_name(database, row[0]));
+    return true;
 }

@@ -11,6 +11,8 @@ bool meta_prepare(Db *db, GError **error);
 /* The sink's calls of these names. */
 bool meta_load(void *session, SinkState *state, GError **error);
 bool meta_begin(void *session, const SinkState *state, GError **error);
+bool meta_adopt(void *session, const SinkAddition *addition, GError **error);
+bool meta_forget(void *session, const GPtrArray *spans, GError **error);
 bool meta_save(void *session, const SinkCheckpoint *checkpoint, GError **error);
 bool meta_record_sync_point(void *session, uint64_t ts, const char *place, GError **error);
 

@@ -23,16 +23,17 @@ static bool fail_damaged_row(const Session *session, const char *table, GError *
 }
 
 static bool load_checkpoint(Session *session, SinkState *state, GError **error) {
-    g_autoptr(DbRows) rows = db_query(
-        session->db, error,
-        "SELECT mark, rows_expected, rows_copied FROM ringfeed_meta.checkpoint WHERE changefeed = %s",
-        session->sink->changefeed);
+    g_autoptr(DbRows) rows = db_query(session->db, error,
+                                      "SELECT mark, rows_expected, rows_copied, coverage FROM "
+                                      "ringfeed_meta.checkpoint WHERE changefeed = %s",
+                                      session->sink->changefeed);
     MYSQL_ROW row = rows == NULL ? NULL : mysql_fetch_row(rows);
     if (row == NULL)
         return rows != NULL;
     state->checkpoint = pb__mark__unpack(NULL, mysql_fetch_lengths(rows)[0], (const uint8_t *)row[0]);
     state->rows_expected = db_number(row[1]);
     state->rows_copied = db_number(row[2]);
+    state->coverage = g_bytes_new(row[3], mysql_fetch_lengths(rows)[3]);
     return state->checkpoint != NULL || fail_damaged_row(session, "checkpoint", error);
 }
 
@@ -58,11 +59,11 @@ static bool load_progress(Session *session, SinkState *state, GError **error) {
 }
 
 static bool load_ddls(Session *session, SinkState *state, GError **error) {
-    g_autoptr(DbRows) rows =
-        db_query(session->db, error,
-                 "SELECT ts, ordinal, IF(state = 'done', NULL, planned) FROM ringfeed_meta.ddl "
-                 "WHERE changefeed = %s AND (state = 'done' OR planned IS NOT NULL) ORDER BY ts, ordinal",
-                 session->sink->changefeed);
+    g_autoptr(DbRows) rows = db_query(
+        session->db, error,
+        "SELECT ts, ordinal, IF(state = 'done', NULL, planned) FROM ringfeed_meta.ddl "
+        "WHERE changefeed = %s AND step = 0 AND (state = 'done' OR planned IS NOT NULL) ORDER BY ts, ordinal",
+        session->sink->changefeed);
     if (rows == NULL)
         return false;
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
@@ -104,6 +105,39 @@ static void add_mark_assignments(Buffer *sql, const Pb__Mark *mark) {
     add_packed(sql, mark);
 }
 
+static void add_bytes(Buffer *sql, GBytes *bytes) {
+    gsize size = 0;
+    const void *data = bytes == NULL ? NULL : g_bytes_get_data(bytes, &size);
+    sql_add_string(sql, slice_of(data, size));
+}
+
+static bool queue_planned(Session *session, const GArray *ddls, GError **error) {
+    Buffer *sql = batch_sql(session->batch);
+    for (guint i = 0; i < ddls->len; i++) {
+        const SavedDdl *ddl = &g_array_index(ddls, SavedDdl, i);
+        buffer_printf(
+            sql, "INSERT INTO ringfeed_meta.ddl VALUES (%s, %" PRIu64 ", %" PRIu64 ", 0, 'waiting', '', ",
+            session->sink->changefeed, ddl->position.ts, ddl->position.ordinal);
+        add_packed(sql, ddl->planned);
+        if (!batch_add(session->batch, ")", error))
+            return false;
+    }
+    return true;
+}
+
+static bool queue_progress(Session *session, const GArray *progress, GError **error) {
+    g_autoptr(GArray) moves = g_array_new(false, false, sizeof(ProgressMove));
+    for (guint i = 0; i < progress->len; i++) {
+        const SavedProgress *saved = &g_array_index(progress, SavedProgress, i);
+        ProgressMove move = {.table = &(SinkTable){.span = saved->span}, .to = saved->progress};
+        g_array_set_size(moves, 0);
+        g_array_append_val(moves, move);
+        if (!meta_queue_moves(session, NULL, moves, error))
+            return false;
+    }
+    return true;
+}
+
 static bool queue_beginning(Session *session, const SinkState *state, GError **error) {
     const char *changefeed = session->sink->changefeed;
     Batch *batch = session->batch;
@@ -113,30 +147,17 @@ static bool queue_beginning(Session *session, const SinkState *state, GError **e
                   "rows_expected = %" PRIu64 ", ",
                   changefeed, state->rows_expected);
     add_mark_assignments(sql, state->checkpoint);
+    buffer_add_text(sql, ", coverage = ");
+    add_bytes(sql, state->coverage);
     bool is_queued = batch_end_statement(batch, (Statement){.expect = EXPECT_PROGRESS, .rows = 1}, error);
     /* Rows left by a changefeed of this id whose checkpoint was deleted. */
-    for (const char *const *table = (const char *const[]){"progress", "ddl", NULL};
+    for (const char *const *table = (const char *const[]){"progress", "lane", "ddl", NULL};
          is_queued && *table != NULL; table++) {
         buffer_printf(sql, "DELETE FROM ringfeed_meta.%s WHERE changefeed = %s", *table, changefeed);
         is_queued = batch_end_statement(batch, (Statement){0}, error);
     }
-    for (guint i = 0; is_queued && i < state->ddls->len; i++) {
-        const SavedDdl *ddl = &g_array_index(state->ddls, SavedDdl, i);
-        buffer_printf(sql,
-                      "INSERT INTO ringfeed_meta.ddl VALUES (%s, %" PRIu64 ", %" PRIu64 ", 'waiting', '', ",
-                      changefeed, ddl->position.ts, ddl->position.ordinal);
-        add_packed(sql, ddl->planned);
-        is_queued = batch_add(batch, ")", error);
-    }
-    g_autoptr(GArray) moves = g_array_new(false, false, sizeof(ProgressMove));
-    for (guint i = 0; is_queued && i < state->progress->len; i++) {
-        const SavedProgress *saved = &g_array_index(state->progress, SavedProgress, i);
-        ProgressMove move = {.table = &(SinkTable){.span = saved->span}, .to = saved->progress};
-        g_array_set_size(moves, 0);
-        g_array_append_val(moves, move);
-        is_queued = meta_queue_moves(session, NULL, moves, error);
-    }
-    return is_queued;
+    return is_queued && queue_planned(session, state->ddls, error) &&
+           queue_progress(session, state->progress, error);
 }
 
 bool meta_begin(void *data, const SinkState *state, GError **error) {
@@ -145,7 +166,50 @@ bool meta_begin(void *data, const SinkState *state, GError **error) {
            batch_finish(session->batch, error) && db_runf(session->db, error, "COMMIT");
 }
 
-/* A DDL's record goes in the commit that makes it needless, so one of the two always says that it is done. */
+/* A compare-and-set, in case an earlier run's commit is still on its way. */
+static bool queue_coverage(Session *session, const SinkAddition *addition, GError **error) {
+    Buffer *sql = batch_sql(session->batch);
+    buffer_printf(sql, "UPDATE ringfeed_meta.checkpoint SET rows_expected = %" PRIu64 ", coverage = ",
+                  addition->rows_expected);
+    add_bytes(sql, addition->coverage);
+    buffer_printf(sql, " WHERE changefeed = %s AND coverage = ", session->sink->changefeed);
+    add_bytes(sql, addition->old_coverage);
+    return batch_end_statement(session->batch, (Statement){.expect = EXPECT_PROGRESS, .rows = 1}, error);
+}
+
+bool meta_adopt(void *data, const SinkAddition *addition, GError **error) {
+    Session *session = data;
+    return batch_add(session->batch, "BEGIN", error) && queue_coverage(session, addition, error) &&
+           queue_planned(session, addition->ddls, error) &&
+           queue_progress(session, addition->progress, error) && batch_finish(session->batch, error) &&
+           db_runf(session->db, error, "COMMIT");
+}
+
+static bool run_transaction(Session *session, Slice sql, GError **error) {
+    if (db_run(session->db, sql, error))
+        return true;
+    db_runf(session->db, NULL, "ROLLBACK");
+    return false;
+}
+
+bool meta_forget(void *data, const GPtrArray *spans, GError **error) {
+    Session *session = data;
+    g_auto(Buffer) list = {0};
+    for (guint i = 0; i < spans->len; i++) {
+        buffer_add_text(&list, i == 0 ? "" : ",");
+        sql_add_string(&list, slice_of_text(spans->pdata[i]));
+    }
+    g_auto(Buffer) sql = {0};
+    buffer_add_text(&sql, "BEGIN;");
+    for (const char *const *table = (const char *const[]){"progress", "lane", NULL}; *table != NULL; table++)
+        buffer_printf(&sql, "DELETE FROM ringfeed_meta.%s WHERE changefeed = %s AND span IN (%s);", *table,
+                      session->sink->changefeed, buffer_text(&list));
+    buffer_add_text(&sql, "COMMIT");
+    return run_transaction(session, buffer_slice(&sql), error);
+}
+
+/* A DDL's record goes in the commit that makes it needless, so one of the two always says that it is done.
+ * Only planned statements can wait at the checkpoint's own ts. */
 bool meta_save(void *data, const SinkCheckpoint *checkpoint, GError **error) {
     Session *session = data;
     const char *changefeed = session->sink->changefeed;
@@ -157,12 +221,9 @@ bool meta_save(void *data, const SinkCheckpoint *checkpoint, GError **error) {
     buffer_printf(&sql, " WHERE changefeed = %s AND ts <= %" PRIu64 ";", changefeed, ts);
     buffer_printf(&sql,
                   "DELETE FROM ringfeed_meta.ddl WHERE changefeed = %s AND ts <= %" PRIu64
-                  " AND state = 'done'; COMMIT",
-                  changefeed, ts);
-    if (db_run(session->db, buffer_slice(&sql), error))
-        return true;
-    db_runf(session->db, NULL, "ROLLBACK");
-    return false;
+                  " AND (ts < %" PRIu64 " OR (step = 0 AND state = 'done')); COMMIT",
+                  changefeed, ts, ts);
+    return run_transaction(session, buffer_slice(&sql), error);
 }
 
 bool meta_record_sync_point(void *data, uint64_t ts, const char *place, GError **error) {

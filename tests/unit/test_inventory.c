@@ -6,6 +6,13 @@ enum {
     SERVER_VERSION = 80402,
 };
 
+static const TableRules *everything(void) {
+    static TableRules *rules;
+    if (rules == NULL)
+        rules = table_rules_new(NULL, NULL);
+    return rules;
+}
+
 static SchemaObject *define(Inventory *inventory, ObjectType type, const char *name, const char *text) {
     SchemaObject *object = inventory_add(inventory, type, "d", name);
     QueryEvent statement = {.text = slice_of_text(text), .client_collation = COLLATION_UTF8MB4};
@@ -15,7 +22,7 @@ static SchemaObject *define(Inventory *inventory, ObjectType type, const char *n
 }
 
 static Inventory *new_inventory(void) {
-    Inventory *inventory = inventory_new(false);
+    Inventory *inventory = inventory_new(false, everything());
     define(inventory, OBJECT_VIEW, "a", "CREATE VIEW `d`.`a` AS select `z`.`x` AS `x` from `d`.`z`");
     define(inventory, OBJECT_VIEW, "z", "CREATE VIEW `d`.`z` AS select `f`() AS `x` from `d`.`parent`");
     define(inventory, OBJECT_FUNCTION, "f", "CREATE FUNCTION `f`() RETURNS int RETURN 1");
@@ -78,7 +85,7 @@ START_TEST(test_known_and_internal_objects_are_not_added) {
 END_TEST
 
 START_TEST(test_a_question_mark_counts_only_in_members) {
-    g_autoptr(Inventory) inventory = inventory_new(false);
+    g_autoptr(Inventory) inventory = inventory_new(false, everything());
     ck_assert(define(inventory, OBJECT_TABLE, "a", "CREATE TABLE a (e enum('x','?'))")->has_doubtful_members);
     ck_assert(!define(inventory, OBJECT_TABLE, "b", "CREATE TABLE b (e set('x') COMMENT '?')")
                    ->has_doubtful_members);

@@ -4,6 +4,7 @@
 
 struct Inventory {
     bool has_packages;
+    const TableRules *rules;
     GPtrArray *objects;
     GHashTable *by_identity;
 };
@@ -19,9 +20,10 @@ static void object_free(void *data) {
     g_free(object);
 }
 
-Inventory *inventory_new(bool has_packages) {
+Inventory *inventory_new(bool has_packages, const TableRules *rules) {
     Inventory *inventory = g_new0(Inventory, 1);
     inventory->has_packages = has_packages;
+    inventory->rules = rules;
     inventory->objects = g_ptr_array_new_with_free_func(object_free);
     inventory->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return inventory;
@@ -37,10 +39,20 @@ GPtrArray *inventory_objects(const Inventory *inventory) {
     return inventory->objects;
 }
 
+static bool is_routine(ObjectType type) {
+    return type >= OBJECT_PACKAGE && type <= OBJECT_PROCEDURE;
+}
+
+static bool is_wanted(const TableRules *rules, ObjectType type, const char *database, const char *name) {
+    if (type == OBJECT_DATABASE)
+        return table_rules_want_database(rules, database);
+    return is_routine(type) ? table_rules_want_whole_database(rules, database)
+                            : table_rules_want_table(rules, database, name);
+}
+
 /* Case never counts in a routine's name. */
 static char *identity_of(ObjectType type, const char *database, const char *name) {
-    bool is_routine = type >= OBJECT_PACKAGE && type <= OBJECT_PROCEDURE;
-    if (!is_routine)
+    if (!is_routine(type))
         return span_name(database, name);
     g_autofree char *folded = span_fold(name);
     g_autofree char *span = span_name(database, folded);
@@ -49,8 +61,8 @@ static char *identity_of(ObjectType type, const char *database, const char *name
 
 SchemaObject *inventory_add(Inventory *inventory, ObjectType type, const char *database, const char *name) {
     g_autofree char *identity = identity_of(type, database, name);
-    if (database[0] == '\0' || database_is_internal(database) ||
-        g_hash_table_contains(inventory->by_identity, identity))
+    if (database[0] == '\0' || g_hash_table_contains(inventory->by_identity, identity) ||
+        !is_wanted(inventory->rules, type, database, name))
         return NULL;
     SchemaObject *object = g_new0(SchemaObject, 1);
     object->type = type;

@@ -2,6 +2,7 @@
  * It does no I/O. */
 #pragma once
 
+#include "appliance/rules/table_rules.h"
 #include "proto/message.h"
 
 /* In an order in which they can be created. */
@@ -31,11 +32,12 @@ typedef struct {
 
 typedef struct Inventory Inventory;
 
-Inventory *inventory_new(bool has_packages);
+/* Borrows the rules. */
+Inventory *inventory_new(bool has_packages, const TableRules *rules);
 void inventory_free(Inventory *inventory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inventory, inventory_free)
 
-/* Adds a stale object. Returns NULL if it is known already or lies in an internal database. */
+/* Adds a stale object. Returns NULL if it is known already or the rules do not want it. */
 SchemaObject *inventory_add(Inventory *inventory, ObjectType type, const char *database, const char *name);
 /* All the SchemaObjects, borrowed. */
 GPtrArray *inventory_objects(const Inventory *inventory);

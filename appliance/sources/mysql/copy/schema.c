@@ -138,9 +138,9 @@ static bool find_server_collation(ShowContext *show, GError **error) {
     return name != NULL && collations_find(show->collations, name, &show->server_collation, error);
 }
 
-static Pb__Schema *survey_source(Db *db, DdlWatch *watch, GError **error) {
+static Pb__Schema *survey_source(Db *db, DdlWatch *watch, const TableRules *rules, GError **error) {
     g_autoptr(Collations) collations = collations_read(db, error);
-    g_autoptr(Inventory) inventory = inventory_new(db->is_mariadb);
+    g_autoptr(Inventory) inventory = inventory_new(db->is_mariadb, rules);
     Survey survey = {.show = {.db = db, .collations = collations}, .watch = watch, .inventory = inventory};
     if (collations == NULL || !find_server_collation(&survey.show, error) || !run_rounds(&survey, error))
         return NULL;
@@ -158,13 +158,22 @@ static Pb__Mark *locate_end(const char *uri, const char *spool_folder, GError **
     return source_locate(&locate, spool_folder, &end_ts, error);
 }
 
-Pb__Schema *source_read_schema(const char *uri, const char *spool_folder, Pb__Mark **start, GError **error) {
-    g_autoptr(DbAddress) address = server_address_parse(uri, error);
+Pb__Schema *source_survey(const Pb__Locate *request, const char *spool_folder, Pb__Mark **start,
+                          GError **error) {
+    const char *uri = request->source_uri;
+    g_autoptr(TableRules) rules = table_rules_new(request->config, error);
+    g_autoptr(DbAddress) address = rules == NULL ? NULL : server_address_parse(uri, error);
     g_autoptr(Pb__Mark) first = address == NULL ? NULL : locate_end(uri, spool_folder, error);
     g_autoptr(Db) db = first == NULL ? NULL : copy_session_open(address, first->server, LOCK_WAIT_S, error);
     g_autoptr(DdlWatch) watch = db == NULL ? NULL : ddl_watch_new(address, first, spool_folder, error);
-    Pb__Schema *schema = watch == NULL ? NULL : survey_source(db, watch, error);
+    Pb__Schema *schema = watch == NULL ? NULL : survey_source(db, watch, rules, error);
     if (schema != NULL)
         *start = ddl_watch_mark(watch);
     return schema;
+}
+
+Pb__Schema *source_read_schema(const char *uri, const char *spool_folder, Pb__Mark **start, GError **error) {
+    Pb__Locate request = PB__LOCATE__INIT;
+    request.source_uri = (char *)uri;
+    return source_survey(&request, spool_folder, start, error);
 }
