@@ -77,7 +77,7 @@ packages-%:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk tests/fuzz/fuzz.mk .ci/lint.mk
+include tests/tests.mk tests/fuzz/fuzz.mk .ci/lint.mk packaging/packaging.mk
 
 # A message file that is gone must not stop the build of those that imported it.
 %.proto: ;

@@ -1,14 +1,16 @@
 # The targets that run the product: tests, the demo, the soak and the benchmark. ARGS goes to each one's program.
 PYTHON ?= /usr/bin/python3
 MYSQL_PREFIX ?= $(HOME)/.cache/ringfeed/mysql
+# The ringfeed under test; it may be an installed one.
+PROGRAM ?= $(BUILD)/ringfeed
 SANITIZED_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-WITH_HARNESS = RINGFEED=$(abspath $(BUILD)/ringfeed) MYSQL_PREFIX=$(MYSQL_PREFIX) PYTHONPATH=tests/system $(PYTHON)
+WITH_HARNESS = RINGFEED=$(abspath $(PROGRAM)) MYSQL_PREFIX=$(MYSQL_PREFIX) PYTHONPATH=tests/system $(PYTHON)
 
 .PHONY: test unit sanitize system demo soak bench mysql
 
 $(UNIT_OBJECTS): | packages-unit
 
-test: $(BUILD)/ringfeed $(BUILD)/unit-tests | packages-test
+test: $(PROGRAM) $(BUILD)/unit-tests | packages-test
 	@$(WITH_HARNESS) tests/run_all.py $(BUILD)/unit-tests $(ARGS)
 
 unit: $(BUILD)/unit-tests
@@ -18,16 +20,16 @@ unit: $(BUILD)/unit-tests
 sanitize:
 	@G_SLICE=always-malloc $(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_CFLAGS)' unit
 
-system: $(BUILD)/ringfeed | packages-test
+system: $(PROGRAM) | packages-test
 	@$(WITH_HARNESS) -m pytest $(ARGS)
 
-demo: $(BUILD)/ringfeed | packages-servers
+demo: $(PROGRAM) | packages-servers
 	@$(WITH_HARNESS) tests/system/demo.py $(ARGS)
 
-soak: $(BUILD)/ringfeed | packages-servers
+soak: $(PROGRAM) | packages-servers
 	@$(WITH_HARNESS) tests/system/soak.py $(ARGS)
 
-bench: $(BUILD)/ringfeed | packages-bench
+bench: $(PROGRAM) | packages-bench
 	@$(WITH_HARNESS) tests/bench/race.py $(ARGS)
 
 mysql:
