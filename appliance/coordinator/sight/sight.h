@@ -29,7 +29,8 @@ char *sight_metrics(Sight *sight);
 
 /* Of one changefeed, or of all for "". NULL if there is no such changefeed. */
 json_t *sight_diagnosis(Sight *sight, const char *changefeed_id);
-/* Each stage's rate and fill, and each changefeed; with the lag history of the one named, if it exists. */
+/* Each stage's rate and fill, and each changefeed; with the lag history of the one named, or else the worst.
+ */
 json_t *sight_pipeline(Sight *sight, const char *history_id);
 
 /* The page holds no data, so it needs no token. Both texts live for ever. */

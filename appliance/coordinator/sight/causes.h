@@ -1,0 +1,16 @@
+/* The parts of the diagnosis. Each returns NULL if it finds nothing. */
+#pragma once
+
+#include "appliance/coordinator/sight/diagnosis.h"
+
+/* Before the store: what has brought resolved-ts to a stop, and what only slows it. */
+Finding *find_inflow_stop(const ApplianceReading *appliance, const FeedReading *feed);
+Finding *find_inflow_limit(const ApplianceReading *appliance, const FeedReading *feed);
+Finding *find_full_disk(const ApplianceReading *appliance);
+
+/* After the store. The changefeed must be flowing. */
+Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading *feed);
+Finding *find_copy(const FeedReading *feed);
+
+/* Adds how fast the lag shrinks or grows. */
+void note_pace(Finding *finding, const char *what, double lag_ms, double pace);
