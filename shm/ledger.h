@@ -56,6 +56,11 @@ typedef struct {
     LedgerCell stream;          /* The place of the stream that moves its resolved-ts, plus one; or 0. */
     LedgerCell is_catching_up;  /* That stream is a second one, which ends where the stored range begins. */
     LedgerCell stored_as_of_us; /* The time of its resolved-ts. */
+    LedgerCell waits_for_disk;  /* --disk-cap keeps that stream from reading on. */
+    LedgerCell stored_bytes;    /* What the store keeps for it, shared with others or not. */
+    LedgerCell holds_lost;      /* How often it has had to give that up. */
+    /* Written by memctl */
+    LedgerCell granted; /* The part of its quota that --memory-limit leaves it now. */
     /* Written by the broker */
     LedgerCell scanned_bytes; /* Of rows sent to the collector. */
     /* Written by the collector */
