@@ -11,7 +11,7 @@ ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
-PACKAGES := glib-2.0 libprotobuf-c $(MYSQL_CLIENT) libzstd zlib jansson libmicrohttpd libcurl yaml-0.1 tomlplusplus
+PACKAGES := glib-2.0 libprotobuf-c $(MYSQL_CLIENT) libzstd zlib jansson libmicrohttpd libcurl yaml-0.1 tomlplusplus gmp
 # Asked at its first use and not before, since pkg-config may have to be installed first.
 SYSTEM_HEADERS = $(eval SYSTEM_HEADERS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) libdpdk-libs)))$(SYSTEM_HEADERS)
@@ -53,6 +53,9 @@ $(BUILD)/objects/%.o: %.c Makefile | generated
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(COMPILE_FLAGS) -c -o $@ $<
+
+# The compiler does not list what .incbin takes in.
+$(BUILD)/objects/appliance/coordinator/sight/page.o: $(wildcard appliance/coordinator/sight/page/*)
 
 $(BUILD)/objects/%.o: %.cpp Makefile | generated
 	@mkdir -p $(@D)

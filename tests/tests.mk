@@ -1,12 +1,14 @@
 # The targets that run the product: tests, the demo, the soak and the benchmark. ARGS goes to each one's program.
 PYTHON ?= /usr/bin/python3
 MYSQL_PREFIX ?= $(HOME)/.cache/ringfeed/mysql
+TOOLS ?= $(HOME)/.cache/ringfeed/bin
 # The ringfeed under test; it may be an installed one.
 PROGRAM ?= $(BUILD)/ringfeed
 SANITIZED_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-WITH_HARNESS = RINGFEED=$(abspath $(PROGRAM)) MYSQL_PREFIX=$(MYSQL_PREFIX) PYTHONPATH=tests/system $(PYTHON)
+WITH_HARNESS = RINGFEED=$(abspath $(PROGRAM)) MYSQL_PREFIX=$(MYSQL_PREFIX) PATH="$$PATH:$(TOOLS)" \
+	PYTHONPATH=tests/system $(PYTHON)
 
-.PHONY: test unit sanitize system demo soak bench mysql
+.PHONY: test unit sanitize system demo soak bench mysql monitoring-tools
 
 $(UNIT_OBJECTS): | packages-unit
 
@@ -34,3 +36,7 @@ bench: $(PROGRAM) | packages-bench
 
 mysql:
 	@.ci/install-mysql $(MYSQL_PREFIX)
+
+# Chromium and promtool, for the tests of the page and of the alert rules.
+monitoring-tools: | packages-browser
+	@.ci/install-promtool $(TOOLS)
