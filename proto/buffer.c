@@ -32,14 +32,15 @@ void buffer_printf(Buffer *buffer, const char *format, ...) {
     buffer_add_text(buffer, text);
 }
 
+static size_t count_digits(uint64_t value) {
+    size_t digits = 1;
+    for (uint64_t limit = 10; digits < UINT64_DIGITS && value >= limit; limit *= 10)
+        digits++;
+    return digits;
+}
+
 void buffer_add_uint(Buffer *buffer, uint64_t value) {
-    char digits[UINT64_DIGITS];
-    size_t first = sizeof digits;
-    do {
-        digits[--first] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value != 0);
-    buffer_add(buffer, digits + first, sizeof digits - first);
+    buffer_add_digits(buffer, value, count_digits(value));
 }
 
 void buffer_add_int(Buffer *buffer, int64_t value) {
@@ -50,11 +51,16 @@ void buffer_add_int(Buffer *buffer, int64_t value) {
 
 void buffer_add_digits(Buffer *buffer, uint64_t value, size_t digits) {
     uint8_t *out = buffer_reserve(buffer, digits);
-    for (size_t i = digits; i > 0; i--) {
-        out[i - 1] = (uint8_t)('0' + value % 10);
-        value /= 10;
-    }
     buffer->size += digits;
+    /* Each division waits for the one before, so it takes two digits at a time. */
+    for (; digits >= 2; digits -= 2) {
+        unsigned pair = (unsigned)(value % 100);
+        value /= 100;
+        out[digits - 2] = (uint8_t)('0' + pair / 10);
+        out[digits - 1] = (uint8_t)('0' + pair % 10);
+    }
+    if (digits == 1)
+        out[0] = (uint8_t)('0' + value % 10);
 }
 
 const char *buffer_text(Buffer *buffer) {

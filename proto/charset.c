@@ -6,6 +6,23 @@ const char *charset_name(const Charset *charset) {
     return charset->name;
 }
 
+size_t charset_longest_char(const Charset *charset) {
+    static const uint8_t sizes[] = {
+        [SHAPE_ONE_BYTE] = 1,  [SHAPE_UTF8MB3] = 3, [SHAPE_UTF8MB4] = 4, [SHAPE_UCS2] = 2,
+        [SHAPE_UTF16] = 4,     [SHAPE_UTF16LE] = 4, [SHAPE_UTF32] = 4,   [SHAPE_DOUBLE_BYTE] = 2,
+        [SHAPE_SHIFT_JIS] = 2, [SHAPE_EUC_JP] = 3,  [SHAPE_GB18030] = 4,
+    };
+    return sizes[charset->shape];
+}
+
+bool charset_is_utf8(const Charset *charset) {
+    return charset->shape == SHAPE_UTF8MB3 || charset->shape == SHAPE_UTF8MB4;
+}
+
+bool charset_keeps_ascii(const Charset *charset) {
+    return !charset_is_wide(charset) && !g_str_equal(charset->name, "swe7");
+}
+
 static bool byte_between(Slice text, size_t index, uint8_t low, uint8_t high) {
     return index < text.size && text.data[index] >= low && text.data[index] <= high;
 }

@@ -21,3 +21,9 @@ size_t charset_char_size(const Charset *charset, Slice text);
 
 /* A new UTF-8 string, or NULL if `text` holds a NUL or is not valid in the character set. */
 char *charset_to_utf8(const Charset *charset, Slice text);
+
+/* The most bytes that one character takes. */
+size_t charset_longest_char(const Charset *charset);
+bool charset_is_utf8(const Charset *charset);
+/* Whether a text that has only bytes below 0x80 means what it does in ASCII. */
+bool charset_keeps_ascii(const Charset *charset);

@@ -30,3 +30,8 @@ struct Charset {
     CharsetShape shape;
     const CharsetOverride *overrides; /* May be NULL. */
 };
+
+/* UCS-2, UTF-16 and UTF-32. */
+static inline bool charset_is_wide(const Charset *charset) {
+    return charset->shape >= SHAPE_UCS2 && charset->shape <= SHAPE_UTF32;
+}

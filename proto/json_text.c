@@ -1,10 +1,8 @@
 #include "proto/json_text.h"
 
+#include "proto/byte_scan.h"
 #include "proto/decimal.h"
-
-#include <float.h>
-#include <math.h>
-#include <stdlib.h>
+#include "proto/float_text.h"
 
 enum {
     BASE64_LINE_BYTES = 57,
@@ -13,96 +11,43 @@ enum {
     PLAIN_POINT_MAX = 15,
 };
 
-/* The value is 0.digits times ten to the power of `point`. */
-typedef struct {
-    char digits[DBL_DECIMAL_DIG];
-    int count;
-    int point;
-} Digits;
-
-static void add_escape(uint8_t byte, Buffer *out) {
+void json_text_add_escape(uint16_t character, Buffer *out) {
     static const uint8_t letters[UINT8_MAX + 1] = {
         ['"'] = '"', ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't',
     };
     buffer_add_byte(out, '\\');
-    if (letters[byte] != 0) {
-        buffer_add_byte(out, letters[byte]);
+    if (character <= UINT8_MAX && letters[character] != 0) {
+        buffer_add_byte(out, letters[character]);
         return;
     }
-    buffer_add_text(out, "u00");
-    buffer_add_digits(out, byte / 16, 1);
-    buffer_add_byte(out, "0123456789abcdef"[byte % 16]);
+    buffer_add_byte(out, 'u');
+    for (int shift = 12; shift >= 0; shift -= 4)
+        buffer_add_byte(out, "0123456789abcdef"[character >> shift & 0xf]);
 }
 
 static void add_string(Slice text, Buffer *out) {
+    static const ByteSet escaped = {.bytes = {'"', '\\', '"', '"'}, .below = ' '};
     buffer_add_byte(out, '"');
-    size_t copied = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i];
-        if (byte >= ' ' && byte != '"' && byte != '\\')
-            continue;
-        buffer_add(out, text.data + copied, i - copied);
-        add_escape(byte, out);
-        copied = i + 1;
+    uint8_t byte = 0;
+    for (Slice plain; wire_take(&text, byte_scan(text, &escaped), &plain);) {
+        buffer_add_slice(out, plain);
+        if (!wire_copy(&text, &byte, 1))
+            break;
+        json_text_add_escape(byte, out);
     }
-    buffer_add(out, text.data + copied, text.size - copied);
     buffer_add_byte(out, '"');
-}
-
-/* Prints `count` digits as d.ddde+xx, and tells whether they are read back as the same double. */
-static bool print_exactly(double magnitude, int count, char text[G_ASCII_DTOSTR_BUF_SIZE]) {
-    char format[sizeof "%#.16e"];
-    g_snprintf(format, sizeof format, "%%#.%de", count - 1);
-    g_ascii_formatd(text, G_ASCII_DTOSTR_BUF_SIZE, format, magnitude);
-    double read_back = g_ascii_strtod(text, NULL);
-    if (read_back >= magnitude || text[count] == '9' || count == 1)
-        return read_back == magnitude;
-    /* Doubles lie further apart above a power of two than below it, so rounding up may still hit it. */
-    text[count]++;
-    return g_ascii_strtod(text, NULL) == magnitude;
-}
-
-static Digits shortest_digits(double magnitude) {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    int count =
-        magnitude < DBL_MIN ? 1 : DBL_DIG; /* Fewer digits show as trailing zeros, unless subnormal. */
-    while (!print_exactly(magnitude, count, text) && count < DBL_DECIMAL_DIG)
-        count++;
-    Digits result = {.digits = {text[0]}, .count = count};
-    memcpy(result.digits + 1, text + 2, (size_t)count - 1);
-    result.point = (int)strtol(text + count + 2, NULL, 10) + 1;
-    while (result.count > 1 && result.digits[result.count - 1] == '0')
-        result.count--;
-    return result;
-}
-
-static void add_with_exponent(const Digits *number, Buffer *out) {
-    buffer_add(out, number->digits, 1);
-    if (number->count > 1)
-        buffer_add_byte(out, '.');
-    buffer_add(out, number->digits + 1, (size_t)number->count - 1);
-    buffer_add_byte(out, 'e');
-    buffer_add_int(out, number->point - 1);
-}
-
-/* With at least one digit on each side of the point. */
-static void add_without_exponent(const Digits *number, Buffer *out) {
-    int end = MAX(number->count, number->point + 1);
-    for (int i = MIN(0, number->point - 1); i < end; i++) {
-        if (i == number->point)
-            buffer_add_byte(out, '.');
-        buffer_add_byte(out, i >= 0 && i < number->count ? number->digits[i] : '0');
-    }
 }
 
 static void add_double(double value, Buffer *out) {
-    if (signbit(value))
-        buffer_add_byte(out, '-');
-    Digits number = shortest_digits(fabs(value));
-    if (number.point < PLAIN_POINT_MIN || (number.point > PLAIN_POINT_MAX && number.count <= number.point))
-        add_with_exponent(&number, out);
-    else
-        add_without_exponent(&number, out);
+    FloatDigits number = float_digits_of_double(value);
+    bool is_whole = number.count <= number.point;
+    if (number.point < PLAIN_POINT_MIN || (number.point > PLAIN_POINT_MAX && is_whole)) {
+        float_text_add_scientific(number, out);
+        return;
+    }
+    float_text_add_plain(number, out);
+    if (is_whole)
+        buffer_add_text(out, ".0");
 }
 
 static void add_field(char separator, unsigned value, size_t digits, Buffer *out) {
@@ -145,7 +90,7 @@ static void add_opaque(const JsonValue *value, Buffer *out) {
     while (rest.size > 0 && wire_take(&rest, MIN(rest.size, BASE64_LINE_BYTES), &line)) {
         add_base64_line(line, out);
         if (rest.size > 0)
-            add_escape('\n', out);
+            json_text_add_escape('\n', out);
     }
     buffer_add_byte(out, '"');
 }

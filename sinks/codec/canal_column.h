@@ -1,0 +1,32 @@
+/* One column in canal-json: its types, and how its values are written. */
+#pragma once
+
+#include "proto/charset_decoder.h"
+#include "sinks/codec/codec.h"
+
+typedef struct {
+    char *name;
+    Pb__Column__Type type;
+    bool is_in_deletes;
+    Buffer key;        /* "name": */
+    Buffer mysql_type; /* With its quotes. */
+    int sql_type;
+    uint64_t signed_max; /* An unsigned value above it has the next larger sqlType. */
+    int larger_sql_type;
+    /* For text only */
+    const Charset *charset;
+    const CharsetDecoder *decoder;
+    bool keeps_ascii;
+} CanalColumn;
+
+/* Clear it even if this fails. */
+bool canal_column_init(CanalColumn *column, const Pb__Column *definition, const Codec *codec, GError **error);
+void canal_column_clear(CanalColumn *column);
+
+static inline int canal_sql_type(const CanalColumn *column, const Cell *cell) {
+    bool is_larger = cell->kind == CELL_UINT && cell->as_uint > column->signed_max;
+    return is_larger ? column->larger_sql_type : column->sql_type;
+}
+
+/* Appends a string or null. The cell is not absent. */
+bool canal_add_value(Encoder *encoder, const CanalColumn *column, const Cell *cell, GError **error);

@@ -1,0 +1,57 @@
+#include "sinks/codec/codec.h"
+
+#include "sinks/codec/canal_json.h"
+
+static const CodecOps *const formats[] = {&canal_json_ops};
+
+static bool read_protocol(Parameters *parameters, Codec *codec, GError **error) {
+    const char *names[G_N_ELEMENTS(formats) + 1] = {NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        names[i] = formats[i]->protocol;
+    unsigned choice = G_N_ELEMENTS(formats);
+    if (!parameters_choice(parameters, "protocol", names, &choice, error))
+        return false;
+    if (choice >= G_N_ELEMENTS(formats))
+        return fail(error, "--sink-uri names no protocol\nhint: Add ?protocol=%s.", names[0]);
+    codec->ops = formats[choice];
+    return true;
+}
+
+static bool read_time_zone(Parameters *parameters, Codec *codec, GError **error) {
+    const char *name = parameters_text(parameters, "time-zone");
+    if (name == NULL)
+        return true;
+    codec->time_zone = g_time_zone_new_identifier(name);
+    return codec->time_zone != NULL ||
+           fail(error,
+                "--sink-uri has time-zone=%s\nhint: Give an offset such as -05:00, or a name from the "
+                "tzdata package such as Europe/Berlin.",
+                name);
+}
+
+Codec *codec_open(Parameters *parameters, GError **error) {
+    g_autoptr(Codec) codec = g_new0(Codec, 1);
+    if (!read_protocol(parameters, codec, error) ||
+        !parameters_flag(parameters, "enable-tidb-extension", &codec->has_tidb_extension, error) ||
+        !parameters_flag(parameters, "only-output-updated-columns", &codec->only_updated_columns, error) ||
+        !parameters_flag(parameters, "delete-only-output-handle-key-columns", &codec->deletes_only_key,
+                         error) ||
+        !parameters_flag(parameters, "content-compatible", &codec->is_content_compatible, error) ||
+        !parameters_flag(parameters, "replace-invalid-text", &codec->replaces_invalid_text, error) ||
+        !read_time_zone(parameters, codec, error))
+        return NULL;
+    codec->only_updated_columns |= codec->is_content_compatible;
+    return g_steal_pointer(&codec);
+}
+
+void codec_free(Codec *codec) {
+    g_clear_pointer(&codec->time_zone, g_time_zone_unref);
+    g_free(codec);
+}
+
+bool codec_fail_invalid_text(GError **error, const char *what, const char *charset) {
+    return fail(error,
+                "%s holds bytes that are no %s text\nhint: Add replace-invalid-text=true to the sink URI "
+                "to get U+FFFD in their place.",
+                what, charset);
+}
