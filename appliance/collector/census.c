@@ -22,6 +22,10 @@ void census_add(Census *census, const char *span, uint64_t ts) {
     g_hash_table_insert(census->newest_ts, (char *)span, GSIZE_TO_POINTER(MAX(ts, known_ts)));
 }
 
+void census_remove(Census *census, const char *span) {
+    g_hash_table_remove(census->newest_ts, span);
+}
+
 unsigned census_count(const Census *census) {
     return g_hash_table_size(census->newest_ts);
 }
@@ -70,5 +74,5 @@ void census_pass(Census *census, const Pb__Ddl *ddl, uint64_t ts) {
     void *span = NULL;
     g_hash_table_iter_init(&all, removed);
     while (g_hash_table_iter_next(&all, &span, NULL))
-        g_hash_table_remove(census->newest_ts, span);
+        census_remove(census, span);
 }

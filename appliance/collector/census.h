@@ -8,8 +8,9 @@ typedef struct Census Census;
 Census *census_new(void);
 void census_free(Census *census);
 
-/* The table has rows at `ts`, which is 0 for rows to copy. Borrows `span` for the census's life. */
+/* The table has rows at `ts`, which is 0 for rows to copy. Borrows `span` until it is removed. */
 void census_add(Census *census, const char *span, uint64_t ts);
+void census_remove(Census *census, const char *span);
 /* The DDL at `ts` has run. */
 void census_pass(Census *census, const Pb__Ddl *ddl, uint64_t ts);
 

@@ -1,4 +1,4 @@
-/* The parts of the diagnosis. Each returns NULL if it finds nothing. */
+/* The parts of the diagnosis. Each find_ returns NULL if it finds nothing. */
 #pragma once
 
 #include "appliance/coordinator/sight/diagnosis.h"
@@ -9,6 +9,7 @@ Finding *find_inflow_limit(const ApplianceReading *appliance, const FeedReading 
 Finding *find_full_disk(const ApplianceReading *appliance);
 
 /* After the store. The changefeed must be flowing. */
+bool outflow_lags(const FeedReading *feed);
 Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading *feed);
 Finding *find_copy(const FeedReading *feed);
 

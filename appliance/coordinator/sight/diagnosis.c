@@ -79,7 +79,7 @@ static Finding *explain_no_flow(const FeedReading *feed) {
 /* A run that follows a failure flows for a moment before it meets the same one. */
 static bool is_between_failures(const FeedReading *feed) {
     return feed->error[0] != '\0' && !feed->insight->has_source_fault && feed->copy == NULL &&
-           !feed->ended_at_source && feed->checkpoint_lag_ms - feed->resolved_lag_ms > LAG_LIMIT_MS;
+           !feed->ended_at_source && outflow_lags(feed);
 }
 
 /* With trouble on both sides, a stop comes first, and then the side that adds more lag. */

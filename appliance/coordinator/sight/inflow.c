@@ -78,7 +78,7 @@ Finding *find_inflow_stop(const ApplianceReading *appliance, const FeedReading *
         return stuck_puller(&appliance->roles[ROLE_PULLER]);
     if (feed->insight->has_source_fault)
         return unreachable_source(feed);
-    if (appliance->puller_pause == PULLER_PAUSED_BY_DISK_CAP)
+    if (feed->stream.waits_for_disk)
         return disk_cap_reached(appliance);
     if (appliance->puller_pause == PULLER_PAUSED_BY_WRITE_BUFFERS)
         return slow_disk(appliance);

@@ -110,10 +110,19 @@ static void add_memory(Series series, const FeedReading *feed, const FeedLedger 
                  cell(&cells->pending_bytes), usage_help);
     series_gauge(series_with(area, "type", "max"), "ticdc_dynamic_stream_memory_usage", cell(&cells->quota),
                  usage_help);
+    series_gauge(series, "ringfeed_memory_granted_bytes", cell(&cells->granted),
+                 "The part of its quota that --memory-limit leaves the changefeed.");
     series_counter(series, "ringfeed_memory_releases_total", cell(&cells->releases),
                    "Times that blocked tables gave their memory back.");
     series_counter(series, "ringfeed_dispatcher_resets_total", cell(&cells->resets),
                    "Times that rows were asked for again.");
+}
+
+static void add_supply(Series series, const FeedLedger *cells) {
+    series_gauge(series, "ringfeed_store_kept_bytes", cell(&cells->stored_bytes),
+                 "What the store keeps for the changefeed, shared with others or not.");
+    series_counter(series, "ringfeed_store_holds_lost_total", cell(&cells->holds_lost),
+                   "Times that it gave that up at --disk-cap, to read the source again.");
     series_counter(series, "ringfeed_broker_sent_bytes_total", cell(&cells->scanned_bytes),
                    "Rows sent to the collector.");
 }
@@ -181,6 +190,7 @@ static void add_changefeed(Series all, const Scene *scene, const Subject *subjec
     const FeedLedger *cells = &scene->ledger->feeds[feed->index];
     Series series = series_with(series_with(all, "namespace", "default"), "changefeed", feed->id);
     add_progress(series, subject);
+    add_supply(series, cells);
     add_memory(series, feed, cells);
     add_sink(series, feed, cells);
     if (feed->insight == NULL)

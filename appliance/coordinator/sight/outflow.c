@@ -8,6 +8,7 @@ enum {
     /* A target that takes this many rows a second, in writes that end this soon, is not slow. */
     BRISK_ROWS_RATE = 5000,
     BRISK_WRITE_MS = 5000,
+    TRAIL_MS = 1500,
 };
 
 static const double SCAN_BOUND_SHARE = 0.5;
@@ -147,11 +148,17 @@ static Finding *find_load(const ApplianceReading *appliance, const FeedReading *
     return volume(appliance, feed, !is_starved);
 }
 
+/* The checkpoint trails resolved-ts a little even when all is well. */
+bool outflow_lags(const FeedReading *feed) {
+    return feed->checkpoint_lag_ms > LAG_LIMIT_MS &&
+           feed->checkpoint_lag_ms - feed->resolved_lag_ms > TRAIL_MS;
+}
+
 Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading *feed) {
     const Pb__Insight *insight = feed->insight;
     if (insight->sink_silence_ms >= SILENCE_LIMIT_MS)
         return silent_sink(insight);
-    if (feed->checkpoint_lag_ms - feed->resolved_lag_ms <= LAG_LIMIT_MS)
+    if (!outflow_lags(feed))
         return find_copy(feed);
     bool is_at_barrier = insight->barrier != NULL && insight->barrier->holds_checkpoint;
     if (is_at_barrier && insight->barrier->stage != PB__FIRST_BARRIER__STAGE__WAITING)

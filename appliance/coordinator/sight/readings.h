@@ -44,6 +44,7 @@ typedef enum {
 /* The reading of the source that moves a changefeed's resolved-ts. */
 typedef struct {
     bool is_catching_up;
+    bool waits_for_disk;
     int64_t silent_ms; /* Since it last read or sent anything. */
     double bytes_rate;
     double wait_share; /* Of its time, for the source. */

@@ -161,9 +161,16 @@ static double worker_share(const Track *track, const Pb__Insight *insight) {
     return share_of(busy_workers, insight->worker_count);
 }
 
+static double quota_share(const FeedLedger *cells) {
+    uint64_t granted = ledger_get(&cells->granted);
+    return share_of((double)ledger_get(&cells->pending_bytes),
+                    (double)(granted != 0 ? granted : ledger_get(&cells->quota)));
+}
+
 static StreamReading read_stream(const StreamMeters *stream, const FeedLedger *cells) {
     return (StreamReading){
         .is_catching_up = ledger_get(&cells->is_catching_up),
+        .waits_for_disk = ledger_get(&cells->waits_for_disk),
         .silent_ms = MIN(meter_still_ms(&stream->read_bytes), meter_still_ms(&stream->sent_bytes)),
         .bytes_rate = meter_rate(&stream->read_bytes),
         .wait_share = time_share(&stream->wait_us),
@@ -188,7 +195,7 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
         .stream = read_stream(&track->stream, cells),
         .scanned_bytes_rate = meter_rate(&track->scanned_bytes),
         .drained_bytes_rate = meter_rate(&track->drained_bytes),
-        .quota_share = share_of((double)ledger_get(&cells->pending_bytes), (double)ledger_get(&cells->quota)),
+        .quota_share = quota_share(cells),
         .rows_rate = meter_rate(&track->rows),
         .flush_ms = flush_rate == 0 ? 0 : meter_rate(&track->flush_us) / flush_rate / 1000,
         .worker_seconds = track->worker_seconds,
