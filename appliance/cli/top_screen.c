@@ -6,6 +6,7 @@
 #include "appliance/runtime/figures.h"
 
 #include <math.h>
+#include <stdint.h>
 
 #define BOLD "1"
 #define FAINT "2"

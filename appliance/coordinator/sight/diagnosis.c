@@ -54,16 +54,16 @@ static Finding *find_silent_role(const ApplianceReading *appliance) {
     return NULL;
 }
 
-static Finding *failing_sink(const FeedReading *feed) {
+static Finding *failing_sink(const char *error) {
     Finding *finding = finding_new(FINDING_SINK, "sink", "The sink fails; ringfeed keeps trying.");
     finding_advise(finding,
                    "See that the target is up, can be reached and takes writes. Nothing is lost meanwhile.");
-    return finding_quote_error(finding, feed->error);
+    return finding_quote_error(finding, error);
 }
 
 static Finding *explain_no_flow(const FeedReading *feed) {
     if (feed->error[0] != '\0' && !feed->ended_at_source)
-        return failing_sink(feed);
+        return failing_sink(feed->error);
     if (feed->error[0] != '\0') {
         Finding *finding = finding_new(FINDING_SOURCE, "source", "The source cannot tell it where to start.");
         finding_advise(finding, "See that the source is up and can be reached; ringfeed keeps trying.");
@@ -76,17 +76,13 @@ static Finding *explain_no_flow(const FeedReading *feed) {
     return finding_advise(finding, "Wait. If it lasts, see that both servers answer: ringfeed check.");
 }
 
-/* A run that follows a failure flows for a moment before it meets the same one. */
-static bool is_between_failures(const FeedReading *feed) {
-    return feed->error[0] != '\0' && !feed->insight->has_source_fault && feed->copy == NULL &&
-           !feed->ended_at_source && outflow_lags(feed);
-}
-
 /* With trouble on both sides, a stop comes first, and then the side that adds more lag. */
 static Finding *find_bottleneck(const ApplianceReading *appliance, const FeedReading *feed) {
     Finding *stop = find_inflow_stop(appliance, feed);
     Finding *inflow = stop != NULL ? stop : find_inflow_limit(appliance, feed);
-    Finding *outflow = is_between_failures(feed) ? failing_sink(feed) : find_outflow_limit(appliance, feed);
+    bool is_between_failures = feed->sink_error != NULL && outflow_lags(feed);
+    Finding *outflow =
+        is_between_failures ? failing_sink(feed->sink_error) : find_outflow_limit(appliance, feed);
     if (inflow == NULL || outflow == NULL)
         return inflow != NULL ? inflow : outflow;
     bool inflow_leads = stop != NULL || 2 * feed->resolved_lag_ms >= feed->checkpoint_lag_ms;

@@ -55,6 +55,7 @@ typedef struct {
     const char *id;
     FeedState state;
     const char *error;          /* Never NULL. */
+    const char *sink_error;     /* Of a run that failed just now, if nothing is applied since; or NULL. */
     const Pb__Insight *insight; /* NULL unless it flows. */
     const Pb__CopyStatus *copy; /* NULL unless it copies. */
     bool has_reached_sink;

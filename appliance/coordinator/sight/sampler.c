@@ -5,7 +5,8 @@
 #include <sys/statvfs.h>
 
 enum {
-    LONG_WRITE_MS = 1000
+    LONG_WRITE_MS = 1000,
+    SINK_ERROR_KEEP_US = 5 * G_USEC_PER_SEC,
 };
 
 typedef struct {
@@ -16,9 +17,16 @@ typedef struct {
 } StreamMeters;
 
 typedef struct {
+    char *text;
+    uint64_t applied_ts;
+    int64_t seen_us;
+} SinkError;
+
+typedef struct {
     char *id;
     int64_t created_us;
     int64_t checkpoint_as_of_us; /* The last that was known: a collector that starts over reports none. */
+    SinkError sink_error;
     StreamMeters stream;
     Meter checkpoint_time_us;
     Meter resolved_time_us;
@@ -56,6 +64,7 @@ Sampler *sampler_new(const Ledger *ledger, const Pb__Settings *settings) {
 
 static void track_free(Track *track) {
     g_array_unref(track->history);
+    g_free(track->sink_error.text);
     g_free(track->id);
     g_free(track);
 }
@@ -151,6 +160,18 @@ static void read_lag(FeedReading *reading, Track *track, const SightFeed *feed, 
     reading->resolved_lag_ms = (double)MAX(now_us - resolved_us, 0) / 1000;
 }
 
+/* A run that follows a failure flows for a moment, without an error, before it meets the same one. */
+static const char *recall_sink_error(SinkError *last, const FeedReading *reading, uint64_t applied_ts,
+                                     int64_t now_us) {
+    if (reading->insight == NULL && reading->error[0] != '\0' && !reading->ended_at_source) {
+        g_free(last->text);
+        *last = (SinkError){g_strdup(reading->error), applied_ts, now_us};
+    } else if (applied_ts > last->applied_ts || now_us - last->seen_us > SINK_ERROR_KEEP_US) {
+        g_clear_pointer(&last->text, g_free);
+    }
+    return last->text;
+}
+
 /* Busy time is counted when a write ends, so one that hangs would pass for idleness. */
 static double worker_share(const Track *track, const Pb__Insight *insight) {
     if (insight == NULL)
@@ -201,6 +222,9 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
         .worker_seconds = track->worker_seconds,
     };
     reading.worker_share = worker_share(track, reading.insight);
+    if (may_flow)
+        reading.sink_error =
+            recall_sink_error(&track->sink_error, &reading, feed->status->applied_ts, now_us);
     read_lag(&reading, track, feed, cells, now_us);
     return reading;
 }
