@@ -38,5 +38,5 @@ mysql:
 	@.ci/install-mysql $(MYSQL_PREFIX)
 
 # Chromium and promtool, for the tests of the page and of the alert rules.
-monitoring-tools: | packages-browser
+monitoring-tools: | packages-test packages-browser
 	@.ci/install-promtool $(TOOLS)
