@@ -1,9 +1,11 @@
 #include "appliance/cli/commands.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
     const char *name;
@@ -14,6 +16,7 @@ typedef struct {
 static const Command commands[] = {
     {"check", command_check, "Look for what would stop a migration"},
     {"run", command_run, "Replicate a source to a sink, in the foreground"},
+    {"serve", command_serve, "Run the appliance as a service, for many changefeeds"},
     {"status", command_status, "Show what a running appliance is doing"},
     {"verify", command_verify, "Compare the target with the source, and repair it"},
     {"cutover", command_cutover, "Make the target ready to take over from the source"},
@@ -26,7 +29,7 @@ static void print_help(FILE *out) {
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (commands[i].help != NULL)
-            fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].help);
+            fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].help);
     }
     fputs(
         "\nExamples:\n"
@@ -53,7 +56,18 @@ static bool dispatch(int argc, char **argv, GError **error) {
                 (int)strcspn(argv[0], "=:"), argv[0]);
 }
 
+/* A closed one would be taken by the next file, and output would land in that. */
+static bool fill_standard_descriptors(void) {
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            return false;
+    }
+    return true;
+}
+
 int main(int argc, char **argv) {
+    if (!fill_standard_descriptors())
+        return EXIT_FAILURE;
     setlocale(LC_CTYPE, "C.UTF-8"); /* Names and messages are UTF-8 throughout. */
     signal(SIGPIPE, SIG_IGN);
     if (argc < 2) {

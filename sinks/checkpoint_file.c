@@ -1,6 +1,8 @@
 #include "sinks/checkpoint_file.h"
 
+#include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     CHECKPOINT_FORMAT = 1
@@ -39,4 +41,17 @@ bool checkpoint_file_write(const char *path, const Pb__Mark *checkpoint, GError 
            fail_as(error, RF_ERROR_PASSING,
                    "could not save the checkpoint: %s\nhint: Free some space in the data folder.",
                    cause->message);
+}
+
+static bool delete_file(const char *path, GError **error) {
+    return unlink(path) == 0 || errno == ENOENT ||
+           fail(error, "could not delete %s: %s\nhint: Let this user write to the data folder.", path,
+                g_strerror(errno));
+}
+
+bool checkpoint_file_forget(const char *data_dir, const char *changefeed_id, GError **error) {
+    g_autofree char *checkpoint = checkpoint_file_path(data_dir, changefeed_id);
+    g_autofree char *copy_marker = g_strconcat(checkpoint, ".copying", NULL);
+    g_autofree char *rules = g_build_filename(data_dir, "rules", changefeed_id, NULL);
+    return delete_file(checkpoint, error) && delete_file(copy_marker, error) && delete_file(rules, error);
 }

@@ -9,3 +9,5 @@ char *checkpoint_file_path(const char *data_dir, const char *changefeed_id);
 /* Leaves *checkpoint NULL if there is no file. */
 bool checkpoint_file_read(const char *path, Pb__Mark **checkpoint, GError **error);
 bool checkpoint_file_write(const char *path, const Pb__Mark *checkpoint, GError **error);
+/* Deletes the checkpoint, if there is one, and what sinks keep in the data folder beside it. */
+bool checkpoint_file_forget(const char *data_dir, const char *changefeed_id, GError **error);

@@ -4,6 +4,7 @@
 #include "proto/error.h"
 
 bool command_run(int argc, char **argv, GError **error);
+bool command_serve(int argc, char **argv, GError **error);
 bool command_status(int argc, char **argv, GError **error);
 bool command_check(int argc, char **argv, GError **error);
 bool command_verify(int argc, char **argv, GError **error);

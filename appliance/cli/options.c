@@ -1,5 +1,8 @@
 #include "appliance/cli/options.h"
 
+#include "appliance/changefeed/definition.h"
+#include "proto/binlog_ts.h"
+
 #include <inttypes.h>
 
 #define QUANTITY_MAX 1e15
@@ -91,15 +94,42 @@ bool options_percent(const char *flag, const char *text, uint32_t *value, GError
 }
 
 bool options_mode(const char *text, Pb__Changefeed__Mode *value, GError **error) {
-    if (text == NULL)
-        return true;
-    g_autofree char *name = g_ascii_strup(text, -1);
-    const ProtobufCEnumValue *mode =
-        protobuf_c_enum_descriptor_get_value_by_name(&pb__changefeed__mode__descriptor, name);
-    if (mode == NULL)
-        return fail(error, "--mode cannot be \"%s\"\nhint: Give all, full or incremental.", text);
-    *value = mode->value;
-    return true;
+    return text == NULL || definition_read_mode("--mode", text, value, error);
+}
+
+static bool read_position_as_ts(const char *text, uint64_t *value) {
+    const char *colon = strrchr(text, ':');
+    g_autofree char *file = colon == NULL ? NULL : g_strndup(text, (gsize)(colon - text));
+    uint32_t number = 0;
+    guint64 offset = 0;
+    if (file == NULL || !binlog_file_number(file, &number) ||
+        !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &offset, NULL))
+        return false;
+    *value = binlog_ts(binlog_ts_base(number, 0), number, offset) - 1;
+    return binlog_ts_base(number, 0) == 0;
+}
+
+bool options_ts(const char *flag, const char *text, uint64_t *value, GError **error) {
+    return text == NULL || g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, value, NULL) ||
+           read_position_as_ts(text, value) ||
+           fail(error, "%s cannot be \"%s\"\nhint: Give a ts, such as a checkpoint_ts, or FILE:OFFSET.", flag,
+                text);
+}
+
+GOptionEntry *options_join(const GOptionEntry *const *tables) {
+    GArray *all = g_array_new(true, true, sizeof(GOptionEntry));
+    for (const GOptionEntry *const *table = tables; *table != NULL; table++) {
+        for (const GOptionEntry *entry = *table; entry->long_name != NULL; entry++)
+            g_array_append_vals(all, entry, 1);
+    }
+    return (GOptionEntry *)(void *)g_array_free(all, false);
+}
+
+const char *options_data_dir(const char *given) {
+    const char *inherited = g_getenv("RINGFEED_DATA_DIR");
+    if (given != NULL)
+        return given;
+    return inherited == NULL || inherited[0] == '\0' ? DEFAULT_DATA_DIR : inherited;
 }
 
 void options_hide_passwords(int argc, char **argv) {

@@ -2,6 +2,8 @@
 
 #include "appliance/collector/groups.h"
 
+#include <inttypes.h>
+
 enum {
     SAVE_INTERVAL_MS = 500
 };
@@ -88,12 +90,34 @@ static void ping(Feed *feed) {
         feed_start_job(feed, worker, g_memdup2(&(Job){.run = ping_run, .finish = ping_finish}, sizeof(Job)));
 }
 
-/* It stops at a mark, and applies nothing past that, so that the sink ends as the source once was. */
+/* It stops at a mark, and applies nothing past that, so that the sink ends as the source once was. A target
+ * need not be a mark, so the checkpoint may stay short of it. */
 static void choose_stop(Feed *feed) {
-    bool has_all = feed->advance_seq != 0 && feed->resolved_ts >= MAX(feed->end_ts, feed->ahead_ts) &&
-                   g_hash_table_size(feed->copying) == 0;
-    if (feed->stop_ts == UINT64_MAX && has_all)
+    if (feed->stop_ts != UINT64_MAX || feed->advance_seq == 0 || g_hash_table_size(feed->copying) > 0)
+        return;
+    uint64_t target_ts = feed->definition->target_ts;
+    if (target_ts != 0 && feed->resolved_ts >= target_ts)
+        feed->stop_ts = target_ts;
+    else if (feed->resolved_ts >= MAX(feed->end_ts, feed->ahead_ts))
         feed->stop_ts = marks_newest(&feed->marks)->ts;
+}
+
+/* A copy reads the tables as they are now, so it cannot end at a position that the source has left. */
+static bool check_target(const Feed *feed, GError **error) {
+    uint64_t target_ts = feed->definition->target_ts;
+    if (target_ts == 0)
+        return true;
+    if (MAX(feed->started_ts, feed->ahead_ts) > target_ts)
+        return fail(error,
+                    "the sink has changes up to the ts %" PRIu64 ", which is past the target ts %" PRIu64
+                    "\nhint: Give a later --target-ts, or none.",
+                    MAX(feed->started_ts, feed->ahead_ts), target_ts);
+    return g_hash_table_size(feed->copying) == 0 || feed->resolved_ts <= target_ts ||
+           fail(error,
+                "the source passed the target ts %" PRIu64
+                " while tables were still being copied\nhint: Give "
+                "a later --target-ts, or none.",
+                target_ts);
 }
 
 static void end_if_due(Feed *feed) {
@@ -108,6 +132,11 @@ static void end_if_due(Feed *feed) {
 }
 
 void checkpoint_on_turn(Feed *feed) {
+    GError *error = NULL;
+    if (!check_target(feed, &error)) {
+        feed_end(feed, error);
+        return;
+    }
     choose_stop(feed);
     if (feed->stop_ts != UINT64_MAX || feed->source_end != NULL || feed->is_stopping)
         end_if_due(feed);

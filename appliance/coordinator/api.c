@@ -1,12 +1,17 @@
 #include "appliance/coordinator/api.h"
 
+#include "appliance/coordinator/api_guard.h"
 #include "appliance/coordinator/status_json.h"
 
 #include <microhttpd.h>
 
+#define ID_SEGMENT "{id}"
+
 enum {
     CONNECTIONS_MAX = 64,
     IDLE_LIMIT_S = 10,
+    /* A body of unknown length can be refused only at its end, which is awaited for this long. */
+    DISCARDED_BYTES_MAX = 16 * API_BODY_BYTES_MAX,
 };
 
 typedef struct {
@@ -15,90 +20,197 @@ typedef struct {
     bool is_local;
 } Server;
 
+typedef struct {
+    const ApiRoute *route;
+    void *context;
+} BoundRoute;
+
 struct Api {
     Process *process;
-    const ApiRoute *routes;
-    void *context;
+    GArray *routes; /* BoundRoute */
     Server servers[2];
 };
 
 struct ApiRequest {
     Api *api;
     struct MHD_Connection *connection;
+    BoundRoute bound;
+    char *id;
+    Buffer upload;
+    size_t upload_bytes; /* Those that were too many to keep included. */
+    json_t *body;
     bool is_suspended;
+    GPtrArray *headers; /* Names and values in turn. */
     unsigned http_status;
-    char *body; /* NULL until it is answered. */
+    struct MHD_Response *response; /* NULL until it is answered. */
 };
+
+const char *api_path_id(const ApiRequest *request) {
+    return request->id == NULL ? "" : request->id;
+}
 
 const char *api_parameter(const ApiRequest *request, const char *name) {
     const char *value = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
     return value == NULL ? "" : value;
 }
 
-void api_answer(ApiRequest *request, unsigned http_status, json_t *body) {
+json_t *api_body(const ApiRequest *request) {
+    return request->body;
+}
+
+void api_add_header(ApiRequest *request, const char *name, const char *value) {
+    g_ptr_array_add(request->headers, (char *)name);
+    g_ptr_array_add(request->headers, (char *)value);
+}
+
+static void respond(ApiRequest *request, unsigned http_status, const char *content_type, Slice text) {
     request->http_status = http_status;
-    request->body = json_dumps(body, JSON_COMPACT);
-    json_decref(body);
+    request->response = MHD_create_response_from_buffer(text.size, (void *)text.data, MHD_RESPMEM_MUST_COPY);
+    api_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    api_add_header(request, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    for (guint i = 0; i < request->headers->len; i += 2)
+        MHD_add_response_header(request->response, request->headers->pdata[i],
+                                request->headers->pdata[i + 1]);
     if (request->is_suspended) {
         MHD_resume_connection(request->connection);
         process_wake(request->api->process);
     }
 }
 
-void api_refuse(ApiRequest *request, unsigned http_status, const char *why) {
-    api_answer(request, http_status, json_pack("{so}", "error_msg", json_text(why)));
+void api_answer_text(ApiRequest *request, const char *content_type, Slice text) {
+    respond(request, HTTP_OK, content_type, text);
 }
 
-/* A web page can make a browser call a loopback port, but not without saying where the call comes from. */
-static bool comes_from_web_page(struct MHD_Connection *connection) {
-    const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
-    bool is_loopback = host == NULL || g_regex_match_simple("^(localhost|127(\\.\\d+){3}|\\[::1\\])(:\\d+)?$",
-                                                            host, G_REGEX_CASELESS, 0);
-    return !is_loopback ||
-           MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ORIGIN) != NULL;
+void api_answer(ApiRequest *request, unsigned http_status, json_t *body) {
+    g_autofree char *text = json_dumps(body, JSON_COMPACT | JSON_ENCODE_ANY);
+    json_decref(body);
+    respond(request, http_status, "application/json", slice_of_text(text));
 }
 
-static void route(const Server *server, ApiRequest *request, const char *method, const char *path) {
-    if (!server->is_local && comes_from_web_page(request->connection)) {
-        api_refuse(request, MHD_HTTP_FORBIDDEN, "the Host or Origin header is not this machine's");
-        return;
-    }
-    for (const ApiRoute *next = server->api->routes; next->path != NULL; next++) {
-        if (g_str_equal(next->path, path) && g_str_equal(next->method, method) &&
-            (server->is_local || !next->is_local_only)) {
-            next->handle(server->api->context, request);
-            return;
+void api_fail(ApiRequest *request, const GError *error) {
+    ApiErrorCode code = error->domain == API_ERROR ? (ApiErrorCode)error->code : API_INTERNAL;
+    if (code == API_UNAUTHORIZED)
+        api_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    api_answer(
+        request, api_error_http_status(code),
+        json_pack("{so ss}", "error_msg", json_text(error->message), "error_code", api_error_name(code)));
+}
+
+void api_refuse(ApiRequest *request, ApiErrorCode code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autoptr(GError) error = g_error_new_valist(API_ERROR, (int)code, format, arguments);
+    va_end(arguments);
+    api_fail(request, error);
+}
+
+static const char *header(const ApiRequest *request, const char *name) {
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+/* Sets *id if the pattern has one. */
+static bool path_matches(const char *pattern, const char *path, char **id) {
+    const char *segment = strstr(pattern, ID_SEGMENT);
+    if (segment == NULL)
+        return g_str_equal(pattern, path);
+    size_t prefix_size = (size_t)(segment - pattern);
+    if (strncmp(pattern, path, prefix_size) != 0)
+        return false;
+    size_t id_size = strcspn(path + prefix_size, "/");
+    if (id_size == 0 || !g_str_equal(segment + strlen(ID_SEGMENT), path + prefix_size + id_size))
+        return false;
+    g_free(*id);
+    *id = g_strndup(path + prefix_size, id_size);
+    return true;
+}
+
+static bool find_route(const Server *server, ApiRequest *request, const char *method, const char *path,
+                       GError **error) {
+    const GArray *routes = server->api->routes;
+    bool knows_path = false;
+    for (guint i = 0; i < routes->len; i++) {
+        BoundRoute bound = g_array_index(routes, BoundRoute, i);
+        if ((bound.route->access == API_LOCAL && !server->is_local) ||
+            !path_matches(bound.route->path, path, &request->id))
+            continue;
+        knows_path = true;
+        if (g_str_equal(bound.route->method, g_str_equal(method, "HEAD") ? "GET" : method)) {
+            request->bound = bound;
+            return true;
         }
     }
-    api_refuse(request, MHD_HTTP_NOT_FOUND, "there is no such route");
+    if (knows_path)
+        return refuse(error, API_WRONG_METHOD,
+                      "this route does not take that method\nhint: See openapi.yaml.");
+    return refuse(error, API_NO_SUCH_ROUTE, "there is no such route\nhint: See openapi.yaml.");
 }
 
-static enum MHD_Result send_answer(const ApiRequest *request) {
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(request->body), request->body, MHD_RESPMEM_MUST_COPY);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
-    enum MHD_Result result = MHD_queue_response(request->connection, request->http_status, response);
-    MHD_destroy_response(response);
-    return result;
+static bool admit(const Server *server, ApiRequest *request, const char *method, const char *path,
+                  GError **error) {
+    if (server->is_local)
+        return find_route(server, request, method, path, error);
+    const Pb__Settings *settings = process_settings(server->api->process);
+    return api_guard_site(header(request, MHD_HTTP_HEADER_HOST), header(request, MHD_HTTP_HEADER_ORIGIN),
+                          settings->api_token[0] != '\0', settings->tls_key[0] != '\0', error) &&
+           find_route(server, request, method, path, error) &&
+           (request->bound.route->access == API_PUBLIC ||
+            api_guard_token(header(request, MHD_HTTP_HEADER_AUTHORIZATION), settings->api_token, error));
+}
+
+static bool check_size(uint64_t bytes, GError **error) {
+    return bytes <= API_BODY_BYTES_MAX ||
+           refuse(error, API_TOO_LARGE, "the body is too large\nhint: Send at most %d bytes.",
+                  API_BODY_BYTES_MAX);
+}
+
+/* What the headers show to be wrong is refused before any of the body is read. */
+static ApiRequest *begin_request(const Server *server, struct MHD_Connection *connection, const char *method,
+                                 const char *path) {
+    ApiRequest *request = g_new(ApiRequest, 1);
+    *request = (ApiRequest){.api = server->api, .connection = connection, .headers = g_ptr_array_new()};
+    const char *length = header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    g_autoptr(GError) error = NULL;
+    if (!admit(server, request, method, path, &error) ||
+        !check_size(length == NULL ? 0 : g_ascii_strtoull(length, NULL, 10), &error))
+        api_fail(request, error);
+    return request;
+}
+
+static bool take_upload(ApiRequest *request, const char *upload, size_t *size) {
+    request->upload_bytes += *size;
+    if (request->upload_bytes <= API_BODY_BYTES_MAX)
+        buffer_add(&request->upload, upload, *size);
+    *size = 0;
+    return request->upload_bytes <= DISCARDED_BYTES_MAX;
+}
+
+static void handle(ApiRequest *request) {
+    g_autoptr(GError) error = NULL;
+    if (check_size(request->upload_bytes, &error))
+        request->body = api_guard_read_body(buffer_slice(&request->upload), &error);
+    if (request->body == NULL)
+        api_fail(request, error);
+    else
+        request->bound.route->handle(request->bound.context, request);
 }
 
 /* Called once for the headers, then for any body, then to answer; and again after a suspension. */
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *upload,
                                   size_t *upload_size, void **state) {
-    (void)version, (void)upload;
+    (void)version;
     ApiRequest *request = *state;
     if (request == NULL) {
-        *state = g_memdup2(&(ApiRequest){.api = ((Server *)server)->api, .connection = connection},
-                           sizeof *request);
-        return MHD_YES;
+        *state = request = begin_request(server, connection, method, path);
+        if (request->response == NULL)
+            return MHD_YES;
+    } else if (*upload_size > 0) {
+        return take_upload(request, upload, upload_size) ? MHD_YES : MHD_NO;
+    } else if (request->response == NULL && !request->is_suspended) {
+        handle(request);
     }
-    if (*upload_size > 0)
-        return MHD_NO; /* No route takes a body. */
-    if (!request->is_suspended)
-        route(server, request, method, path);
-    if (request->body != NULL)
-        return send_answer(request);
+    if (request->response != NULL)
+        return MHD_queue_response(connection, request->http_status, request->response);
     request->is_suspended = true;
     MHD_suspend_connection(connection);
     return MHD_YES;
@@ -107,34 +219,58 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 static void on_completed(void *unused, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode how) {
     (void)unused, (void)connection, (void)how;
-    ApiRequest *request = *state;
-    if (request != NULL)
-        free(request->body);
-    g_free(request);
+    g_autofree ApiRequest *request = g_steal_pointer(state);
+    if (request == NULL)
+        return;
+    g_clear_pointer(&request->response, MHD_destroy_response);
+    g_ptr_array_unref(request->headers);
+    json_decref(request->body);
+    buffer_free(&request->upload);
+    g_free(request->id);
 }
 
-static bool serve(Api *api, Server *server, int listen_fd, bool is_local) {
+static bool serve(Api *api, Server *server, int listen_fd, bool is_local, GError **error) {
     *server = (Server){.api = api, .is_local = is_local};
     if (listen_fd < 0)
         return true;
+    const Pb__Settings *settings = process_settings(api->process);
+    bool has_tls = !is_local && settings->tls_key[0] != '\0';
+    struct MHD_OptionItem tls_options[] = {
+        {has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, settings->tls_certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, settings->tls_key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (has_tls ? MHD_USE_TLS : 0);
     server->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
-        listen_fd, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_LIMIT_S,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
+        flags, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, listen_fd,
+        MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_LIMIT_S,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_ARRAY, tls_options, MHD_OPTION_END);
+    if (server->daemon == NULL && has_tls)
+        return fail(error, "could not start the API with --cert and --key\nhint: Give a PEM certificate and "
+                           "its own key, without a passphrase.");
     if (server->daemon == NULL)
-        return false;
+        return fail(error, "could not start the API\nhint: Raise the limit on open files (ulimit -n).");
     process_watch(api->process, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     return true;
 }
 
-Api *api_start(Process *process, const ApiRoute *routes, void *context) {
+Api *api_start(Process *process, GError **error) {
     const Pb__Settings *settings = process_settings(process);
-    g_autofree Api *api = g_new(Api, 1);
-    *api = (Api){.process = process, .routes = routes, .context = context};
-    if (!serve(api, &api->servers[0], settings->local_listen_fd, true) ||
-        !serve(api, &api->servers[1], settings->network_listen_fd, false))
+    g_autofree Api *api = g_new0(Api, 1);
+    api->process = process;
+    if (!serve(api, &api->servers[0], settings->local_listen_fd, true, error) ||
+        !serve(api, &api->servers[1], settings->network_listen_fd, false, error))
         return NULL;
+    api->routes = g_array_new(false, false, sizeof(BoundRoute));
     return g_steal_pointer(&api);
+}
+
+void api_add_routes(Api *api, const ApiRoute *routes, void *context) {
+    for (const ApiRoute *route = routes; route->path != NULL; route++) {
+        BoundRoute bound = {route, context};
+        g_array_append_val(api->routes, bound);
+    }
 }
 
 void api_run(Api *api) {

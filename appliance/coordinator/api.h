@@ -1,9 +1,14 @@
-/* HTTP on the data folder's socket and, with --addr, on a loopback port. It runs on the role's loop. */
+/* HTTP on the data folder's socket and, with --addr, on a port. It runs on the role's loop. */
 #pragma once
 
+#include "appliance/coordinator/api_error.h"
 #include "appliance/runtime/process.h"
 
 #include <jansson.h>
+
+enum {
+    HTTP_OK = 200
+};
 
 typedef struct Api Api;
 typedef struct ApiRequest ApiRequest;
@@ -11,20 +16,37 @@ typedef struct ApiRequest ApiRequest;
 /* Must answer, at once or later. */
 typedef void (*ApiHandler)(void *context, ApiRequest *request);
 
+typedef enum {
+    API_GUARDED, /* Needs the token, if there is one. */
+    API_PUBLIC,  /* Holds no data. */
+    API_LOCAL,   /* Only for those who may open the data folder. */
+} ApiAccess;
+
 typedef struct {
     const char *method;
-    const char *path;
+    const char *path; /* May have one segment "{id}". */
     ApiHandler handle;
-    bool is_local_only; /* Only for those who may open the data folder. */
+    ApiAccess access;
 } ApiRoute;
 
-/* `routes` ends with a zeroed one. NULL if the server could not start. */
-Api *api_start(Process *process, const ApiRoute *routes, void *context);
+Api *api_start(Process *process, GError **error);
+/* `routes` ends with a zeroed one, and is not copied. */
+void api_add_routes(Api *api, const ApiRoute *routes, void *context);
 /* Serves what has come. */
 void api_run(Api *api);
 
+/* What stood for "{id}" in the route's path, or "". */
+const char *api_path_id(const ApiRequest *request);
 /* A parameter of the query string, or "". */
 const char *api_parameter(const ApiRequest *request, const char *name);
-/* Both end the request, and the first takes over `body`. */
+/* The body, which is an object; an empty one if the request had none. */
+json_t *api_body(const ApiRequest *request);
+
+/* Each of these ends the request. api_answer takes over `body`. */
 void api_answer(ApiRequest *request, unsigned http_status, json_t *body);
-void api_refuse(ApiRequest *request, unsigned http_status, const char *why);
+/* 200. `content_type` must be static; `text` is copied. */
+void api_answer_text(ApiRequest *request, const char *content_type, Slice text);
+void api_refuse(ApiRequest *request, ApiErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void api_fail(ApiRequest *request, const GError *error);
+/* A header for the answer to come. Both texts must be static. */
+void api_add_header(ApiRequest *request, const char *name, const char *value);

@@ -1,159 +1,196 @@
-/* The coordinator role: hands the changefeeds to the collector, answers the API, and ends the appliance when
- * they have finished or one has failed. Data keeps flowing while it is down. */
-#include "appliance/coordinator/api.h"
+/* The coordinator role: keeps the changefeeds, hands them to the collector and answers the API. Under
+ * `ringfeed run` it ends the appliance with its changefeed. Data keeps flowing while it is down. */
 #include "appliance/coordinator/copy_progress.h"
-#include "appliance/coordinator/status_json.h"
+#include "appliance/coordinator/routes.h"
+#include "appliance/coordinator/sync_relay.h"
 #include "appliance/runtime/roles.h"
-
-#include <inttypes.h>
+#include "proto/binlog_ts.h"
 
 enum {
-    HTTP_OK = 200,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_UNAVAILABLE = 503,
-    ANSWER_LIMIT_MS = 40000,
+    /* Only so that a changefeed whose sink is down after a restart can show about where it stands. */
+    PROGRESS_SAVE_INTERVAL_MS = 60000,
+    SAVE_RETRY_MS = 5000,
 };
 
 typedef struct {
-    ApiRequest *request;
-    int64_t gives_up_ms;
-} Waiting;
-
-typedef struct {
     Process *process;
+    Changefeeds *changefeeds;
+    Operations *operations; /* NULL under `ringfeed run`. */
+    RouteContext routes;
     Api *api;
-    Pb__Status *statuses[LEDGER_FEEDS_MAX];
+    SyncRelay *sync_relay;
+    Sight *sight;
+    int64_t saved_ms[LEDGER_FEEDS_MAX];
     CopyProgress progress;
-    GHashTable *waiting; /* Requests that the collector is to answer, by number. */
-    uint64_t last_request;
     bool has_ended;
 } Coordinator;
 
-static void get_status(void *context, ApiRequest *request) {
-    Coordinator *coordinator = context;
-    api_answer(request, HTTP_OK, status_json(coordinator->process, coordinator->statuses));
+/* The caller frees it. */
+static char *describe_end(const Changefeed *changefeed) {
+    const Pb__Status *status = changefeed->status;
+    const char *id = changefeed->definition->id;
+    if (changefeed->state == CHANGEFEED_FAILED)
+        return g_strdup_printf("changefeed %s failed: %s", id, status->error);
+    g_autofree char *place = binlog_ts_describe(status->checkpoint, status->applied_ts + 1);
+    bool is_at_target = status->applied_ts == changefeed->definition->target_ts;
+    return g_strdup_printf("changefeed %s has %s, at %s", id,
+                           is_at_target ? "reached its target" : "caught up", place);
 }
 
-/* For commands that reach the servers themselves. The URIs hold passwords. */
-static void get_definition(void *context, ApiRequest *request) {
-    const Pb__Changefeed *changefeed = process_settings(((Coordinator *)context)->process)->changefeeds[0];
-    api_answer(request, HTTP_OK,
-               json_pack("{ss so so}", "id", changefeed->id, "source_uri", json_text(changefeed->source_uri),
-                         "sink_uri", json_text(changefeed->sink_uri)));
-}
-
-static void post_sync_point(void *context, ApiRequest *request) {
-    Coordinator *coordinator = context;
-    g_autofree char *step_name = g_ascii_strup(api_parameter(request, "step"), -1);
-    const ProtobufCEnumValue *step =
-        protobuf_c_enum_descriptor_get_value_by_name(&pb__sync_point__step__descriptor, step_name);
-    if (step == NULL) {
-        api_refuse(request, HTTP_BAD_REQUEST, "step must be hold, reach, renew or release");
-        return;
-    }
-    if (!process_link_is_open(coordinator->process, ROLE_COLLECTOR)) {
-        api_refuse(request, HTTP_UNAVAILABLE, "the collector is restarting");
-        return;
-    }
-    Pb__SyncPoint sync_point = PB__SYNC_POINT__INIT;
-    sync_point.step = step->value;
-    sync_point.request = coordinator->last_request =
-        MAX(coordinator->last_request + 1, (uint64_t)g_get_monotonic_time());
-    sync_point.hold = g_ascii_strtoull(api_parameter(request, "hold"), NULL, 10);
-    sync_point.file = (char *)api_parameter(request, "file");
-    sync_point.offset = g_ascii_strtoull(api_parameter(request, "offset"), NULL, 10);
-    Waiting waiting = {request, process_now_ms(coordinator->process) + ANSWER_LIMIT_MS};
-    g_hash_table_insert(coordinator->waiting, GSIZE_TO_POINTER(sync_point.request),
-                        g_memdup2(&waiting, sizeof waiting));
-    process_send(coordinator->process, ROLE_COLLECTOR, CONTROL(0, SYNC_POINT, sync_point, &sync_point));
-}
-
-static void on_sync_point(Coordinator *coordinator, const Pb__SyncPoint *answer) {
-    const Waiting *waiting = g_hash_table_lookup(coordinator->waiting, GSIZE_TO_POINTER(answer->request));
-    if (waiting != NULL && answer->problem != NULL)
-        api_refuse(waiting->request, HTTP_UNAVAILABLE, answer->problem->message);
-    else if (waiting != NULL)
-        api_answer(waiting->request, HTTP_OK,
-                   json_pack("{sI so sI}", "hold", (json_int_t)answer->hold, "file", json_text(answer->file),
-                             "offset", (json_int_t)answer->offset));
-    g_hash_table_remove(coordinator->waiting, GSIZE_TO_POINTER(answer->request));
-}
-
-static gboolean refuse_if_overdue(void *number, void *value, void *now_ms) {
-    (void)number;
-    const Waiting *waiting = value;
-    if (*(const int64_t *)now_ms < waiting->gives_up_ms)
-        return false;
-    api_refuse(waiting->request, HTTP_UNAVAILABLE, "the collector did not answer");
-    return true;
-}
-
-static void end_if_over(Coordinator *coordinator, const Pb__Changefeed *changefeed,
-                        const Pb__Status *status) {
-    if (coordinator->has_ended || status->state < PB__STATUS__STATE__FAILED)
+static void follow_only_changefeed(Coordinator *coordinator, const Changefeed *changefeed) {
+    const Pb__Status *status = changefeed->status;
+    if (status->state == PB__STATUS__STATE__NORMAL || status->state == PB__STATUS__STATE__FINISHED)
+        copy_progress_show(&coordinator->progress, status->copy, process_now_ms(coordinator->process));
+    if (coordinator->has_ended || changefeed_is_running(changefeed))
         return;
     coordinator->has_ended = true;
-    if (status->state == PB__STATUS__STATE__FINISHED) {
-        g_message("changefeed %s has caught up, at %s:%" PRIu64, changefeed->id, status->checkpoint->file,
-                  status->checkpoint->offset);
-        process_end_appliance(coordinator->process, EXIT_SUCCESS, "");
+    g_autofree char *words = describe_end(changefeed);
+    if (changefeed->state == CHANGEFEED_FAILED) {
+        process_end_appliance(coordinator->process, EXIT_FAILURE, words);
         return;
     }
-    g_autofree char *last_words = g_strdup_printf("changefeed %s failed: %s", changefeed->id, status->error);
-    process_end_appliance(coordinator->process, EXIT_FAILURE, last_words);
+    g_message("%s", words);
+    process_end_appliance(coordinator->process, EXIT_SUCCESS, "");
+}
+
+static void log_end(const Changefeed *changefeed) {
+    g_autofree char *words = describe_end(changefeed);
+    g_log(G_LOG_DOMAIN, changefeed->state == CHANGEFEED_FAILED ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_MESSAGE,
+          "%s", words);
+}
+
+/* How long after the last save this changefeed's news is to be stored; -1 if it has none. */
+static int64_t save_wait_ms(const Changefeed *changefeed) {
+    const Pb__Record *record = changefeed->record;
+    if (record->state != PB__RECORD__STATE__RUNNING)
+        return -1;
+    if (!changefeed_is_running(changefeed))
+        return SAVE_RETRY_MS;
+    return record->status->applied_ts == changefeed->status->applied_ts ? -1 : PROGRESS_SAVE_INTERVAL_MS;
+}
+
+static void save_if_due(Coordinator *coordinator, const Changefeed *changefeed) {
+    int64_t now_ms = process_now_ms(coordinator->process);
+    int64_t wait_ms = save_wait_ms(changefeed);
+    int64_t *saved_ms = &coordinator->saved_ms[changefeed->index];
+    const char *id = changefeed->definition->id;
+    if (wait_ms < 0 || (*saved_ms != 0 && now_ms < *saved_ms + wait_ms) ||
+        operations_has(coordinator->operations, id))
+        return;
+    *saved_ms = now_ms;
+    operations_start(coordinator->operations, id, NULL, operation_save, NULL);
 }
 
 static void on_status(Coordinator *coordinator, uint32_t index, const Pb__Status *status) {
-    message_replace(&coordinator->statuses[index], status);
-    if (status->state == PB__STATUS__STATE__NORMAL || status->state == PB__STATUS__STATE__FINISHED)
-        copy_progress_show(&coordinator->progress, status->copy, process_now_ms(coordinator->process));
-    end_if_over(coordinator, process_settings(coordinator->process)->changefeeds[index], status);
+    const Changefeed *changefeed = changefeeds_in_place(coordinator->changefeeds, index);
+    bool was_running = changefeed != NULL && changefeed_is_running(changefeed);
+    if (changefeeds_on_status(coordinator->changefeeds, index, status) == NULL)
+        return;
+    if (coordinator->operations == NULL) {
+        follow_only_changefeed(coordinator, changefeed);
+    } else if (was_running && !changefeed_is_running(changefeed)) {
+        log_end(changefeed);
+        coordinator->saved_ms[index] = 0;
+        save_if_due(coordinator, changefeed);
+    }
 }
 
 static void on_message(void *role, const Pb__Control *control, Slice body) {
     (void)body;
+    Coordinator *coordinator = role;
     if (control->message_case == PB__CONTROL__MESSAGE_STATUS)
-        on_status(role, control->feed, control->status);
+        on_status(coordinator, control->feed, control->status);
     else if (control->message_case == PB__CONTROL__MESSAGE_SYNC_POINT)
-        on_sync_point(role, control->sync_point);
+        sync_relay_on_answer(coordinator->sync_relay, control->sync_point);
 }
 
 static void on_link(void *role, Role peer) {
     Coordinator *coordinator = role;
-    const Pb__Settings *settings = process_settings(coordinator->process);
-    if (peer != ROLE_COLLECTOR)
-        return;
-    g_hash_table_foreach_remove(coordinator->waiting, refuse_if_overdue, &(int64_t){INT64_MAX});
-    for (uint32_t index = 0; index < settings->n_changefeeds; index++) {
-        ledger_set(&process_ledger(coordinator->process)->feeds[index].quota,
-                   settings->changefeeds[index]->memory_quota);
-        process_send(coordinator->process, peer, CONTROL(index, RUN, run, settings->changefeeds[index]));
-    }
+    if (peer == ROLE_COLLECTOR)
+        sync_relay_expire(coordinator->sync_relay, INT64_MAX);
+    changefeeds_on_link(coordinator->changefeeds, peer);
+}
+
+static void on_tick(void *role) {
+    Coordinator *coordinator = role;
+    sight_on_tick(coordinator->sight);
+    sync_relay_expire(coordinator->sync_relay, process_now_ms(coordinator->process));
+    for (size_t i = 0; coordinator->operations != NULL && i < changefeeds_count(coordinator->changefeeds);
+         i++)
+        save_if_due(coordinator, changefeeds_at(coordinator->changefeeds, i));
 }
 
 static void on_turn(void *role) {
     Coordinator *coordinator = role;
-    g_hash_table_foreach_remove(coordinator->waiting, refuse_if_overdue,
-                                &(int64_t){process_now_ms(coordinator->process)});
+    if (coordinator->operations != NULL)
+        operations_on_turn(coordinator->operations);
     api_run(coordinator->api);
 }
 
+static void take_changefeed_from_flags(Coordinator *coordinator) {
+    Pb__Status status = PB__STATUS__INIT;
+    Pb__Record record = PB__RECORD__INIT;
+    record.definition = process_settings(coordinator->process)->changefeeds[0];
+    record.status = &status;
+    record.created_at_us = g_get_real_time();
+    changefeeds_put(coordinator->changefeeds, &record);
+}
+
+static bool load_changefeeds(Coordinator *coordinator, GError **error) {
+    Changefeeds *changefeeds = coordinator->changefeeds;
+    Records *records = records_in_folder(process_settings(coordinator->process)->data_dir);
+    coordinator->operations = operations_new(coordinator->process, changefeeds, records);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(message_free);
+    if (!records->list(records, all, error))
+        return false;
+    for (guint i = 0; i < all->len; i++) {
+        const Pb__Record *record = all->pdata[i];
+        if (record->state == PB__RECORD__STATE__REMOVED)
+            continue;
+        const Changefeed *rival = changefeeds_in_place(changefeeds, record->place);
+        if (rival != NULL)
+            return fail(
+                error,
+                "the files of the changefeeds %s and %s come from different data folders\nhint: Move one "
+                "away and create it again; it goes on from its sink's checkpoint.",
+                rival->definition->id, record->definition->id);
+        changefeeds_put(changefeeds, record);
+    }
+    /* A predecessor may have died in the middle of a removal. */
+    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
+        if (changefeeds_in_place(changefeeds, index) == NULL)
+            changefeeds_drop(changefeeds, index);
+    }
+    return true;
+}
+
+static bool start(Coordinator *coordinator, GError **error) {
+    Process *process = coordinator->process;
+    coordinator->changefeeds = changefeeds_new(process);
+    if (!process_settings(process)->serves)
+        take_changefeed_from_flags(coordinator);
+    else if (!load_changefeeds(coordinator, error))
+        return false;
+    coordinator->api = api_start(process, error);
+    if (coordinator->api == NULL)
+        return false;
+    coordinator->routes = (RouteContext){process, coordinator->changefeeds, coordinator->operations};
+    appliance_routes_add(coordinator->api, &coordinator->routes);
+    changefeed_routes_add(coordinator->api, &coordinator->routes);
+    coordinator->sight = sight_routes_add(coordinator->api, &coordinator->routes);
+    coordinator->sync_relay = sync_relay_start(coordinator->api, process, coordinator->changefeeds);
+    return true;
+}
+
 void coordinator_main(Process *process) {
-    static const ApiRoute routes[] = {
-        {"GET", "/api/v2/appliance", get_status, false},
-        {"GET", "/local/definition", get_definition, true},
-        {"POST", "/local/sync_point", post_sync_point, true},
-        {0},
-    };
-    static Coordinator coordinator;
+    static Coordinator coordinator; /* Its threads outlive this call. */
     coordinator.process = process;
-    coordinator.waiting = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    coordinator.api = api_start(process, routes, &coordinator);
-    if (coordinator.api == NULL) {
-        process_end_appliance(process, EXIT_FAILURE,
-                              "could not start the API\nhint: Raise the limit on open files (ulimit -n).");
+    g_autoptr(GError) error = NULL;
+    if (!start(&coordinator, &error)) {
+        process_end_appliance(process, EXIT_FAILURE, error->message);
         return;
     }
-    process_run(process, &(RoleHandlers){.on_message = on_message, .on_link = on_link, .on_turn = on_turn},
-                &coordinator);
+    RoleHandlers handlers = {
+        .on_message = on_message, .on_link = on_link, .on_tick = on_tick, .on_turn = on_turn};
+    process_run(process, &handlers, &coordinator);
 }

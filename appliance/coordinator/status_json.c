@@ -1,7 +1,5 @@
 #include "appliance/coordinator/status_json.h"
 
-#include <inttypes.h>
-
 json_t *json_text(const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string(valid);
@@ -26,7 +24,7 @@ static json_t *memory_json(const FeedLedger *cells) {
                      "releases", cell(&cells->releases), "resets", cell(&cells->resets));
 }
 
-static json_t *checkpoint_json(const Pb__Mark *mark) {
+json_t *checkpoint_json(const Pb__Mark *mark) {
     if (mark == NULL)
         return json_null();
     return json_pack("{so sI so}", "file", json_text(mark->file), "offset", (json_int_t)mark->offset, "gtids",
@@ -40,36 +38,39 @@ static json_t *copy_json(const Pb__CopyStatus *copy) {
                      (json_int_t)copy->rows_copied, "rows_expected", (json_int_t)copy->rows_expected);
 }
 
-static json_t *changefeed_json(const Pb__Changefeed *definition, const FeedLedger *cells,
-                               const Pb__Status *status) {
-    static const char *const states[] = {"starting", "normal", "warning", "failed", "finished"};
-    int64_t lag_us = status->current_as_of_us == 0 ? 0 : MAX(g_get_real_time() - status->current_as_of_us, 0);
-    json_t *changefeed = json_object();
-    json_object_set_new(changefeed, "id", json_string(definition->id));
-    json_object_set_new(changefeed, "state", json_string(states[status->state]));
-    json_object_set_new(changefeed, "checkpoint_ts",
-                        json_integer(status->checkpoint == NULL ? 0 : (json_int_t)status->checkpoint->ts));
-    json_object_set_new(changefeed, "resolved_ts", json_integer(cell(&cells->resolved_ts)));
-    json_object_set_new(changefeed, "checkpoint", checkpoint_json(status->checkpoint));
-    json_object_set_new(changefeed, "lag_ms", json_integer(lag_us / 1000));
-    json_object_set_new(changefeed, "error",
-                        status->error[0] == '\0' ? json_null() : json_text(status->error));
-    json_object_set_new(changefeed, "rows", json_integer(cell(&cells->rows)));
-    json_object_set_new(changefeed, "ddls", json_integer(cell(&cells->ddls)));
-    json_object_set_new(changefeed, "copy", copy_json(status->copy));
-    json_object_set_new(changefeed, "memory", memory_json(cells));
-    return changefeed;
+static const char *state_name(const Changefeed *changefeed) {
+    if (changefeed->state == CHANGEFEED_NORMAL && changefeed->status->state == PB__STATUS__STATE__STARTING)
+        return "starting";
+    return changefeed_state_name(changefeed->state);
 }
 
-json_t *status_json(Process *process, Pb__Status *const *statuses) {
-    static const Pb__Status unreported = PB__STATUS__INIT;
-    const Pb__Settings *settings = process_settings(process);
+static json_t *changefeed_json(const Changefeed *changefeed, const FeedLedger *cells) {
+    const Pb__Status *status = changefeed->status;
+    int64_t lag_us = status->current_as_of_us == 0 ? 0 : MAX(g_get_real_time() - status->current_as_of_us, 0);
+    json_t *json = json_object();
+    json_object_set_new(json, "id", json_string(changefeed->definition->id));
+    json_object_set_new(json, "state", json_string(state_name(changefeed)));
+    json_object_set_new(json, "checkpoint_ts",
+                        json_integer((json_int_t)changefeed_checkpoint_ts(changefeed)));
+    json_object_set_new(json, "resolved_ts", json_integer(cell(&cells->resolved_ts)));
+    json_object_set_new(json, "checkpoint", checkpoint_json(status->checkpoint));
+    json_object_set_new(json, "lag_ms", json_integer(lag_us / 1000));
+    json_object_set_new(json, "error", status->error[0] == '\0' ? json_null() : json_text(status->error));
+    json_object_set_new(json, "rows", json_integer(cell(&cells->rows)));
+    json_object_set_new(json, "ddls", json_integer(cell(&cells->ddls)));
+    json_object_set_new(json, "copy", copy_json(status->copy));
+    json_object_set_new(json, "memory", memory_json(cells));
+    return json;
+}
+
+json_t *status_json(Process *process, const Changefeeds *changefeeds) {
     const Ledger *ledger = process_ledger(process);
-    json_t *changefeeds = json_array();
-    for (size_t i = 0; i < settings->n_changefeeds; i++)
-        json_array_append_new(changefeeds, changefeed_json(settings->changefeeds[i], &ledger->feeds[i],
-                                                           statuses[i] == NULL ? &unreported : statuses[i]));
+    json_t *all = json_array();
+    for (size_t i = 0; i < changefeeds_count(changefeeds); i++) {
+        const Changefeed *changefeed = changefeeds_at(changefeeds, i);
+        json_array_append_new(all, changefeed_json(changefeed, &ledger->feeds[changefeed->index]));
+    }
     return json_pack("{ss ss so so}", "version", RINGFEED_VERSION, "pages",
                      process_has_huge_pages(process) ? "huge" : "normal", "processes", processes_json(ledger),
-                     "changefeeds", changefeeds);
+                     "changefeeds", all);
 }

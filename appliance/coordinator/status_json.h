@@ -1,12 +1,13 @@
 #pragma once
 
-#include "appliance/runtime/process.h"
+#include "appliance/coordinator/changefeeds.h"
 
 #include <jansson.h>
 
-/* What `ringfeed status --json` prints. `statuses` has the collector's last report for each changefeed, or
- * NULL. */
-json_t *status_json(Process *process, Pb__Status *const *statuses);
+/* What `ringfeed status --json` prints. */
+json_t *status_json(Process *process, const Changefeeds *changefeeds);
 
+/* Its file, offset and GTIDs, or JSON's null for NULL. */
+json_t *checkpoint_json(const Pb__Mark *mark);
 /* Replaces what is not UTF-8, which a server's message may hold. */
 json_t *json_text(const char *text);

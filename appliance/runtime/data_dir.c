@@ -45,7 +45,16 @@ static bool await_lock(int fd, const char *path, GError **error) {
     return true;
 }
 
+/* A folder that was made for ringfeed is closed to others; one that holds other things too keeps its mode. */
+static void make_private(const char *path) {
+    umask(S_IRWXG | S_IRWXO);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    if (folder != NULL && g_dir_read_name(folder) == NULL && chmod(path, S_IRWXU) != 0)
+        g_warning("could not make the data folder %s private: %s", path, g_strerror(errno));
+}
+
 int data_dir_lock(const char *path, GError **error) {
+    make_private(path);
     g_autofree char *lock_path = g_build_filename(path, "lock", NULL);
     int fd =
         g_mkdir_with_parents(path, S_IRWXU) == 0 ? open(lock_path, O_RDWR | O_CREAT, S_IRUSR | S_IWUSR) : -1;
@@ -100,7 +109,8 @@ int data_dir_connect(const char *path, GError **error) {
     int fd = open_socket(path, connect_to);
     if (fd < 0)
         fail(error,
-             "no appliance answers in %s: %s\nhint: Start one with `ringfeed run`, or give the --data-dir "
+             "no appliance answers in %s: %s\nhint: Start one with `ringfeed run` or `ringfeed serve`, or "
+             "give the --data-dir "
              "that it uses.",
              path, g_strerror(errno));
     return fd;

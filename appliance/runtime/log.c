@@ -14,6 +14,10 @@ static void write_line(const char *domain, GLogLevelFlags level, const char *mes
     g_autofree char *line =
         g_strdup_printf("%s.%03dZ %s: %s%s\n", time, g_date_time_get_microsecond(now) / 1000,
                         (const char *)process_name, severity, message);
+    for (char *next = line; *next != '\0'; next++) {
+        if (g_ascii_iscntrl(*next) && *next != '\n') /* Names from users' data must not steer a terminal. */
+            *next = ' ';
+    }
     fputs(line, stderr);
 }
 

@@ -30,14 +30,16 @@ static struct addrinfo *resolve(const char *address, GError **error) {
              gai_strerror(result));
         return NULL;
     }
-    if (is_loopback(found))
-        return found;
+    return found;
+}
+
+bool listener_is_private(const char *address, bool *is_private, GError **error) {
+    struct addrinfo *found = resolve(address, error);
+    if (found == NULL)
+        return false;
+    *is_private = is_loopback(found);
     freeaddrinfo(found);
-    fail(
-        error,
-        "--addr \"%s\" is not a loopback address, and the API has no authentication\nhint: Use 127.0.0.1:%d.",
-        address, port);
-    return NULL;
+    return true;
 }
 
 static bool await_port(int fd, const struct addrinfo *found) {

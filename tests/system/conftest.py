@@ -11,7 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import FLAVORS, Appliance, Server, is_installed  # noqa: E402
+from harness import FLAVORS, Appliance, Server, Service, is_installed  # noqa: E402
 from harness.shared_server import SharedServer  # noqa: E402
 
 
@@ -108,3 +108,24 @@ def new_appliance(tmp_path):
 def appliance(source, target, new_appliance):
     """Follows `source` into `target` from the test's beginning, once it is started."""
     return new_appliance(source, target)
+
+
+@pytest.fixture
+def new_service(tmp_path):
+    """new_service(flags=..., env=...) makes a Service, not yet started, whose log a failed test shows."""
+    made = []
+
+    def make(**arguments):
+        made.append(Service(tmp_path / f"service{len(made)}", **arguments))
+        return made[-1]
+
+    yield make
+    for service in made:
+        service.kill()
+        print(f"{service.folder}/log ends with:\n{service.log[-4000:]}")
+
+
+@pytest.fixture
+def service(new_service):
+    """A running `ringfeed serve` without changefeeds."""
+    return new_service().start()

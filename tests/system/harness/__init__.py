@@ -1,15 +1,17 @@
 """What the system tests, the demo and the benchmarks share: servers, the appliance, a load and a comparison."""
 
-from .appliance import DATA_PATH, ROLES, Appliance, ringfeed
+from .appliance import Appliance
 from .compare import assert_equal, differences, quote, rows_differ
 from .load import Load
 from .programs import FLAVORS, is_installed, program
 from .server import PASSWORD, STREAM_USER, USER, Position, Server, free_port
+from .service import ApiError, Service
+from .supervised import DATA_PATH, ROLES, ringfeed
 from .waiting import wait_for
 
 __all__ = [
     "DATA_PATH", "FLAVORS", "PASSWORD", "ROLES", "STREAM_USER", "USER",
-    "Appliance", "Load", "Position", "Server",
+    "ApiError", "Appliance", "Load", "Position", "Server", "Service",
     "assert_equal", "differences", "free_port", "is_installed", "program", "quote", "ringfeed", "rows_differ",
     "wait_for",
 ]

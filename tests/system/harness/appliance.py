@@ -1,42 +1,26 @@
-"""Drives the ringfeed binary from outside."""
+"""Drives `ringfeed run` from outside."""
 
-import json
-import os
-import signal
-import subprocess
-from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlencode
 
-from .programs import ringfeed_binary, spawn
 from .server import STREAM_USER, Position, Server
-from .waiting import wait_for
-
-DATA_PATH = ("puller", "store", "broker", "collector")
-ROLES = (*DATA_PATH, "memctl", "coordinator")
-
-
-def ringfeed(*arguments, env=None, seconds=60, cwd=None):
-    """Runs any subcommand to its end, and returns the CompletedProcess with its output as text."""
-    return subprocess.run([ringfeed_binary(), *map(str, arguments)], env={**os.environ, **(env or {})}, cwd=cwd,
-                          stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
-                          timeout=seconds)
+from .supervised import Supervised
 
 
 def _uri(uri, parameters):
     return f"{uri}?{urlencode(parameters, safe='/')}" if parameters else uri
 
 
-class Appliance:
+class Appliance(Supervised):
     """One `ringfeed run` and its data folder. `source` and `sink` are each a Server or a URI.
 
     The mode is incremental, from `start_at`: a Position, a GTID set, None for no --start-at, or by default where
     the source's binlog ends at the time of this call. Other modes get no --start-at and an account with all rights.
-    The attributes may be changed between starts.
+    `config` is the text of a --config file. The attributes may be changed between starts.
     """
 
     def __init__(self, source, sink, folder, *, mode="incremental", start_at="now", flags=(), env=None,
-                 source_parameters=None, sink_parameters=None, changefeed="test"):
+                 source_parameters=None, sink_parameters=None, changefeed="test", config=None):
+        super().__init__(folder, flags, env)
         if start_at == "now":
             start_at = source.position() if mode == "incremental" and isinstance(source, Server) else None
         self.source = source
@@ -46,52 +30,15 @@ class Appliance:
         self.sink_uri = _uri(sink.uri if isinstance(sink, Server) else sink, sink_parameters)
         self.mode = mode
         self.start_at = start_at
-        self.flags = list(flags)
-        self.env = dict(env or {})
         self.changefeed = changefeed
-        self.launcher = [ringfeed_binary()]
-        self.folder = Path(folder)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.data_dir = self.folder / "data"
-        self.process = None
-        self._log_path = self.folder / "log"
-        self._log_path.touch()
-        self._log_start = 0
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
+        self.config = config
 
     def start(self, *flags):
         """Starts it without waiting; `flags` hold for this start only."""
-        assert not self.running, "the appliance runs already"
-        command = [*self.launcher, "run", "--source", self.source_uri, "--sink-uri", self.sink_uri,
-                   "--changefeed-id", self.changefeed, "--data-dir", self.data_dir, "--mode", self.mode,
-                   *(["--start-at", self.start_at] if self.start_at is not None else []), *self.flags, *flags]
-        self._log_start = self._log_path.stat().st_size
-        with open(self._log_path, "ab") as log:
-            self.process = spawn(list(map(str, command)), stdout=log, stderr=log, env={**os.environ, **self.env})
+        self._spawn("run", "--source", self.source_uri, "--sink-uri", self.sink_uri, "--changefeed-id", self.changefeed,
+                    "--mode", self.mode, *(["--start-at", self.start_at] if self.start_at is not None else []),
+                    *self._config_flags(), *self.flags, *flags)
         return self
-
-    def stop(self, seconds=30):
-        """Ends it as a service manager would; it must leave with status 0."""
-        wait_for("the appliance to answer", self._status_while_running)
-        self.process.terminate()
-        self._expect_success(seconds)
-
-    def kill(self):
-        """Ends all its processes at once."""
-        if self.process and self.process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
-
-    def wait(self, seconds=60):
-        """Waits for it to end by itself, and returns its exit status."""
-        wait_for("the appliance to end", lambda: not self.running, seconds)
-        return self.process.returncode
 
     def catch_up(self, seconds=120):
         """Returns once the sink has all that the source has now. A stopped appliance runs only for that long."""
@@ -110,35 +57,9 @@ class Appliance:
         assert code > 0, f"exit status {code}:\n{self.last_log}"
         return self.last_log
 
-    def wait_until(self, what, holds, seconds=60):
-        """As wait_for, but gives up at once if the appliance ends."""
-        def holds_while_running():
-            assert self.running, f"the appliance ended before {what}:\n{self.last_log[-2000:]}"
-            return holds()
-
-        return wait_for(what, holds_while_running, seconds)
-
     def wait_until_normal(self):
         self.wait_until("the changefeed to be normal", lambda: self.feed().get("state") == "normal")
         return self
-
-    def wait_for_log(self, text, seconds=60):
-        wait_for(f"{text!r} in the log", lambda: text in self.last_log, seconds)
-
-    def replace_role(self, role, how=signal.SIGKILL):
-        """Signals one role, and returns the pid of its successor."""
-        old = self.wait_until(f"a {role}", lambda: self.pids().get(role))
-        os.kill(old, how)
-        return self.wait_until(f"a new {role}", lambda: (new := self.pids().get(role)) != old and new)
-
-    def command(self, name, *arguments, seconds=60):
-        """Runs another subcommand on this data folder."""
-        return ringfeed(name, "--data-dir", self.data_dir, *arguments, env=self.env, seconds=seconds)
-
-    def status(self):
-        """`ringfeed status --json`, or None while nothing answers."""
-        done = self.command("status", "--json")
-        return json.loads(done.stdout) if done.returncode == 0 else None
 
     def feed(self):
         """The changefeed's part of the status; empty while nothing answers."""
@@ -152,37 +73,13 @@ class Appliance:
         mark = self.feed().get("checkpoint")
         return Position(mark["file"], mark["offset"]) if mark else None
 
-    def pids(self):
-        return self._by_role("pid")
-
-    def restarts(self):
-        return self._by_role("restarts")
-
-    @property
-    def running(self):
-        return self.process is not None and self.process.poll() is None
-
-    @property
-    def log(self):
-        return self._log_path.read_text(errors="replace")
-
-    @property
-    def last_log(self):
-        """The log since the latest start."""
-        return self._log_path.read_bytes()[self._log_start:].decode(errors="replace")
-
-    def _by_role(self, key):
-        status = self.status() or {"processes": []}
-        return {process["role"]: process[key] for process in status["processes"]}
-
-    def _status_while_running(self):
-        assert self.running, f"the appliance has ended:\n{self.last_log[-2000:]}"
-        return self.status()
+    def _config_flags(self):
+        if self.config is None:
+            return []
+        path = self.folder / "config"
+        path.write_text(self.config)
+        return ["--config", path]
 
     def _has_reached(self, end):
         checkpoint = self.checkpoint()
         return checkpoint is not None and checkpoint >= end
-
-    def _expect_success(self, seconds):
-        code = self.wait(seconds)
-        assert code == 0, f"exit status {code}:\n{self.last_log[-2000:]}"

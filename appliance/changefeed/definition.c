@@ -1,0 +1,76 @@
+#include "appliance/changefeed/definition.h"
+
+#include "appliance/config/config.h"
+#include "sinks/sink.h"
+
+enum {
+    ID_BYTES_MAX = 128
+};
+
+static const char *const mode_names[] = {
+    [PB__CHANGEFEED__MODE__ALL] = "all",
+    [PB__CHANGEFEED__MODE__FULL] = "full",
+    [PB__CHANGEFEED__MODE__INCREMENTAL] = "incremental",
+};
+
+bool definition_check_id(const char *name, const char *id, GError **error) {
+    if (strlen(id) <= ID_BYTES_MAX &&
+        g_regex_match_simple("^[A-Za-z0-9]+(-[A-Za-z0-9]+)*\\z", id, G_REGEX_RAW, 0))
+        return true;
+    return fail(error,
+                "%s cannot be \"%.200s\"\nhint: Use up to %d letters and digits, with single hyphens between "
+                "them.",
+                name, id, ID_BYTES_MAX);
+}
+
+bool definition_check_start(const Pb__Changefeed *definition, GError **error) {
+    if (definition->start_at[0] == '\0' || definition->mode == PB__CHANGEFEED__MODE__INCREMENTAL)
+        return true;
+    return fail(error, "--start-at was given, but a copy starts where it is made\nhint: Add --mode "
+                       "incremental, or leave --start-at out.");
+}
+
+bool definition_check_sink(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
+                           GError **error) {
+    g_autofree char *uri = config_sink_uri(definition->config, definition->sink_uri, warnings);
+    Sink *sink = sink_open(uri, definition->id, data_dir, error);
+    if (sink == NULL)
+        return false;
+    sink->ops->free(sink);
+    return true;
+}
+
+Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__Settings *settings) {
+    const Pb__Config *config = definition->config;
+    g_autofree char *sink_uri = config_sink_uri(config, definition->sink_uri, NULL);
+    Pb__Changefeed complete = *definition;
+    complete.sink_uri = sink_uri;
+    if (complete.memory_quota == 0 && config != NULL)
+        complete.memory_quota = config->memory_quota;
+    if (complete.memory_quota == 0)
+        complete.memory_quota = settings->default_memory_quota;
+    if (complete.sync_point_interval_ms == 0)
+        complete.sync_point_interval_ms = config_sync_point_interval_ms(config);
+    return message_copy(&complete);
+}
+
+const char *definition_mode_name(Pb__Changefeed__Mode mode) {
+    return (size_t)mode < G_N_ELEMENTS(mode_names) ? mode_names[mode] : "";
+}
+
+bool definition_read_mode(const char *name, const char *text, Pb__Changefeed__Mode *mode, GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(mode_names); i++) {
+        if (g_ascii_strcasecmp(text, mode_names[i]) == 0) {
+            *mode = (Pb__Changefeed__Mode)i;
+            return true;
+        }
+    }
+    return fail(error, "%s cannot be \"%s\"\nhint: Give all, full or incremental.", name, text);
+}
+
+void field_set_text(char **field, const char *text) {
+    char *copy = g_strdup(text);
+    if (*field != protobuf_c_empty_string)
+        g_free(*field);
+    *field = copy;
+}

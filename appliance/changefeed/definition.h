@@ -1,0 +1,24 @@
+/* What `run` and `serve` alike do with a changefeed's definition. Nothing here reaches a server. */
+#pragma once
+
+#include "proto/message.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Changefeed, message_free)
+
+/* `name` is the flag or field, for the message. */
+bool definition_check_id(const char *name, const char *id, GError **error);
+bool definition_check_start(const Pb__Changefeed *definition, GError **error);
+/* Adds to `warnings`, which may be NULL, the options of the configuration that this sink does not take. */
+bool definition_check_sink(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
+                           GError **error);
+
+/* A new definition for the roles: what the operator left open comes from its configuration, or else from the
+ * settings. */
+Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__Settings *settings);
+
+/* "all", "full" or "incremental" */
+const char *definition_mode_name(Pb__Changefeed__Mode mode);
+bool definition_read_mode(const char *name, const char *text, Pb__Changefeed__Mode *mode, GError **error);
+
+/* Replaces a text in a message that message_copy or an unpack function made. */
+void field_set_text(char **field, const char *text);

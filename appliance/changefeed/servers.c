@@ -1,0 +1,133 @@
+#include "appliance/changefeed/servers.h"
+
+#include "appliance/migration/check.h"
+#include "appliance/migration/stored_feed.h"
+#include "appliance/sources/source.h"
+#include "proto/binlog_ts.h"
+#include "sinks/checkpoint_file.h"
+#include "sinks/mysql/meta_erase.h"
+
+#include <inttypes.h>
+
+enum {
+    READ_LIMIT_S = 20
+};
+
+static Endpoints *open_endpoints(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    g_autoptr(Endpoints) endpoints =
+        endpoints_new(data_dir, definition->id, definition->source_uri, definition->sink_uri, error);
+    if (endpoints == NULL || !endpoints_set_config(endpoints, definition->config, error))
+        return NULL;
+    endpoints->source->read_timeout_s = READ_LIMIT_S;
+    if (endpoints->target != NULL)
+        endpoints->target->read_timeout_s = READ_LIMIT_S;
+    return g_steal_pointer(&endpoints);
+}
+
+bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
+                   GError **error) {
+    g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, error);
+    if (endpoints == NULL)
+        return false;
+    bool wants_copy = definition->mode != PB__CHANGEFEED__MODE__INCREMENTAL;
+    g_autoptr(Findings) findings = check_migration(endpoints, wants_copy, CHECK_AT_START);
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+        if (finding->severity == FINDING_WARNING)
+            g_ptr_array_add(warnings, g_strdup(finding->message));
+    }
+    unsigned failures = findings_count(findings, FINDING_FAILURE);
+    if (failures > 1)
+        g_ptr_array_add(warnings, g_strdup_printf("%u checks failed, of which this is the first; `ringfeed "
+                                                  "check` lists them all",
+                                                  failures));
+    return failures == 0 || fail(error, "%s", findings_first_failure(findings)->message);
+}
+
+bool servers_read_checkpoint(const Pb__Changefeed *definition, const char *data_dir, Pb__Mark **checkpoint,
+                             GError **error) {
+    g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, error);
+    if (endpoints == NULL)
+        return false;
+    if (endpoints->target == NULL) {
+        g_autofree char *path = checkpoint_file_path(data_dir, definition->id);
+        return checkpoint_file_read(path, checkpoint, error);
+    }
+    g_autoptr(Db) target = db_connect(endpoints->target, error);
+    g_auto(StoredFeed) feed = {0};
+    if (target == NULL || !stored_feed_read(target, definition->id, &feed, error))
+        return false;
+    *checkpoint = g_steal_pointer(&feed.checkpoint);
+    return true;
+}
+
+bool servers_forget_checkpoint(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, error);
+    if (endpoints == NULL)
+        return false;
+    if (endpoints->target == NULL)
+        return checkpoint_file_forget(data_dir, definition->id, error);
+    g_autoptr(Db) target = db_connect(endpoints->target, error);
+    return target != NULL && meta_erase(target, definition->id, error);
+}
+
+bool servers_are_cut_over(const Pb__Changefeed *definition, const char *data_dir) {
+    g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, NULL);
+    if (endpoints == NULL || endpoints->target == NULL)
+        return false;
+    g_autoptr(Db) target = db_connect(endpoints->target, NULL);
+    return target != NULL && stored_feed_is_cut_over(target, definition->id);
+}
+
+Pb__Mark *servers_locate(const Pb__Changefeed *definition, const char *data_dir, const char *start_at,
+                         GError **error) {
+    Pb__Locate locate = PB__LOCATE__INIT;
+    locate.source_uri = definition->source_uri;
+    locate.start_at = (char *)start_at;
+    uint64_t end_ts = 0;
+    return source_locate(&locate, data_dir, &end_ts, error);
+}
+
+static bool refuse_ts(uint64_t ts, const char *why, GError **error) {
+    return fail(error,
+                "the ts %" PRIu64 " cannot be placed in the source's binlog: %s\nhint: Give the position as "
+                "FILE:OFFSET or as a GTID set, with --start-at.",
+                ts, why);
+}
+
+Pb__Mark *servers_locate_ts(const Pb__Changefeed *definition, const char *data_dir, uint64_t ts,
+                            const Pb__Mark *near, GError **error) {
+    g_autoptr(Pb__Mark) end = servers_locate(definition, data_dir, "", error);
+    if (end == NULL)
+        return NULL;
+    if (near != NULL && (near->ts_base != end->ts_base || !g_str_equal(near->server, end->server))) {
+        refuse_ts(ts, "the changefeed has followed another server", error);
+        return NULL;
+    }
+    if (ts > end->ts) {
+        g_autofree char *why = g_strdup_printf("that ends at the ts %" PRIu64, end->ts);
+        refuse_ts(ts, why, error);
+        return NULL;
+    }
+    if (binlog_ts_offset(ts + 1) > UINT32_MAX) {
+        refuse_ts(ts, "no file is that long", error);
+        return NULL;
+    }
+    g_autofree char *position = binlog_ts_describe(end, ts + 1);
+    return servers_locate(definition, data_dir, position, error);
+}
+
+bool servers_check_checkpoint(const Pb__Changefeed *definition, const char *data_dir,
+                              const Pb__Mark *checkpoint, GError **error) {
+    Pb__Locate locate = PB__LOCATE__INIT;
+    locate.source_uri = definition->source_uri;
+    locate.checkpoint = (Pb__Mark *)checkpoint;
+    uint64_t end_ts = 0;
+    g_autoptr(Pb__Mark) start = source_locate(&locate, data_dir, &end_ts, error);
+    if (start == NULL || end_ts != UINT64_MAX)
+        return start != NULL;
+    return fail(error,
+                "the sink has a checkpoint of a changefeed %s that followed another server, %s\nhint: Give "
+                "this changefeed another id.",
+                definition->id, checkpoint->server);
+}

@@ -1,0 +1,84 @@
+#include "appliance/coordinator/api_guard.h"
+
+static bool names_loopback(const char *host) {
+    return g_regex_match_simple("^(localhost|127(\\.\\d+){3}|\\[::1\\])(:\\d+)?\\z", host,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static bool is_own_origin(const char *host, const char *origin, bool has_tls) {
+    g_autofree char *own = g_strconcat(has_tls ? "https://" : "http://", host, NULL);
+    return host != NULL && g_ascii_strcasecmp(origin, own) == 0;
+}
+
+/* A web page can make a browser call a loopback port, but not without saying where the call comes from. With
+ * a token the server may go by any name. */
+bool api_guard_site(const char *host, const char *origin, bool has_token, bool has_tls, GError **error) {
+    if (!has_token && host != NULL && !names_loopback(host))
+        return refuse(error, API_FORBIDDEN,
+                      "the Host header is not this machine's\nhint: Call the API as 127.0.0.1 or localhost.");
+    return origin == NULL || is_own_origin(host, origin, has_tls) ||
+           refuse(error, API_FORBIDDEN,
+                  "the Origin header is another site's\nhint: Call the API from outside a browser.");
+}
+
+/* Compares digests, so that the time taken tells nothing of the token. */
+static bool carries_token(const char *authorization, const char *token) {
+    static const char scheme[] = "Bearer ";
+    if (authorization == NULL || g_ascii_strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return false;
+    g_autofree char *offered =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, authorization + strlen(scheme), -1);
+    g_autofree char *wanted = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+    return g_str_equal(offered, wanted);
+}
+
+bool api_guard_token(const char *authorization, const char *token, GError **error) {
+    return token[0] == '\0' || carries_token(authorization, token) ||
+           refuse(error, API_UNAUTHORIZED,
+                  "the token is missing or wrong\nhint: Give --token-file, or send the header "
+                  "\"Authorization: Bearer TOKEN\".");
+}
+
+static bool is_nested_too_deeply(Slice body) {
+    int depth = 0;
+    bool is_in_string = false;
+    for (size_t i = 0; i < body.size && depth <= API_BODY_DEPTH_MAX; i++) {
+        uint8_t byte = body.data[i];
+        if (byte == '"')
+            is_in_string = !is_in_string;
+        else if (is_in_string)
+            i += byte == '\\';
+        else if (byte == '[' || byte == '{')
+            depth++;
+        else if (byte == ']' || byte == '}')
+            depth--;
+    }
+    return depth > API_BODY_DEPTH_MAX;
+}
+
+json_t *api_guard_read_body(Slice body, GError **error) {
+    if (body.size == 0)
+        return json_object();
+    if (is_nested_too_deeply(body)) {
+        refuse(error, API_INVALID_PARAMETER,
+               "the body is nested more than %d deep\nhint: Send only the fields that the route takes.",
+               API_BODY_DEPTH_MAX);
+        return NULL;
+    }
+    json_error_t cause;
+    json_t *json = json_loadb((const char *)body.data, body.size, JSON_REJECT_DUPLICATES, &cause);
+    if (json_is_object(json))
+        return json;
+    if (json != NULL) {
+        json_decref(json);
+        refuse(error, API_INVALID_PARAMETER, "the body is a list\nhint: Send a JSON object.");
+        return NULL;
+    }
+    char *quotation = strstr(cause.text, " near "); /* It may be part of a password. */
+    if (quotation != NULL)
+        *quotation = '\0';
+    refuse(error, API_INVALID_PARAMETER,
+           "the body cannot be read at line %d, column %d: %s\nhint: Send a JSON object.", cause.line,
+           cause.column, cause.text);
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* Who may use the API's port, and what a body may be. Pure. */
+#pragma once
+
+#include "appliance/coordinator/api_error.h"
+#include "proto/wire.h"
+
+#include <jansson.h>
+
+enum {
+    API_BODY_BYTES_MAX = 1 << 20,
+    API_BODY_DEPTH_MAX = 16,
+};
+
+/* `host` and `origin` are the request's headers, or NULL. */
+bool api_guard_site(const char *host, const char *origin, bool has_token, bool has_tls, GError **error);
+/* `authorization` is the request's header, or NULL. `token` is empty if none is needed. */
+bool api_guard_token(const char *authorization, const char *token, GError **error);
+
+/* A JSON object; an empty one for an empty body. */
+json_t *api_guard_read_body(Slice body, GError **error);

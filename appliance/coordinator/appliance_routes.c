@@ -1,0 +1,92 @@
+/* The routes about the appliance as a whole. */
+#include "appliance/config/config.h"
+#include "appliance/coordinator/orders.h"
+#include "appliance/coordinator/routes.h"
+#include "appliance/coordinator/status_json.h"
+
+#include <unistd.h>
+
+#define CLUSTER_ID "default"
+
+/* The same for as long as the supervisor lives, and another after that. */
+static json_t *capture_id_json(void) {
+    return json_sprintf("%s-%d", g_get_host_name(), getppid());
+}
+
+static void get_status(void *context, ApiRequest *request) {
+    (void)context;
+    api_answer(request, HTTP_OK,
+               json_pack("{ss ss so ss si sb si}", "version", RINGFEED_VERSION, "git_hash", "", "id",
+                         capture_id_json(), "cluster_id", CLUSTER_ID, "pid", getppid(), "is_owner", true,
+                         "liveness", 0));
+}
+
+static void get_health(void *context, ApiRequest *request) {
+    const Ledger *ledger = process_ledger(((RouteContext *)context)->process);
+    for (Role role = 0; role < ROLE_COUNT; role++) {
+        if (ledger_get(&ledger->roles[role].pid) == 0) {
+            api_refuse(request, API_UNHEALTHY, "the %s is down\nhint: The appliance's log says why.",
+                       role_name(role));
+            return;
+        }
+    }
+    api_answer(request, HTTP_OK, json_object());
+}
+
+static void get_captures(void *context, ApiRequest *request) {
+    const Pb__Settings *settings = process_settings(((RouteContext *)context)->process);
+    api_answer(request, HTTP_OK,
+               json_pack("{si s[{so sb so ss}]}", "total", 1, "items", "id", capture_id_json(), "is_owner",
+                         true, "address", json_text(settings->address), "cluster_id", CLUSTER_ID));
+}
+
+static void get_appliance(void *data, ApiRequest *request) {
+    const RouteContext *context = data;
+    api_answer(request, HTTP_OK, status_json(context->process, context->changefeeds));
+}
+
+const Changefeed *route_choose_changefeed(const Changefeeds *changefeeds, ApiRequest *request) {
+    const char *id = api_parameter(request, "id");
+    size_t count = changefeeds_count(changefeeds);
+    if (id[0] == '\0' && count == 1)
+        return changefeeds_at(changefeeds, 0);
+    const Changefeed *changefeed = changefeeds_find(changefeeds, id);
+    if (changefeed != NULL)
+        return changefeed;
+    g_autoptr(GError) error = NULL;
+    if (id[0] == '\0')
+        refuse(&error, API_INVALID_PARAMETER,
+               "the appliance has %zu changefeeds\nhint: Give --changefeed-id one of those that `ringfeed "
+               "changefeed list` shows.",
+               count);
+    else
+        refuse_unknown_id(id, &error);
+    api_fail(request, error);
+    return NULL;
+}
+
+/* For commands that reach the servers themselves. The URIs hold passwords. */
+static void get_definition(void *context, ApiRequest *request) {
+    const Changefeed *changefeed = route_choose_changefeed(((RouteContext *)context)->changefeeds, request);
+    if (changefeed == NULL)
+        return;
+    const Pb__Changefeed *definition = changefeed->definition;
+    api_answer(request, HTTP_OK,
+               json_pack("{ss ss so so so}", "id", definition->id, "state",
+                         changefeed_state_name(changefeed->state), "source_uri",
+                         json_text(definition->source_uri), "sink_uri", json_text(definition->sink_uri),
+                         "replica_config", config_to_json(definition->config)));
+}
+
+void appliance_routes_add(Api *api, RouteContext *context) {
+    static const ApiRoute routes[] = {
+        {"GET", "/status", get_status, API_GUARDED},
+        {"GET", "/api/v2/status", get_status, API_GUARDED},
+        {"GET", "/api/v2/health", get_health, API_GUARDED},
+        {"GET", "/api/v2/captures", get_captures, API_GUARDED},
+        {"GET", "/api/v2/appliance", get_appliance, API_GUARDED},
+        {"GET", "/local/definition", get_definition, API_LOCAL},
+        {0},
+    };
+    api_add_routes(api, routes, context);
+}

@@ -1,0 +1,237 @@
+#include "appliance/coordinator/changefeeds.h"
+
+#include "appliance/changefeed/definition.h"
+
+struct Changefeeds {
+    Process *process;
+    Changefeed *places[LEDGER_FEEDS_MAX];
+    GPtrArray *listed; /* By id, without those that are being removed. */
+};
+
+Changefeeds *changefeeds_new(Process *process) {
+    Changefeeds *changefeeds = g_new0(Changefeeds, 1);
+    changefeeds->process = process;
+    changefeeds->listed = g_ptr_array_new();
+    return changefeeds;
+}
+
+size_t changefeeds_count(const Changefeeds *changefeeds) {
+    return changefeeds->listed->len;
+}
+
+const Changefeed *changefeeds_at(const Changefeeds *changefeeds, size_t number) {
+    return changefeeds->listed->pdata[number];
+}
+
+const Changefeed *changefeeds_find(const Changefeeds *changefeeds, const char *id) {
+    for (size_t i = 0; i < changefeeds_count(changefeeds); i++) {
+        if (g_str_equal(changefeeds_at(changefeeds, i)->definition->id, id))
+            return changefeeds_at(changefeeds, i);
+    }
+    return NULL;
+}
+
+const Changefeed *changefeeds_in_place(const Changefeeds *changefeeds, uint32_t index) {
+    return changefeeds->places[index];
+}
+
+const char *changefeed_state_name(ChangefeedState state) {
+    static const char *const names[] = {
+        [CHANGEFEED_NORMAL] = "normal",   [CHANGEFEED_FAILED] = "failed",
+        [CHANGEFEED_STOPPED] = "stopped", [CHANGEFEED_FINISHED] = "finished",
+        [CHANGEFEED_REMOVED] = "removed", [CHANGEFEED_WARNING] = "warning",
+    };
+    return names[state];
+}
+
+bool changefeed_is_running(const Changefeed *changefeed) {
+    return changefeed->state == CHANGEFEED_NORMAL || changefeed->state == CHANGEFEED_WARNING;
+}
+
+/* The stop position need not be one that the sink can keep as its checkpoint. */
+uint64_t changefeed_checkpoint_ts(const Changefeed *changefeed) {
+    const Pb__Status *status = changefeed->status;
+    if (changefeed->state == CHANGEFEED_FINISHED)
+        return status->applied_ts;
+    return status->checkpoint == NULL ? 0 : status->checkpoint->ts;
+}
+
+static Pb__Record__State current_record_state(const Changefeed *changefeed) {
+    if (changefeed->record->state != PB__RECORD__STATE__RUNNING)
+        return changefeed->record->state;
+    if (changefeed->status->state == PB__STATUS__STATE__FAILED)
+        return PB__RECORD__STATE__FAILED;
+    return changefeed->status->state == PB__STATUS__STATE__FINISHED ? PB__RECORD__STATE__FINISHED
+                                                                    : PB__RECORD__STATE__RUNNING;
+}
+
+static ChangefeedState current_state(const Changefeed *changefeed) {
+    switch (current_record_state(changefeed)) {
+    case PB__RECORD__STATE__RUNNING:
+        return changefeed->status->state == PB__STATUS__STATE__WARNING ? CHANGEFEED_WARNING
+                                                                       : CHANGEFEED_NORMAL;
+    case PB__RECORD__STATE__FAILED:
+        return CHANGEFEED_FAILED;
+    case PB__RECORD__STATE__FINISHED:
+        return CHANGEFEED_FINISHED;
+    case PB__RECORD__STATE__REMOVED:
+        return CHANGEFEED_REMOVED;
+    default:
+        return CHANGEFEED_STOPPED;
+    }
+}
+
+static void take_progress(Pb__Status *status, const Pb__Status *from) {
+    status->checkpoint = from->checkpoint;
+    status->applied_ts = from->applied_ts;
+    status->current_as_of_us = from->current_as_of_us;
+}
+
+Pb__Record *changefeed_current_record(const Changefeed *changefeed) {
+    const Pb__Status *latest = changefeed->status;
+    Pb__Status status = PB__STATUS__INIT;
+    take_progress(&status, latest);
+    status.copy = latest->copy;
+    if (changefeed->state == CHANGEFEED_FAILED) {
+        status.error = latest->error;
+        status.error_at_us = latest->error_at_us;
+        status.failed_ddl = latest->failed_ddl;
+    }
+    Pb__Record record = *changefeed->record;
+    record.state = current_record_state(changefeed);
+    record.status = &status;
+    return message_copy(&record);
+}
+
+static int compare_ids(const void *left, const void *right) {
+    return strcmp((*(Changefeed *const *)left)->definition->id,
+                  (*(Changefeed *const *)right)->definition->id);
+}
+
+static void relist(Changefeeds *changefeeds, Changefeed *changefeed) {
+    g_ptr_array_remove(changefeeds->listed, changefeed);
+    if (changefeed->state != CHANGEFEED_REMOVED)
+        g_ptr_array_add(changefeeds->listed, changefeed);
+    g_ptr_array_sort(changefeeds->listed, compare_ids);
+}
+
+static FeedLedger *cells_at(const Changefeeds *changefeeds, uint32_t index) {
+    return &process_ledger(changefeeds->process)->feeds[index];
+}
+
+/* A stored changefeed reached its servers when it was created, so one that does not answer now is an outage,
+ * and no wrong URI. That also marks the place as taken, for a later coordinator. */
+static void take_place(FeedLedger *cells) {
+    if (ledger_get(&cells->sink_reached))
+        return;
+    LedgerCell *all = (LedgerCell *)cells;
+    for (size_t i = 0; i < sizeof *cells / sizeof *all; i++)
+        ledger_set(&all[i], 0);
+    ledger_set(&cells->source_reached, true);
+    ledger_set(&cells->sink_reached, true);
+}
+
+/* One that does not run leaves its memory to the others. */
+static void update_state(const Changefeeds *changefeeds, Changefeed *changefeed) {
+    changefeed->state = current_state(changefeed);
+    ledger_set(&cells_at(changefeeds, changefeed->index)->quota,
+               changefeed_is_running(changefeed) ? changefeed->definition->memory_quota : 0);
+}
+
+void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record) {
+    Changefeed *changefeed = changefeeds->places[record->place];
+    if (changefeed == NULL) {
+        changefeed = changefeeds->places[record->place] = g_new(Changefeed, 1);
+        *changefeed = (Changefeed){.index = record->place, .changed_us = g_get_real_time()};
+    }
+    if (changefeed->record == NULL || changefeed->definition->revision != record->definition->revision) {
+        message_replace(&changefeed->status, record->status);
+        changefeed->has_stopped = false;
+    }
+    message_replace(&changefeed->record, record);
+    message_free(changefeed->definition);
+    changefeed->definition = definition_complete(record->definition, process_settings(changefeeds->process));
+    if (process_settings(changefeeds->process)->serves)
+        take_place(cells_at(changefeeds, record->place));
+    update_state(changefeeds, changefeed);
+    relist(changefeeds, changefeed);
+}
+
+void changefeeds_drop(Changefeeds *changefeeds, uint32_t index) {
+    ledger_set(&cells_at(changefeeds, index)->quota, 0);
+    ledger_set(&cells_at(changefeeds, index)->sink_reached, false);
+    g_autofree Changefeed *changefeed = g_steal_pointer(&changefeeds->places[index]);
+    if (changefeed == NULL)
+        return;
+    g_ptr_array_remove(changefeeds->listed, changefeed);
+    message_free(changefeed->definition);
+    message_free(changefeed->status);
+    message_free(changefeed->record);
+}
+
+static void send_roster(const Changefeeds *changefeeds, Role peer) {
+    Pb__RosterEntry entries[LEDGER_FEEDS_MAX];
+    Pb__RosterEntry *pointers[LEDGER_FEEDS_MAX];
+    Pb__Roster roster = PB__ROSTER__INIT;
+    roster.changefeeds = pointers;
+    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
+        const Changefeed *changefeed = changefeeds->places[index];
+        if (changefeed == NULL)
+            continue;
+        pb__roster_entry__init(&entries[index]);
+        entries[index].feed = index;
+        entries[index].changefeed_id = changefeed->definition->id;
+        entries[index].is_running = changefeed_is_running(changefeed);
+        pointers[roster.n_changefeeds++] = &entries[index];
+    }
+    process_send(changefeeds->process, peer, CONTROL(0, ROSTER, roster, &roster));
+}
+
+static void send_order(const Changefeeds *changefeeds, uint32_t index) {
+    const Changefeed *changefeed = changefeeds->places[index];
+    if (changefeed == NULL)
+        return;
+    Pb__Changefeed order = *changefeed->definition;
+    order.is_stopped = !changefeed_is_running(changefeed);
+    process_send(changefeeds->process, ROLE_COLLECTOR, CONTROL(index, RUN, run, &order));
+}
+
+void changefeeds_announce(Changefeeds *changefeeds, uint32_t index) {
+    send_roster(changefeeds, ROLE_STORE);
+    send_roster(changefeeds, ROLE_COLLECTOR);
+    send_order(changefeeds, index);
+}
+
+void changefeeds_on_link(Changefeeds *changefeeds, Role peer) {
+    send_roster(changefeeds, peer);
+    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX && peer == ROLE_COLLECTOR; index++)
+        send_order(changefeeds, index);
+}
+
+static void note_changes(const Changefeeds *changefeeds, Changefeed *changefeed) {
+    const FeedLedger *cells = cells_at(changefeeds, changefeed->index);
+    uint64_t changes = ledger_get(&cells->rows) + ledger_get(&cells->ddls);
+    if (changes != changefeed->changes)
+        changefeed->changed_us = g_get_real_time();
+    changefeed->changes = changes;
+}
+
+/* A report adds to what is known: a new collector has no checkpoint yet, and never knew why an earlier one
+ * failed. */
+const Changefeed *changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status) {
+    Changefeed *changefeed = changefeeds->places[index];
+    if (changefeed == NULL || status->revision != changefeed->definition->revision)
+        return NULL;
+    bool was_running = changefeed_is_running(changefeed);
+    Pb__Status known = was_running ? *status : *changefeed->status;
+    const Pb__Status *progress = status->checkpoint != NULL ? status : changefeed->status;
+    take_progress(&known, progress);
+    known.copy = progress->copy;
+    message_replace(&changefeed->status, &known);
+    changefeed->has_stopped = status->state == PB__STATUS__STATE__STOPPED;
+    update_state(changefeeds, changefeed);
+    note_changes(changefeeds, changefeed);
+    if (was_running && !changefeed_is_running(changefeed))
+        send_roster(changefeeds, ROLE_STORE);
+    return changefeed;
+}

@@ -1,0 +1,60 @@
+/* The changefeeds that the coordinator knows, and what it tells the other roles about them. Only for the
+ * loop's thread. */
+#pragma once
+
+#include "appliance/runtime/process.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Record, message_free)
+
+/* The values are those of TiCDC's status metric. */
+typedef enum {
+    CHANGEFEED_NORMAL = 0, /* Also while it starts. */
+    CHANGEFEED_FAILED = 2,
+    CHANGEFEED_STOPPED = 3,
+    CHANGEFEED_FINISHED = 4,
+    CHANGEFEED_REMOVED = 5,
+    CHANGEFEED_WARNING = 6,
+} ChangefeedState;
+
+/* Read-only outside changefeeds.c, and valid until the loop's next turn. */
+typedef struct {
+    uint32_t index; /* Its place in the ledger. */
+    ChangefeedState state;
+    Pb__Changefeed *definition; /* As the collector has it, with defaults filled in. */
+    Pb__Status *status;         /* The latest report, or the last that was saved. Never NULL. */
+    Pb__Record *record;
+    bool has_stopped;   /* The collector says that it writes nothing, under this revision. */
+    uint64_t changes;   /* Rows and DDL, as of the latest report. */
+    int64_t changed_us; /* When that count last moved. */
+} Changefeed;
+
+typedef struct Changefeeds Changefeeds;
+
+Changefeeds *changefeeds_new(Process *process);
+
+/* In the order of their ids. One that is being removed is not among them. */
+size_t changefeeds_count(const Changefeeds *changefeeds);
+const Changefeed *changefeeds_at(const Changefeeds *changefeeds, size_t number);
+/* NULL if there is none. */
+const Changefeed *changefeeds_find(const Changefeeds *changefeeds, const char *id);
+/* By its place in the ledger, even while it is being removed. NULL for an unused place. */
+const Changefeed *changefeeds_in_place(const Changefeeds *changefeeds, uint32_t index);
+
+const char *changefeed_state_name(ChangefeedState state);
+/* Whether it is meant to run: neither stopped, failed nor finished. */
+bool changefeed_is_running(const Changefeed *changefeed);
+/* 0 while it is not known. */
+uint64_t changefeed_checkpoint_ts(const Changefeed *changefeed);
+/* A new record that takes in the latest report. */
+Pb__Record *changefeed_current_record(const Changefeed *changefeed);
+
+/* Adds the record at its place or replaces the one there, and tells nobody yet. */
+void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record);
+/* Frees the place, and tells nobody yet. */
+void changefeeds_drop(Changefeeds *changefeeds, uint32_t index);
+/* Tells the store and the collector about a change at that place. */
+void changefeeds_announce(Changefeeds *changefeeds, uint32_t index);
+
+/* Returns the changefeed, or NULL if the report is about an earlier revision. */
+const Changefeed *changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status);
+void changefeeds_on_link(Changefeeds *changefeeds, Role peer);

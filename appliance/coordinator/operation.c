@@ -1,0 +1,214 @@
+#include "appliance/coordinator/operation.h"
+
+enum {
+    STOP_LIMIT_MS = 30000
+};
+
+/* What the thread waits for the loop to do. */
+typedef enum {
+    WISH_NONE,
+    WISH_PUT,
+    WISH_STOP,
+    WISH_DROP,
+    WISH_END,
+} Wish;
+
+typedef struct {
+    Operation operation; /* First, so that a pointer to it leads back here. */
+    Process *process;
+    ApiRequest *request;
+    OperationRun run;
+    OperationAnswer answer;
+    GThread *thread; /* NULL while it waits for its turn. */
+    _Atomic Wish wish;
+    GAsyncQueue *granted; /* Gets an item for each wish. */
+    int64_t gives_up_ms;
+    bool has_stopped;
+    GError *error;
+} Task;
+
+struct Operations {
+    Process *process;
+    Changefeeds *changefeeds;
+    Records *records;
+    GQueue tasks; /* In the order of their coming. */
+};
+
+Operations *operations_new(Process *process, Changefeeds *changefeeds, Records *records) {
+    Operations *operations = g_new(Operations, 1);
+    *operations = (Operations){.process = process, .changefeeds = changefeeds, .records = records};
+    return operations;
+}
+
+static void ask_loop(Operation *operation, Wish wish) {
+    Task *task = (Task *)operation;
+    atomic_store(&task->wish, wish);
+    process_wake(task->process);
+    g_async_queue_pop(task->granted);
+}
+
+bool operation_save(Operation *operation, GError **error) {
+    if (!operation->records->put(operation->records, operation->record, error))
+        return false;
+    ask_loop(operation, WISH_PUT);
+    return true;
+}
+
+/* From the clock, so that it also differs from those of an earlier changefeed in the same place. */
+bool operation_order(Operation *operation, GError **error) {
+    Pb__Changefeed *definition = operation->record->definition;
+    definition->revision = MAX(definition->revision + 1, (uint64_t)g_get_real_time());
+    return operation_save(operation, error);
+}
+
+bool operation_await_stop(Operation *operation, GError **error) {
+    Task *task = (Task *)operation;
+    task->gives_up_ms = g_get_monotonic_time() / 1000 + STOP_LIMIT_MS;
+    ask_loop(operation, WISH_STOP);
+    return task->has_stopped ||
+           refuse(
+               error, API_UNAVAILABLE,
+               "changefeed %s starts nothing new, but after %d s a write or a DDL is still under way\nhint: "
+               "Look at the target's process list, and repeat this command.",
+               operation->id, STOP_LIMIT_MS / 1000);
+}
+
+void operation_drop(Operation *operation) {
+    ask_loop(operation, WISH_DROP);
+}
+
+static void *run_task(void *data) {
+    Task *task = data;
+    task->run(&task->operation, &task->error);
+    ask_loop(&task->operation, WISH_END);
+    return NULL;
+}
+
+static Task *first_task_for(const Operations *operations, const char *id) {
+    for (const GList *next = operations->tasks.head; next != NULL; next = next->next) {
+        Task *task = next->data;
+        if (g_str_equal(task->operation.id, id))
+            return task;
+    }
+    return NULL;
+}
+
+bool operations_has(const Operations *operations, const char *id) {
+    return first_task_for(operations, id) != NULL;
+}
+
+static bool is_place_free(const Operations *operations, int place) {
+    for (const GList *next = operations->tasks.head; next != NULL; next = next->next) {
+        if (((const Task *)next->data)->operation.free_place == place)
+            return false;
+    }
+    return changefeeds_in_place(operations->changefeeds, (uint32_t)place) == NULL;
+}
+
+static int find_free_place(const Operations *operations) {
+    for (int place = 0; place < LEDGER_FEEDS_MAX; place++) {
+        if (is_place_free(operations, place))
+            return place;
+    }
+    return -1;
+}
+
+static void start_first_task(Operations *operations, const char *id) {
+    Task *task = first_task_for(operations, id);
+    if (task == NULL || task->thread != NULL)
+        return;
+    const Changefeed *changefeed = changefeeds_find(operations->changefeeds, id);
+    if (changefeed != NULL)
+        task->operation.record = changefeed_current_record(changefeed);
+    else
+        task->operation.free_place = find_free_place(operations);
+    task->thread = g_thread_new("operation", run_task, task);
+}
+
+void operations_start(Operations *operations, const char *id, ApiRequest *request, OperationRun run,
+                      OperationAnswer answer) {
+    Task *task = g_new0(Task, 1);
+    task->operation = (Operation){
+        .settings = process_settings(operations->process),
+        .records = operations->records,
+        .id = g_strdup(id),
+        .body = request == NULL ? NULL : api_body(request),
+        .free_place = -1,
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+    };
+    task->process = operations->process;
+    task->request = request;
+    task->run = run;
+    task->answer = answer;
+    task->granted = g_async_queue_new();
+    g_queue_push_tail(&operations->tasks, task);
+    start_first_task(operations, id);
+}
+
+static void grant(Task *task) {
+    atomic_store(&task->wish, WISH_NONE);
+    g_async_queue_push(task->granted, task);
+}
+
+static void tell_outcome(const Operations *operations, const Task *task) {
+    const Operation *operation = &task->operation;
+    for (guint i = 0; i < operation->warnings->len; i++)
+        g_warning("changefeed %s: %s", operation->id, (const char *)operation->warnings->pdata[i]);
+    if (task->request == NULL && task->error != NULL)
+        g_warning("changefeed %s: %s", operation->id, task->error->message);
+    else if (task->error != NULL)
+        api_fail(task->request, task->error);
+    else if (task->request != NULL)
+        api_answer(task->request, HTTP_OK,
+                   task->answer(operation, changefeeds_find(operations->changefeeds, operation->id),
+                                operations->process));
+}
+
+static void end_task(Operations *operations, Task *task) {
+    grant(task);
+    g_thread_join(task->thread);
+    tell_outcome(operations, task);
+    g_queue_remove(&operations->tasks, task);
+    start_first_task(operations, task->operation.id);
+    g_clear_error(&task->error);
+    g_async_queue_unref(task->granted);
+    g_ptr_array_unref(task->operation.warnings);
+    message_free(task->operation.record);
+    g_free(task->operation.id);
+    g_free(task);
+}
+
+static void grant_if_stopped(const Operations *operations, Task *task) {
+    const Changefeed *changefeed =
+        changefeeds_in_place(operations->changefeeds, task->operation.record->place);
+    task->has_stopped = changefeed->has_stopped;
+    if (!task->has_stopped && process_now_ms(operations->process) < task->gives_up_ms)
+        return;
+    message_free(task->operation.record);
+    task->operation.record = changefeed_current_record(changefeed);
+    grant(task);
+}
+
+static void serve_wish(Operations *operations, Task *task) {
+    Wish wish = atomic_load(&task->wish);
+    if (wish == WISH_END) {
+        end_task(operations, task);
+    } else if (wish == WISH_STOP) {
+        grant_if_stopped(operations, task);
+    } else if (wish != WISH_NONE) {
+        const Pb__Record *record = task->operation.record;
+        if (wish == WISH_PUT)
+            changefeeds_put(operations->changefeeds, record);
+        else
+            changefeeds_drop(operations->changefeeds, record->place);
+        changefeeds_announce(operations->changefeeds, record->place);
+        grant(task);
+    }
+}
+
+void operations_on_turn(Operations *operations) {
+    for (GList *link = operations->tasks.head, *next = NULL; link != NULL; link = next) {
+        next = link->next;
+        serve_wish(operations, link->data);
+    }
+}

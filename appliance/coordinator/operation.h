@@ -1,0 +1,43 @@
+/* Runs each change to a changefeed on a thread of its own, so that it may wait for servers, the disk and the
+ * collector. Those for one id take turns. */
+#pragma once
+
+#include "appliance/coordinator/api.h"
+#include "appliance/coordinator/changefeeds.h"
+#include "appliance/coordinator/records.h"
+
+typedef struct Operations Operations;
+
+/* The thread's own while it runs. */
+typedef struct {
+    const Pb__Settings *settings;
+    Records *records;
+    char *id;
+    json_t *body;       /* Of the request. */
+    Pb__Record *record; /* A copy to work on; NULL if there is no such changefeed. */
+    int free_place;     /* For a new changefeed; -1 if there is none. */
+    GPtrArray *warnings;
+} Operation;
+
+typedef bool (*OperationRun)(Operation *operation, GError **error);
+/* On the loop, after success. `changefeed` is NULL if there is none now. */
+typedef json_t *(*OperationAnswer)(const Operation *operation, const Changefeed *changefeed,
+                                   Process *process);
+
+Operations *operations_new(Process *process, Changefeeds *changefeeds, Records *records);
+/* Without a request, and then without `answer`, an error is logged. */
+void operations_start(Operations *operations, const char *id, ApiRequest *request, OperationRun run,
+                      OperationAnswer answer);
+bool operations_has(const Operations *operations, const char *id);
+void operations_on_turn(Operations *operations);
+
+/* The rest is for an operation's own thread. */
+
+/* Stores the record, and then lets the coordinator have it. */
+bool operation_save(Operation *operation, GError **error);
+/* The same under a new revision, which makes the collector act on it. */
+bool operation_order(Operation *operation, GError **error);
+/* Waits until the collector has stopped writing, and renews `record`. */
+bool operation_await_stop(Operation *operation, GError **error);
+/* Makes the coordinator and the other roles forget the changefeed. */
+void operation_drop(Operation *operation);

@@ -1,0 +1,58 @@
+/* The routes for metrics, the diagnosis and the page. */
+#include "appliance/coordinator/orders.h"
+#include "appliance/coordinator/routes.h"
+
+static void list_feeds(void *changefeeds, GArray *feeds) {
+    for (size_t i = 0; i < changefeeds_count(changefeeds); i++) {
+        const Changefeed *changefeed = changefeeds_at(changefeeds, i);
+        SightFeed feed = {
+            .index = changefeed->index,
+            .definition = changefeed->definition,
+            .state = changefeed_state_name(changefeed->state),
+            .error = changefeed->status->error,
+            .status = changefeed->status,
+            .created_us = changefeed->record->created_at_us,
+        };
+        g_array_append_val(feeds, feed);
+    }
+}
+
+static void get_metrics(void *sight, ApiRequest *request) {
+    g_autofree char *text = sight_metrics(sight);
+    api_answer_text(request, SIGHT_METRICS_TYPE, slice_of_text(text));
+}
+
+static void get_diagnosis(void *sight, ApiRequest *request) {
+    const char *id = api_parameter(request, "changefeed");
+    json_t *diagnosis = sight_diagnosis(sight, id);
+    if (diagnosis != NULL) {
+        api_answer(request, HTTP_OK, diagnosis);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    refuse_unknown_id(id, &error);
+    api_fail(request, error);
+}
+
+static void get_pipeline(void *sight, ApiRequest *request) {
+    api_answer(request, HTTP_OK, sight_pipeline(sight, api_parameter(request, "history")));
+}
+
+static void get_page(void *sight, ApiRequest *request) {
+    (void)sight;
+    api_add_header(request, "Content-Security-Policy", sight_page_policy());
+    api_answer_text(request, "text/html; charset=utf-8", slice_of_text(sight_page()));
+}
+
+Sight *sight_routes_add(Api *api, RouteContext *context) {
+    static const ApiRoute routes[] = {
+        {"GET", "/", get_page, API_PUBLIC},
+        {"GET", "/metrics", get_metrics, API_GUARDED},
+        {"GET", "/api/v2/diagnosis", get_diagnosis, API_GUARDED},
+        {"GET", "/api/v2/pipeline", get_pipeline, API_GUARDED},
+        {0},
+    };
+    Sight *sight = sight_new(context->process, list_feeds, context->changefeeds);
+    api_add_routes(api, routes, sight);
+    return sight;
+}

@@ -1,0 +1,14 @@
+#include "sinks/mysql/meta_erase.h"
+
+#include "sinks/mysql/meta.h"
+
+bool meta_erase(Db *target, const char *changefeed_id, GError **error) {
+    static const char *const tables[] = {"checkpoint", "progress", "lane", "ddl", "sync_point"};
+    g_autofree char *id = meta_changefeed_literal(changefeed_id);
+    g_auto(Buffer) sql = {0};
+    buffer_add_text(&sql, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN; ");
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        buffer_printf(&sql, "DELETE FROM ringfeed_meta.%s WHERE changefeed = %s; ", tables[i], id);
+    buffer_add_text(&sql, "COMMIT");
+    return meta_prepare(target, error) && db_run(target, buffer_slice(&sql), error);
+}

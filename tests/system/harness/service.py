@@ -1,0 +1,113 @@
+"""Drives `ringfeed serve` from outside, over its API."""
+
+import json
+from http.client import HTTPConnection
+
+from .server import Position, Server, free_port
+from .supervised import Supervised, ringfeed
+
+
+class ApiError(AssertionError):
+    def __init__(self, status, body):
+        super().__init__(f"HTTP {status}: {body}")
+        self.status = status
+        self.code = body["error_code"]
+        self.message = body["error_msg"]
+
+
+def _uri(server):
+    return server.uri if isinstance(server, Server) else server
+
+
+class Service(Supervised):
+    """One `ringfeed serve` and its data folder, on a free port of loopback."""
+
+    def __init__(self, folder, *, flags=(), env=None):
+        super().__init__(folder, flags, env)
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"http://{self.address}"
+        self._sources = {}
+
+    def start(self, *flags):
+        """Returns once it answers; `flags` hold for this start only."""
+        self._spawn("serve", "--addr", self.address, *self.flags, *flags)
+        self.wait_until("the API to answer", self.status)
+        return self
+
+    def request(self, method, path, body=None, headers=None):
+        """Returns the HTTPResponse, with its body as `text`. A dict or list is sent as JSON."""
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
+        try:
+            connection.request(method, path, json.dumps(body) if isinstance(body, (dict, list)) else body,
+                               headers or {})
+            response = connection.getresponse()
+            response.text = response.read().decode()
+            return response
+        finally:
+            connection.close()
+
+    def api(self, method, path, body=None):
+        """Calls a route under /api/v2 and returns its JSON, or raises ApiError."""
+        response = self.request(method, "/api/v2" + path, body)
+        if response.status != 200:
+            raise ApiError(response.status, json.loads(response.text))
+        return json.loads(response.text)
+
+    def cli(self, *arguments):
+        """Runs `ringfeed changefeed ...` against its port."""
+        return ringfeed("changefeed", *arguments, "--server", self.url, env=self.env)
+
+    def create(self, changefeed, source, sink, *, mode="incremental", config=None, **fields):
+        """`source` and `sink` are each a Server or a URI, and `config` is a replica_config. Returns the Info."""
+        info = self.api("POST", "/changefeeds", {"changefeed_id": changefeed, "source_uri": _uri(source), "mode": mode,
+                                                 "sink_uri": _uri(sink), "replica_config": config, **fields})
+        self._sources[info["id"]] = source
+        return info
+
+    def query(self, changefeed):
+        return self.api("GET", f"/changefeeds/{changefeed}")
+
+    def list(self, state="all"):
+        """The states by id."""
+        return {item["id"]: item["state"] for item in self.api("GET", f"/changefeeds?state={state}")["items"]}
+
+    def update(self, changefeed, *, config=None, **fields):
+        return self.api("PUT", f"/changefeeds/{changefeed}", {"replica_config": config, **fields})
+
+    def pause(self, changefeed):
+        return self.api("POST", f"/changefeeds/{changefeed}/pause")
+
+    def resume(self, changefeed, **fields):
+        return self.api("POST", f"/changefeeds/{changefeed}/resume", fields)
+
+    def remove(self, changefeed):
+        return self.api("DELETE", f"/changefeeds/{changefeed}")
+
+    def skip(self, changefeed, **fields):
+        return self.api("POST", f"/changefeeds/{changefeed}/skip", fields)
+
+    def replace(self, changefeed, *statements):
+        return self.api("POST", f"/changefeeds/{changefeed}/replace", {"statements": statements})
+
+    def feed(self, changefeed):
+        """Its part of `ringfeed status`: rows, ddls, lag_ms, copy, memory and more."""
+        (found,) = (feed for feed in self.api("GET", "/appliance")["changefeeds"] if feed["id"] == changefeed)
+        return found
+
+    def wait_for_state(self, changefeed, state, seconds=60):
+        """Returns the Info."""
+        return self.wait_until(f"{changefeed} to be {state}",
+                               lambda: (info := self.query(changefeed))["state"] == state and info, seconds)
+
+    def catch_up(self, changefeed, source=None, seconds=60):
+        """Returns once its sink has all that the source has now, any copy included."""
+        end = (source or self._sources[changefeed]).position()
+
+        def has_reached():
+            feed = self.feed(changefeed)
+            assert feed["state"] != "failed", feed["error"]
+            mark = feed["checkpoint"]
+            return feed["state"] != "starting" and not feed["copy"] and Position(mark["file"], mark["offset"]) >= end
+
+        self.wait_until(f"{changefeed} to reach {end}", has_reached, seconds)
