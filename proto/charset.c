@@ -104,10 +104,11 @@ static gunichar find_override(const Charset *charset, Slice character) {
     uint64_t bytes = 0;
     if (charset->overrides == NULL || !wire_uint_big_endian(&character, character.size, &bytes))
         return 0;
-    const CharsetOverride *override = charset->overrides;
-    while (override->bytes != 0 && override->bytes != bytes)
-        override++;
-    return override->code_point;
+    for (const CharsetOverride *run = charset->overrides; run->bytes != 0; run++) {
+        if (bytes >= run->bytes && bytes <= run->bytes + run->followers)
+            return run->code_point + (gunichar)(bytes - run->bytes);
+    }
+    return 0;
 }
 
 static bool append_converted(const Charset *charset, Slice text, GString *out) {

@@ -5,37 +5,97 @@
 #include <stdlib.h>
 
 static const CharsetOverride armscii8_overrides[] = {
-    {0xa1, 0x2741}, {0xa2, 0x00a7}, {0xad, 0x055f}, {0xfe, 0x2019}, {0xff, 0x0027}, {0},
+    {0xa1, 0x2741, 0}, {0xa2, 0x00a7, 0}, {0xad, 0x055f, 0}, {0xfe, 0x2019, 0}, {0xff, 0x0027, 0}, {0},
 };
-static const CharsetOverride cp866_overrides[] = {{0xfc, 0x207f}, {0xfd, 0x00b2}, {0}};
-static const CharsetOverride dec8_overrides[] = {{0xa0, 0x00a0}, {0}};
-static const CharsetOverride geostd8_overrides[] = {{0x80, 0x20ac}, {0xfd, 0x2116}, {0}};
-static const CharsetOverride greek_overrides[] = {{0xa1, 0x02bd}, {0xa2, 0x02bc}, {0}};
-static const CharsetOverride hebrew_overrides[] = {{0xaf, 0x203e}, {0}};
+static const CharsetOverride big5_overrides[] = {
+    {0xa145, 0x2022, 0},  {0xa14e, 0xff64, 0},
+    {0xa1c2, 0x203e, 0},  {0xa1e3, 0x223c, 0},
+    {0xa1f2, 0x2641, 0},  {0xa1f3, 0x2609, 0},
+    {0xa241, 0xff0f, 0},  {0xa242, 0xff3c, 0},
+    {0xa244, 0x00a5, 0},  {0xa246, 0x00a2, 1},
+    {0xc6a1, 0x30fe, 0},  {0xc6a2, 0x309d, 1},
+    {0xc6a4, 0x3005, 0},  {0xc6a5, 0x3041, 82},
+    {0xc6f8, 0x30a1, 6},  {0xc740, 0x30a8, 62},
+    {0xc7a1, 0x30e7, 15}, {0xc7b1, 0x0414, 1},
+    {0xc7b3, 0x0401, 0},  {0xc7b4, 0x0416, 6},
+    {0xc7bb, 0x0423, 18}, {0xc7ce, 0x0451, 0},
+    {0xc7cf, 0x0436, 25}, {0xc7e9, 0x2460, 9},
+    {0xc7f3, 0x2474, 9},  {0},
+};
+static const CharsetOverride cp866_overrides[] = {{0xfc, 0x207f, 0}, {0xfd, 0x00b2, 0}, {0}};
+static const CharsetOverride dec8_overrides[] = {{0xa0, 0x00a0, 0}, {0}};
+static const CharsetOverride gb18030_overrides[] = {
+    {0xa6d9, 0xe78d, 6},
+    {0xa6ec, 0xe794, 1},
+    {0xa6f3, 0xe796, 0},
+    {0xfe51, 0xe816, 2},
+    {0xfe59, 0xe81e, 0},
+    {0xfe61, 0xe826, 0},
+    {0xfe66, 0xe82b, 1},
+    {0xfe6c, 0xe831, 1},
+    {0xfe76, 0xe83b, 0},
+    {0xfe7e, 0xe843, 0},
+    {0xfe90, 0xe854, 1},
+    {0xfea0, 0xe864, 0},
+    {0x82359037, 0x9fb4, 2},
+    {0x82359130, 0x9fb7, 4},
+    {0x84318236, 0xfe10, 3},
+    {0x84318330, 0xfe14, 5},
+    {0},
+};
+static const CharsetOverride geostd8_overrides[] = {{0x80, 0x20ac, 0}, {0xfd, 0x2116, 0}, {0}};
+static const CharsetOverride greek_overrides[] = {{0xa1, 0x02bd, 0}, {0xa2, 0x02bc, 0}, {0}};
+static const CharsetOverride hebrew_overrides[] = {{0xaf, 0x203e, 0}, {0}};
 static const CharsetOverride keybcs2_overrides[] = {
-    {0x80, 0x010c}, {0x83, 0x010f}, {0x85, 0x010e}, {0x86, 0x0164},
-    {0x87, 0x010d}, {0x88, 0x011b}, {0x89, 0x011a}, {0x8a, 0x0139},
-    {0x8b, 0x00cd}, {0x8c, 0x013e}, {0x8d, 0x013a}, {0x8f, 0x00c1},
-    {0x91, 0x017e}, {0x92, 0x017d}, {0x95, 0x00d3}, {0x96, 0x016f},
-    {0x97, 0x00da}, {0x98, 0x00fd}, {0x9b, 0x0160}, {0x9c, 0x013d},
-    {0x9d, 0x00dd}, {0x9e, 0x0158}, {0x9f, 0x0165}, {0xa4, 0x0148},
-    {0xa5, 0x0147}, {0xa6, 0x016e}, {0xa7, 0x00d4}, {0xa8, 0x0161},
-    {0xa9, 0x0159}, {0xaa, 0x0155}, {0xab, 0x0154}, {0},
+    {0x80, 0x010c, 0}, {0x83, 0x010f, 0}, {0x85, 0x010e, 0}, {0x86, 0x0164, 0},
+    {0x87, 0x010d, 0}, {0x88, 0x011b, 0}, {0x89, 0x011a, 0}, {0x8a, 0x0139, 0},
+    {0x8b, 0x00cd, 0}, {0x8c, 0x013e, 0}, {0x8d, 0x013a, 0}, {0x8f, 0x00c1, 0},
+    {0x91, 0x017e, 0}, {0x92, 0x017d, 0}, {0x95, 0x00d3, 0}, {0x96, 0x016f, 0},
+    {0x97, 0x00da, 0}, {0x98, 0x00fd, 0}, {0x9b, 0x0160, 0}, {0x9c, 0x013d, 0},
+    {0x9d, 0x00dd, 0}, {0x9e, 0x0158, 0}, {0x9f, 0x0165, 0}, {0xa4, 0x0148, 0},
+    {0xa5, 0x0147, 0}, {0xa6, 0x016e, 0}, {0xa7, 0x00d4, 0}, {0xa8, 0x0161, 0},
+    {0xa9, 0x0159, 0}, {0xaa, 0x0155, 0}, {0xab, 0x0154, 0}, {0},
 };
-static const CharsetOverride koi8u_overrides[] = {{0x95, 0x2022}, {0}};
+static const CharsetOverride koi8u_overrides[] = {{0x95, 0x2022, 0}, {0}};
 static const CharsetOverride latin1_overrides[] = {
-    {0x81, 0x0081}, {0x8d, 0x008d}, {0x8f, 0x008f}, {0x90, 0x0090}, {0x9d, 0x009d}, {0},
+    {0x81, 0x0081, 0}, {0x8d, 0x008d, 0}, {0x8f, 0x008f, 0}, {0x90, 0x0090, 0}, {0x9d, 0x009d, 0}, {0},
 };
-static const CharsetOverride macroman_overrides[] = {{0xc6, 0x2206}, {0xf0, 0xf8ff}, {0}};
-static const CharsetOverride sjis_overrides[] = {{0x5c, 0x005c}, {0x7e, 0x007e}, {0x815f, 0x005c}, {0}};
+static const CharsetOverride macroman_overrides[] = {{0xc6, 0x2206, 0}, {0xf0, 0xf8ff, 0}, {0}};
+static const CharsetOverride sjis_overrides[] = {
+    {0x5c, 0x005c, 0}, {0x7e, 0x007e, 0}, {0x815f, 0x005c, 0}, {0}};
 static const CharsetOverride swe7_overrides[] = {
-    {0x24, 0x0024}, {0x40, 0x00c9}, {0x5e, 0x00dc}, {0x60, 0x00e9}, {0x7e, 0x00fc}, {0},
+    {0x24, 0x0024, 0}, {0x40, 0x00c9, 0}, {0x5e, 0x00dc, 0}, {0x60, 0x00e9, 0}, {0x7e, 0x00fc, 0}, {0},
 };
-static const CharsetOverride ujis_overrides[] = {{0xa1c0, 0x005c}, {0}};
+static const CharsetOverride tis620_overrides[] = {{0x80, 0x0080, 31}, {0}};
+static const CharsetOverride ujis_overrides[] = {
+    {0xa1c0, 0x005c, 0},
+    {0xf5a1, 0xe000, 93},
+    {0xf6a1, 0xe05e, 93},
+    {0xf7a1, 0xe0bc, 93},
+    {0xf8a1, 0xe11a, 93},
+    {0xf9a1, 0xe178, 93},
+    {0xfaa1, 0xe1d6, 93},
+    {0xfba1, 0xe234, 93},
+    {0xfca1, 0xe292, 93},
+    {0xfda1, 0xe2f0, 93},
+    {0xfea1, 0xe34e, 93},
+    {0x8fa2b7, 0x007e, 0},
+    {0x8ff5a1, 0xe3ac, 93},
+    {0x8ff6a1, 0xe40a, 93},
+    {0x8ff7a1, 0xe468, 93},
+    {0x8ff8a1, 0xe4c6, 93},
+    {0x8ff9a1, 0xe524, 93},
+    {0x8ffaa1, 0xe582, 93},
+    {0x8ffba1, 0xe5e0, 93},
+    {0x8ffca1, 0xe63e, 93},
+    {0x8ffda1, 0xe69c, 93},
+    {0x8ffea1, 0xe6fa, 93},
+    {0},
+};
 
 static const Charset armscii8 = {"armscii8", "ARMSCII-8", SHAPE_ONE_BYTE, armscii8_overrides};
 static const Charset ascii = {"ascii", "ASCII", SHAPE_ONE_BYTE, NULL};
-static const Charset big5 = {"big5", "BIG5", SHAPE_DOUBLE_BYTE, NULL};
+static const Charset big5 = {"big5", "BIG5", SHAPE_DOUBLE_BYTE, big5_overrides};
 static const Charset binary = {"binary", NULL, SHAPE_ONE_BYTE, NULL};
 static const Charset cp1250 = {"cp1250", "CP1250", SHAPE_ONE_BYTE, NULL};
 static const Charset cp1251 = {"cp1251", "CP1251", SHAPE_ONE_BYTE, NULL};
@@ -48,7 +108,7 @@ static const Charset cp932 = {"cp932", "CP932", SHAPE_SHIFT_JIS, NULL};
 static const Charset dec8 = {"dec8", "DEC-MCS", SHAPE_ONE_BYTE, dec8_overrides};
 static const Charset eucjpms = {"eucjpms", "EUC-JP-MS", SHAPE_EUC_JP, NULL};
 static const Charset euckr = {"euckr", "CP949", SHAPE_DOUBLE_BYTE, NULL};
-static const Charset gb18030 = {"gb18030", "GB18030", SHAPE_GB18030, NULL};
+static const Charset gb18030 = {"gb18030", "GB18030", SHAPE_GB18030, gb18030_overrides};
 static const Charset gb2312 = {"gb2312", "GB2312", SHAPE_DOUBLE_BYTE, NULL};
 static const Charset gbk = {"gbk", "GBK", SHAPE_DOUBLE_BYTE, NULL};
 static const Charset geostd8 = {"geostd8", "GEORGIAN-PS", SHAPE_ONE_BYTE, geostd8_overrides};
@@ -66,7 +126,7 @@ static const Charset macce = {"macce", "MAC-CENTRALEUROPE", SHAPE_ONE_BYTE, NULL
 static const Charset macroman = {"macroman", "MACINTOSH", SHAPE_ONE_BYTE, macroman_overrides};
 static const Charset sjis = {"sjis", "SJIS", SHAPE_SHIFT_JIS, sjis_overrides};
 static const Charset swe7 = {"swe7", "SEN_850200_B", SHAPE_ONE_BYTE, swe7_overrides};
-static const Charset tis620 = {"tis620", "TIS-620", SHAPE_ONE_BYTE, NULL};
+static const Charset tis620 = {"tis620", "TIS-620", SHAPE_ONE_BYTE, tis620_overrides};
 static const Charset ucs2 = {"ucs2", "UCS-2BE", SHAPE_UCS2, NULL};
 static const Charset ujis = {"ujis", "EUC-JP", SHAPE_EUC_JP, ujis_overrides};
 static const Charset utf16 = {"utf16", "UTF-16BE", SHAPE_UTF16, NULL};

@@ -18,10 +18,12 @@ typedef enum {
     SHAPE_GB18030,
 } CharsetShape;
 
-/* A character that the servers map differently from iconv. A list of them ends with a zero. */
+/* A character that the servers map differently from iconv, or a run of such characters whose bytes and code
+ * points both count up. A list of them ends with a zero. */
 typedef struct {
-    uint16_t bytes; /* One or two, read as a big-endian number. */
+    uint32_t bytes; /* Read as a big-endian number. */
     uint16_t code_point;
+    uint8_t followers; /* How many more the run has. */
 } CharsetOverride;
 
 struct Charset {

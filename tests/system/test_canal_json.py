@@ -56,13 +56,14 @@ def test_all_column_types_rebuild_the_tables(source, printer):
     for messages in streamed, copied:
         assert_rebuilds(messages, source, "d")
         assert {m["table"]: m["mysqlType"]["v"].removesuffix(" unsigned") for m in messages if m["data"]} == types
-    assert [m["type"] for m in copied if m["isDdl"]] == ["QUERY"] + ["CREATE"] * len(COLUMN_TYPES)
+    assert sorted(m["table"] for m in copied if m["type"] == "CREATE") == sorted(types)
+    assert {m["type"] for m in copied} == {"QUERY", "CREATE", "INSERT"}
 
 
 def test_every_character_set_is_read_as_the_server_reads_it(source, printer):
     """All codes of one byte, and a spread of the longer ones, that the server has a character for."""
     follower = printer("&replace-invalid-text=true")
-    codes = [*range(256), *range(0x8140, 0x10000, 23), *range(0x8fa1a1, 0x8fff00, 97), 0x81308130, 0x9439fc36]
+    codes = [*range(256), *range(0x8140, 0x10000, 23), *range(0x8fa1a1, 0x8fff00, 97), 0xa6d9, 0x82359037, 0x9439fc36]
     run_script(source, "CREATE TABLE code (id BIGINT PRIMARY KEY); "
                        "INSERT INTO code VALUES " + ",".join(f"({code})" for code in codes))
     names = [row[0] for row in source.sql("SHOW CHARACTER SET") if row[0] != "binary"]

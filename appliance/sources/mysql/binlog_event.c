@@ -1,6 +1,6 @@
 #include "appliance/sources/mysql/binlog_event.h"
 
-#include <zlib.h>
+#include <isa-l/crc.h>
 
 enum {
     CHECKSUM_CRC32 = 1,
@@ -15,16 +15,19 @@ bool fail_damaged(GError **error, const char *what) {
                 what);
 }
 
+/* ISA-L's CRC uses carry-less multiplication, and is several times as fast as zlib's. */
 static bool checksum_matches(Slice bytes, EventHeader header) {
-    /* The server sets this flag in an open file without summing again. */
-    if (header.type == EVENT_FORMAT)
-        header.flags &= ~FLAG_FILE_IN_USE;
-    size_t summed_size = bytes.size - EVENT_CHECKSUM_SIZE;
-    uLong sum = crc32_z(0, (const Bytef *)&header, sizeof header);
-    sum = crc32_z(sum, bytes.data + sizeof header, summed_size - sizeof header);
     uint32_t logged = 0;
-    memcpy(&logged, bytes.data + summed_size, sizeof logged);
-    return sum == logged;
+    bytes.size -= EVENT_CHECKSUM_SIZE;
+    memcpy(&logged, bytes.data + bytes.size, sizeof logged);
+    uint32_t sum = 0;
+    /* The server sets this flag in an open file without summing again. */
+    if (header.type == EVENT_FORMAT) {
+        header.flags &= ~FLAG_FILE_IN_USE;
+        sum = crc32_gzip_refl(sum, (const uint8_t *)&header, sizeof header);
+        wire_skip(&bytes, sizeof header);
+    }
+    return crc32_gzip_refl(sum, bytes.data, bytes.size) == logged;
 }
 
 bool binlog_event_read(Slice bytes, bool *has_checksum, BinlogEvent *event, GError **error) {
