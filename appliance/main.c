@@ -1,4 +1,5 @@
 #include "appliance/cli/commands.h"
+#include "appliance/runtime/log.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -7,30 +8,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct {
-    const char *name;
-    bool (*run)(int argc, char **argv, GError **error);
-    const char *help; /* NULL hides it. */
-} Command;
-
 static const Command commands[] = {
     {"check", command_check, "Look for what would stop a migration"},
     {"run", command_run, "Replicate a source to a sink, in the foreground"},
     {"serve", command_serve, "Run the appliance as a service, for many changefeeds"},
+    {"changefeed", command_changefeed, "Add, change and remove the service's changefeeds"},
     {"status", command_status, "Show what a running appliance is doing"},
     {"verify", command_verify, "Compare the target with the source, and repair it"},
     {"cutover", command_cutover, "Make the target ready to take over from the source"},
     {"role", command_role, NULL},
+    {0},
 };
 
 static void print_help(FILE *out) {
     fputs("ringfeed follows MySQL or MariaDB and applies every change to another server, exactly once.\n\n"
-          "Usage: ringfeed COMMAND [OPTION...]\n\nCommands:\n",
+          "Usage: ringfeed COMMAND [OPTION...]\n\n",
           out);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i].help != NULL)
-            fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].help);
-    }
+    commands_print(commands, out);
     fputs(
         "\nExamples:\n"
         "  ringfeed run --source mysql://feed:secret@db1:3306/ --sink-uri mysql://feed:secret@db2:3306/\n"
@@ -44,14 +38,13 @@ static bool dispatch(int argc, char **argv, GError **error) {
         puts("ringfeed " RINGFEED_VERSION);
         return true;
     }
-    if (g_str_equal(argv[0], "--help") || g_str_equal(argv[0], "-h") || g_str_equal(argv[0], "help")) {
+    if (commands_asks_for_help(argv[0])) {
         print_help(stdout);
         return true;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (g_str_equal(argv[0], commands[i].name))
-            return commands[i].run(argc, argv, error);
-    }
+    const Command *command = commands_find(commands, argv[0]);
+    if (command != NULL)
+        return command->run(argc, argv, error);
     return fail(error, "there is no command \"%.*s\"\nhint: See `ringfeed --help`.",
                 (int)strcspn(argv[0], "=:"), argv[0]);
 }
@@ -77,6 +70,6 @@ int main(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     if (dispatch(argc - 1, argv + 1, &error))
         return EXIT_SUCCESS;
-    fprintf(stderr, "ringfeed: %s\n", error->message);
+    fprintf(stderr, "ringfeed: %s\n", log_make_printable(error->message));
     return EXIT_FAILURE;
 }

@@ -13,8 +13,9 @@ static bool find_password(const char *uri, Parts *parts) {
     if (scheme_end == NULL)
         return false;
     const char *user = scheme_end + strlen("://");
-    size_t size = strcspn(user, "/?#");
-    const char *at = memrchr(user, '@', size);
+    const char *at = memrchr(user, '@', strcspn(user, "?"));
+    if (at == NULL) /* The password may have a ? that is not escaped. */
+        at = strrchr(user, '@');
     const char *colon = at == NULL ? NULL : memchr(user, ':', (size_t)(at - user));
     if (colon == NULL)
         return false;

@@ -1,4 +1,4 @@
-/* Hides the password of a URI that has been found valid, and brings it back. The caller frees the results. */
+/* Hides the password of a URI, and brings it back. The caller frees the results. */
 #pragma once
 
 #include "proto/error.h"

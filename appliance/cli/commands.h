@@ -3,8 +3,22 @@
 
 #include "proto/error.h"
 
+#include <stdio.h>
+
+typedef struct {
+    const char *name;
+    bool (*run)(int argc, char **argv, GError **error);
+    const char *help; /* NULL hides it. */
+} Command;
+
+/* A table of commands ends with a zeroed one. */
+const Command *commands_find(const Command *commands, const char *name);
+void commands_print(const Command *commands, FILE *out);
+bool commands_asks_for_help(const char *word);
+
 bool command_run(int argc, char **argv, GError **error);
 bool command_serve(int argc, char **argv, GError **error);
+bool command_changefeed(int argc, char **argv, GError **error);
 bool command_status(int argc, char **argv, GError **error);
 bool command_check(int argc, char **argv, GError **error);
 bool command_verify(int argc, char **argv, GError **error);

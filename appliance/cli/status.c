@@ -1,7 +1,8 @@
 /* ringfeed status */
-#include "appliance/cli/api_client.h"
+#include "appliance/cli/client_flags.h"
 #include "appliance/cli/commands.h"
 #include "appliance/cli/options.h"
+#include "appliance/runtime/log.h"
 
 #include <stdio.h>
 
@@ -20,7 +21,7 @@ static void print_processes(const json_t *processes) {
     }
 }
 
-static void print_changefeed(const json_t *changefeed) {
+static void print_changefeed(const json_t *changefeed, int id_width) {
     const json_t *checkpoint = json_object_get(changefeed, "checkpoint");
     const json_t *memory = json_object_get(changefeed, "memory");
     const json_t *copy = json_object_get(changefeed, "copy");
@@ -30,43 +31,43 @@ static void print_changefeed(const json_t *changefeed) {
                                  : g_strdup("-");
     g_autofree char *use = g_strdup_printf("%lld/%lld MiB", json_number_at(memory, "pending") >> 20,
                                            json_number_at(memory, "quota") >> 20);
-    printf("%-12s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", json_text_at(changefeed, "id"),
+    printf("%-*s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", id_width, json_text_at(changefeed, "id"),
            json_text_at(changefeed, "state"), (double)json_number_at(changefeed, "lag_ms") / 1000, place,
            json_number_at(changefeed, "rows"), use, json_number_at(memory, "releases"),
            json_number_at(memory, "resets"));
     if (json_is_object(copy))
         printf("  copying: %lld of about %lld rows, %lld tables left\n", json_number_at(copy, "rows_copied"),
                json_number_at(copy, "rows_expected"), json_number_at(copy, "tables_left"));
-    if (json_text_at(changefeed, "error")[0] != '\0')
-        printf("  %s\n", json_text_at(changefeed, "error"));
+    g_autofree char *error = g_strdup(json_text_at(changefeed, "error"));
+    if (error[0] != '\0')
+        printf("  %s\n", log_make_printable(error));
 }
 
 static void print_table(const json_t *status) {
     const json_t *changefeeds = json_object_get(status, "changefeeds");
-    printf("%-12s %-9s %9s  %-26s %10s %13s %9s %7s\n", "CHANGEFEED", "STATE", "LAG", "CHECKPOINT", "ROWS",
-           "MEMORY", "RELEASES", "RESETS");
+    int id_width = (int)strlen("CHANGEFEED");
     for (size_t i = 0; i < json_array_size(changefeeds); i++)
-        print_changefeed(json_array_get(changefeeds, i));
+        id_width = MAX(id_width, (int)strlen(json_text_at(json_array_get(changefeeds, i), "id")));
+    printf("%-*s %-9s %9s  %-26s %10s %13s %9s %7s\n", id_width, "CHANGEFEED", "STATE", "LAG", "CHECKPOINT",
+           "ROWS", "MEMORY", "RELEASES", "RESETS");
+    for (size_t i = 0; i < json_array_size(changefeeds); i++)
+        print_changefeed(json_array_get(changefeeds, i), id_width);
     printf("\n");
     print_processes(json_object_get(status, "processes"));
     printf("\nThe rings are in %s pages.\n", json_text_at(status, "pages"));
 }
 
 bool command_status(int argc, char **argv, GError **error) {
-    g_autofree char *data_dir = NULL;
     gboolean as_json = false;
-    const GOptionEntry entries[] = {
-        {"data-dir", 0, 0, G_OPTION_ARG_FILENAME, &data_dir, "The appliance's folder (" DEFAULT_DATA_DIR ")",
-         "DIR"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON instead of a table", NULL},
-        {0},
-    };
-    if (!options_parse(
-            argc, argv, entries, "Shows the changefeed and the processes of a running appliance.",
-            "Examples:\n  ringfeed status\n  ringfeed status --data-dir /var/lib/ringfeed --json\n", error))
+    const GOptionEntry entries[] = {OPTION_SWITCH("json", as_json, "Print JSON instead of a table"), {0}};
+    ApiClient client;
+    if (!client_flags_parse(
+            argc, argv, entries, "Shows the changefeeds and the processes of a running appliance.",
+            "Examples:\n  ringfeed status\n  ringfeed status --data-dir /var/lib/ringfeed --json\n", &client,
+            error))
         return false;
-    g_autoptr(json_t) status = api_call(data_dir == NULL ? DEFAULT_DATA_DIR : data_dir, "GET",
-                                        "/api/v2/appliance", ANSWER_LIMIT_S, error);
+    g_autoptr(json_t) status =
+        api_client_call(&client, "GET", "/api/v2/appliance", NULL, ANSWER_LIMIT_S, error);
     if (status == NULL)
         return false;
     if (as_json) {

@@ -142,17 +142,20 @@ static bool require_failed_ddl(const Operation *operation, GError **error) {
                                    ddl->ts, ts);
 }
 
-/* It takes the place of an earlier decision about the same statement. */
+/* It comes last, and an earlier decision about the same statement goes. */
 static void add_override(Pb__Changefeed *definition, const Pb__DdlOverride *decision) {
-    size_t i = 0;
-    while (i < definition->n_ddl_overrides && (definition->ddl_overrides[i]->ts != decision->ts ||
-                                               definition->ddl_overrides[i]->ordinal != decision->ordinal))
-        i++;
-    if (i == definition->n_ddl_overrides) {
-        definition->ddl_overrides = g_renew(Pb__DdlOverride *, definition->ddl_overrides, i + 1);
-        definition->ddl_overrides[definition->n_ddl_overrides++] = NULL;
+    Pb__DdlOverride **all =
+        g_renew(Pb__DdlOverride *, definition->ddl_overrides, definition->n_ddl_overrides + 1);
+    size_t kept = 0;
+    for (size_t i = 0; i < definition->n_ddl_overrides; i++) {
+        if (all[i]->ts == decision->ts && all[i]->ordinal == decision->ordinal)
+            message_free(all[i]);
+        else
+            all[kept++] = all[i];
     }
-    message_replace(&definition->ddl_overrides[i], decision);
+    all[kept] = message_copy(decision);
+    definition->ddl_overrides = all;
+    definition->n_ddl_overrides = kept + 1;
 }
 
 static void log_override(const Operation *operation, const Pb__DdlOverride *decision) {
@@ -167,7 +170,7 @@ static void log_override(const Operation *operation, const Pb__DdlOverride *deci
 
 static bool override_ddl(Operation *operation, ProtobufCBinaryData *replacements, size_t count,
                          GError **error) {
-    g_autoptr(Pb__Record) failed = message_copy(operation->record);
+    g_autoptr(Pb__Record) failed = message_copy(operation->record); /* Going on forgets the statement. */
     const Pb__FailedDdl *ddl = failed->status->failed_ddl;
     Pb__DdlOverride decision = PB__DDL_OVERRIDE__INIT;
     decision.ts = ddl->ts;

@@ -71,47 +71,30 @@ int data_dir_lock(const char *path, GError **error) {
     return -1;
 }
 
-static int listen_at(int fd, const struct sockaddr_un *address) {
-    unlink(address->sun_path);
-    return bind(fd, (const struct sockaddr *)address, sizeof *address) == 0 ? listen(fd, SOMAXCONN) : -1;
+char *data_dir_socket_path(const char *path, int *folder_fd) {
+    *folder_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return *folder_fd < 0 ? NULL : g_strdup_printf("/proc/self/fd/%d/" SOCKET_NAME, *folder_fd);
 }
 
-static int connect_to(int fd, const struct sockaddr_un *address) {
-    return connect(fd, (const struct sockaddr *)address, sizeof *address);
-}
-
-/* Goes through the folder's descriptor, because a socket's path may only be about a hundred bytes long. */
-static int open_socket(const char *path, int (*use)(int fd, const struct sockaddr_un *address)) {
-    int folder = open(path, O_PATH | O_DIRECTORY);
-    if (folder < 0)
-        return -1;
+static bool listen_at(int fd, const char *socket_path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME, folder);
-    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
-    bool failed = fd >= 0 && use(fd, &address) != 0;
-    int cause = errno;
-    if (failed)
-        close(fd);
-    close(folder);
-    errno = cause;
-    return failed ? -1 : fd;
+    g_strlcpy(address.sun_path, socket_path, sizeof address.sun_path);
+    unlink(socket_path);
+    return bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0;
 }
 
 int data_dir_listen(const char *path, GError **error) {
-    int fd = open_socket(path, listen_at);
-    if (fd < 0)
+    int folder_fd = -1;
+    g_autofree char *socket_path = data_dir_socket_path(path, &folder_fd);
+    int fd = socket_path == NULL ? -1 : socket(AF_UNIX, SOCK_STREAM, 0);
+    if (fd < 0 || !listen_at(fd, socket_path)) {
         fail(error, "could not create " SOCKET_NAME " in %s: %s\nhint: Put --data-dir on a local disk.", path,
              g_strerror(errno));
-    return fd;
-}
-
-int data_dir_connect(const char *path, GError **error) {
-    int fd = open_socket(path, connect_to);
-    if (fd < 0)
-        fail(error,
-             "no appliance answers in %s: %s\nhint: Start one with `ringfeed run` or `ringfeed serve`, or "
-             "give the --data-dir "
-             "that it uses.",
-             path, g_strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        fd = -1;
+    }
+    if (folder_fd >= 0)
+        close(folder_fd);
     return fd;
 }

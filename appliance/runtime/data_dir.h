@@ -9,9 +9,11 @@
  */
 int data_dir_lock(const char *path, GError **error);
 
-/* The socket on which the running appliance answers. Both return a descriptor, or -1. */
+/* The socket on which the running appliance answers. Returns a descriptor, or -1. */
 int data_dir_listen(const char *path, GError **error);
-int data_dir_connect(const char *path, GError **error);
+/* A socket's path may only be about a hundred bytes long, so this one leads through a descriptor of the
+ * folder, which the caller closes. NULL, with errno, if there is no such folder. */
+char *data_dir_socket_path(const char *path, int *folder_fd);
 
 /* How long a start waits for the folder or the port to come free. */
 enum {

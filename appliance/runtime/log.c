@@ -3,6 +3,14 @@
 #include <glib.h>
 #include <stdio.h>
 
+char *log_make_printable(char *text) {
+    for (char *next = text; *next != '\0'; next++) {
+        if (g_ascii_iscntrl(*next) && *next != '\n')
+            *next = ' ';
+    }
+    return text;
+}
+
 static void write_line(const char *domain, GLogLevelFlags level, const char *message, void *process_name) {
     (void)domain;
     if (level & (G_LOG_LEVEL_DEBUG | G_LOG_LEVEL_INFO))
@@ -14,11 +22,7 @@ static void write_line(const char *domain, GLogLevelFlags level, const char *mes
     g_autofree char *line =
         g_strdup_printf("%s.%03dZ %s: %s%s\n", time, g_date_time_get_microsecond(now) / 1000,
                         (const char *)process_name, severity, message);
-    for (char *next = line; *next != '\0'; next++) {
-        if (g_ascii_iscntrl(*next) && *next != '\n') /* Names from users' data must not steer a terminal. */
-            *next = ' ';
-    }
-    fputs(line, stderr);
+    fputs(log_make_printable(line), stderr);
 }
 
 void log_init(const char *process_name) {

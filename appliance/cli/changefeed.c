@@ -1,0 +1,119 @@
+/* ringfeed changefeed */
+#include "appliance/cli/changefeed.h"
+
+#include "appliance/changefeed/definition.h"
+#include "appliance/cli/client_flags.h"
+#include "appliance/cli/commands.h"
+#include "appliance/cli/options.h"
+#include "appliance/runtime/log.h"
+
+#include <stdio.h>
+
+enum {
+    ANSWER_LIMIT_S = 180 /* Beyond what the coordinator waits for servers and for the collector. */
+};
+
+static const Command commands[] = {
+    {"create", changefeed_create, "Check the servers, and start a changefeed"},
+    {"list", changefeed_list, "List the changefeeds"},
+    {"query", changefeed_query, "Show one changefeed"},
+    {"update", changefeed_update, "Change one that is not running"},
+    {"pause", changefeed_pause, "Stop its writing"},
+    {"resume", changefeed_resume, "Let one go on that is stopped, failed or finished"},
+    {"remove", changefeed_remove, "Delete it and its checkpoint"},
+    {"skip", changefeed_skip, "Go on without the DDL that failed"},
+    {"replace", changefeed_replace, "Go on with other statements in place of the DDL that failed"},
+    {0},
+};
+
+bool changefeed_parse(int argc, char **argv, const ChangefeedUsage *usage, ChangefeedCommand *command,
+                      GError **error) {
+    static char *id;
+    static char *keyspace;
+    static const GOptionEntry shared[] = {
+        {"changefeed-id", 'c', 0, G_OPTION_ARG_FILENAME, &id, "The changefeed's name", "ID"},
+        {"keyspace", 'k', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &keyspace, "", NULL},
+        {0},
+    };
+    g_autofree GOptionEntry *entries = options_join(
+        (const GOptionEntry *[]){usage->id_use == ID_NONE ? shared + 1 : shared, usage->entries, NULL});
+    if (!client_flags_parse(argc, argv, entries, usage->summary, usage->examples, &command->client, error))
+        return false;
+    command->id = id;
+    if (keyspace != NULL && !g_str_equal(keyspace, "default"))
+        return fail(error, "there is only the keyspace \"default\"\nhint: Leave --keyspace out.");
+    if (id == NULL && usage->id_use == ID_REQUIRED)
+        return fail(
+            error,
+            "`ringfeed %s` needs --changefeed-id\nhint: `ringfeed changefeed list --all` shows the ids.",
+            argv[0]);
+    return id == NULL || definition_check_id("--changefeed-id", id, error);
+}
+
+void changefeed_warn(const char *warning) {
+    g_autofree char *text = g_strdup(warning);
+    fprintf(stderr, "warning: %s\n", log_make_printable(text));
+}
+
+json_t *changefeed_call(const ChangefeedCommand *command, const char *method, const char *suffix,
+                        const json_t *body, GError **error) {
+    g_autofree char *target = command->id == NULL
+                                  ? g_strconcat("/api/v2/changefeeds", suffix, NULL)
+                                  : g_strconcat("/api/v2/changefeeds/", command->id, suffix, NULL);
+    json_t *answer = api_client_call(&command->client, method, target, body, ANSWER_LIMIT_S, error);
+    const json_t *warnings = json_object_get(answer, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        if (json_is_string(json_array_get(warnings, i)))
+            changefeed_warn(json_string_value(json_array_get(warnings, i)));
+    }
+    json_object_del(answer, "warnings");
+    return answer;
+}
+
+bool changefeed_set_text(json_t *body, const char *name, const char *flag, const char *text, GError **error) {
+    return text == NULL || json_object_set_new(body, name, json_string(text)) == 0 ||
+           fail(error, "%s is not UTF-8\nhint: In a URI, write other bytes as %%XX.", flag);
+}
+
+bool changefeed_confirm(const char *question, GError **error) {
+    fflush(stdout);
+    fprintf(stderr, "%s [Y/N]\n", question);
+    char answer[16] = "";
+    bool has_answer = fgets(answer, sizeof answer, stdin) != NULL;
+    g_strstrip(answer);
+    if (has_answer && (g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0))
+        return true;
+    return fail(error, "nothing was changed\nhint: Answer Y, or give --no-confirm.");
+}
+
+void changefeed_print(const char *label, const json_t *json, size_t json_flags) {
+    fputs(label, stdout);
+    json_dumpf(json, stdout, json_flags | JSON_ENCODE_ANY);
+    fputs("\n", stdout);
+}
+
+static void print_help(void) {
+    fputs("Adds and changes the changefeeds of a running `ringfeed serve`.\n\n"
+          "Usage: ringfeed changefeed COMMAND [OPTION...]\n\n",
+          stdout);
+    commands_print(commands, stdout);
+    fputs("\nExamples:\n"
+          "  ringfeed changefeed create -c shop --source mysql://feed@db1/ --sink-uri mysql://feed@db2/\n"
+          "  ringfeed changefeed list\n\n"
+          "`ringfeed changefeed COMMAND --help` lists a command's options.\n",
+          stdout);
+}
+
+bool command_changefeed(int argc, char **argv, GError **error) {
+    if (argc > 1 && commands_asks_for_help(argv[1])) {
+        print_help();
+        return true;
+    }
+    const Command *command = argc > 1 ? commands_find(commands, argv[1]) : NULL;
+    if (command == NULL)
+        return fail(error, "`ringfeed changefeed` needs a command next, such as create or list\nhint: See "
+                           "`ringfeed changefeed --help`.");
+    g_autofree char *name = g_strconcat("changefeed ", command->name, NULL);
+    argv[1] = name;
+    return command->run(argc - 1, argv + 1, error);
+}
