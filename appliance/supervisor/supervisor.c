@@ -254,9 +254,8 @@ bool supervisor_run(Pb__Settings *settings, const char *address, GError **error)
     Supervisor supervisor = {.signal_fd = open_signals()};
     raise_open_files_limit();
     service_manager_open(&supervisor.manager);
-    size_t ring_bytes = settings->ring_bytes == 0 ? RING_BYTES_DEFAULT : settings->ring_bytes;
     if (data_dir_lock(settings->data_dir, error) < 0 || !open_listeners(settings, address, error) ||
-        !segment_create_sized(&supervisor.segment, ring_bytes, true, error))
+        !segment_create_sized(&supervisor.segment, settings->ring_bytes, true, error))
         return false;
     if (supervisor.signal_fd < 0 || !open_descriptors(&supervisor, settings))
         return fail(

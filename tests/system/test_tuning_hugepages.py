@@ -1,15 +1,12 @@
 """tuning/hugepages.sh, against a fake /proc and /etc."""
 
-import os
-import subprocess
-
 import pytest
-from harness.programs import ROOT
+from tuning_host import TuningHost
 
 
-class FakeHost:
+class FakeHost(TuningHost):
     def __init__(self, root):
-        self.root = root
+        super().__init__(root, "hugepages")
         self.pool = root / "proc/sys/vm/nr_hugepages"
         self.record = root / "etc/sysctl.d/60-ringfeed-hugepages.conf"
         self.pool.parent.mkdir(parents=True)
@@ -18,15 +15,6 @@ class FakeHost:
         self.pool.write_text(f"{total}\n")
         (self.root / "proc/meminfo").write_text(f"HugePages_Total: {total}\nHugePages_Free: {free}\n"
                                                 f"HugePages_Rsvd: {promised}\nHugepagesize: {page_kib} kB\n")
-
-    def run(self, *arguments):
-        return subprocess.run([ROOT / "tuning/hugepages.sh", *arguments], capture_output=True, text=True,
-                              env={**os.environ, "TUNING_ROOT": str(self.root)})
-
-    def output_of(self, *arguments):
-        done = self.run(*arguments)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
 
     @property
     def pages(self):
@@ -66,6 +54,16 @@ def test_apply_rounds_up_to_whole_pages(host):
     host.set_pages(total=0, page_kib=1 << 20)
     host.output_of("apply")
     assert host.pages == 1
+
+
+def test_the_default_follows_the_size_of_the_services_rings(host):
+    host.write("etc/ringfeed/memory.env", "RINGFEED_RING_SIZE=16MiB")
+    assert "from 10 to 50" in host.output_of("apply")
+    host.write("etc/ringfeed/ringfeed.env", 'RINGFEED_RING_SIZE="32M"')
+    assert "from 50 to 82" in host.output_of("apply")
+    host.write("etc/ringfeed/ringfeed.env", "RINGFEED_RING_SIZE=1GiB")
+    assert "Give MIB" in host.refusal_of("apply")
+    assert host.pages == 82
 
 
 def test_revert_goes_back_to_before_the_first_apply(host):
