@@ -1,15 +1,18 @@
-/* Opening the database, and its list of streams. */
+/* Opening the database, writing to it, and keeping its files small. */
 #include "store/internal.h"
+
+#include <glib/gstdio.h>
 
 enum {
     STORE_FORMAT = 1,
-    WRITE_BUFFER_BYTES = 16 << 20,
+    BATCH_KEEP_BYTES = 16 << 20,
     /* More than memctl lets fill, so that the puller pauses before a write would stall this process. */
     WRITE_BUFFERS_MAX = 12,
     NEVER_STALL_FILES = 1 << 20,
     OPEN_FILES_MAX = 256,
     FILE_BYTES = 256 << 20,
     GARBAGE_MIN_BYTES = 128 << 20,
+    GARBAGE_SHARE_OF_CAP = 4,
     LOG_FILE_BYTES = 4 << 20,
     WARN_LOG_LEVEL = 2,
 };
@@ -30,13 +33,41 @@ bool store_check(const EventStore *store, char *problem, GError **error) {
     return false;
 }
 
-bool store_commit(EventStore *store, GError **error) {
+bool store_fail(const EventStore *store, const char *problem, GError **error) {
+    return store_check(store, strdup(problem), error);
+}
+
+void store_put(EventStore *store, Slice value) {
+    rocksdb_writebatch_put(store->batch, (const char *)store->key.data, store->key.size,
+                           (const char *)value.data, value.size);
+}
+
+void store_put_message(EventStore *store, const void *message) {
+    store->value.size = 0;
+    message_pack(message, &store->value);
+    store_put(store, buffer_slice(&store->value));
+}
+
+void store_delete(EventStore *store) {
+    rocksdb_writebatch_delete(store->batch, (const char *)store->key.data, store->key.size);
+}
+
+uint32_t store_new_number(EventStore *store) {
+    store->last_number++;
+    named_key_write(&store->key, KEY_LAST_NUMBER, "");
+    store_put(store, slice_of(&store->last_number, sizeof store->last_number));
+    return store->last_number;
+}
+
+bool event_store_commit(EventStore *store, GError **error) {
+    if (rocksdb_writebatch_count(store->batch) == 0)
+        return true;
     char *problem = NULL;
     rocksdb_write(store->db, store->writing, store->batch, &problem);
     size_t size = 0;
     rocksdb_writebatch_data(store->batch, &size);
     rocksdb_writebatch_clear(store->batch);
-    if (size > WRITE_BUFFER_BYTES) { /* Clearing keeps the memory that one huge row took. */
+    if (size > BATCH_KEEP_BYTES) { /* Clearing keeps the memory that one huge row took. */
         rocksdb_writebatch_destroy(store->batch);
         store->batch = rocksdb_writebatch_create();
     }
@@ -44,7 +75,7 @@ bool store_commit(EventStore *store, GError **error) {
 }
 
 /* A chunk is written once, read once soon after, and dropped: no cache, no compression, few rewrites. */
-static rocksdb_options_t *new_options(void) {
+static rocksdb_options_t *new_options(size_t write_buffer_bytes) {
     rocksdb_options_t *options = rocksdb_options_create();
     rocksdb_options_set_create_if_missing(options, true);
     rocksdb_options_set_compression(options, rocksdb_no_compression);
@@ -55,7 +86,7 @@ static rocksdb_options_t *new_options(void) {
     rocksdb_options_set_soft_pending_compaction_bytes_limit(options, 0);
     rocksdb_options_set_hard_pending_compaction_bytes_limit(options, 0);
     rocksdb_options_set_target_file_size_base(options, FILE_BYTES);
-    rocksdb_options_set_write_buffer_size(options, WRITE_BUFFER_BYTES);
+    rocksdb_options_set_write_buffer_size(options, write_buffer_bytes);
     rocksdb_options_set_max_write_buffer_number(options, WRITE_BUFFERS_MAX);
     rocksdb_options_set_max_open_files(options, OPEN_FILES_MAX);
     rocksdb_options_set_avoid_unnecessary_blocking_io(options, true);
@@ -66,13 +97,24 @@ static rocksdb_options_t *new_options(void) {
     rocksdb_block_based_options_set_no_block_cache(table, true);
     rocksdb_options_set_block_based_table_factory(options, table);
     rocksdb_block_based_options_destroy(table);
+    /* A block is as large as a chunk, so a seek must learn from the index alone which files it can pass over.
+     * The C API has no setters for these. */
+    char *problem = NULL;
+    rocksdb_get_options_from_string(
+        options,
+        "block_based_table_factory={index_type=kBinarySearchWithFirstKey;index_shortening=kNoShortening;"
+        "block_size_deviation=99;max_auto_readahead_size=0}",
+        options, &problem);
+    g_assert(problem == NULL);
     return options;
 }
 
 static bool check_version(EventStore *store, GError **error) {
     char *problem = NULL;
     size_t size = 0;
-    char *found = rocksdb_get(store->db, store->reading, KEY_VERSION, strlen(KEY_VERSION), &size, &problem);
+    named_key_write(&store->key, KEY_VERSION, "");
+    char *found = rocksdb_get(store->db, store->reading, (const char *)store->key.data, store->key.size,
+                              &size, &problem);
     g_autofree char *version = found == NULL ? g_strdup_printf("%d", STORE_FORMAT) : g_strndup(found, size);
     rocksdb_free(found);
     if (!store_check(store, problem, error))
@@ -83,49 +125,26 @@ static bool check_version(EventStore *store, GError **error) {
                     "hint: Run the newer ringfeed that wrote it, or delete the store: it is read from the "
                     "source again.",
                     store->path, version, STORE_FORMAT);
-    rocksdb_writebatch_put(store->batch, KEY_VERSION, strlen(KEY_VERSION), version, strlen(version));
-    return store_commit(store, error);
+    store_put(store, slice_of_text(version));
+    return event_store_commit(store, error);
 }
 
-static Stream *add_stream(EventStore *store, uint32_t number, const Pb__StreamRecord *record) {
-    Stream *stream = stream_new(store, number, record);
-    g_hash_table_replace(store->streams, stream->name, stream);
-    store->last_stream_number = MAX(store->last_stream_number, number);
-    garbage_add_stream(store->garbage, number);
-    return stream;
-}
-
-static bool load_streams(EventStore *store, GError **error) {
-    g_autoptr(rocksdb_iterator_t) iterator = rocksdb_create_iterator(store->db, store->reading);
-    uint32_t number = 0;
-    rocksdb_iter_seek(iterator, KEY_STREAMS, strlen(KEY_STREAMS));
-    for (; rocksdb_iter_valid(iterator) && stream_key_read(iterator_key(iterator), &number);
-         rocksdb_iter_next(iterator)) {
-        Slice value = iterator_value(iterator);
-        Pb__StreamRecord *record = pb__stream_record__unpack(NULL, value.size, value.data);
-        Stream *stream =
-            record != NULL && record->resolved != NULL ? add_stream(store, number, record) : NULL;
-        message_free(record);
-        if (stream == NULL)
-            return store_check(store, strdup("a stream's record is damaged"), error);
-        if (!stream_load(stream, error))
-            return false;
-    }
-    return iterator_check(store, iterator, error);
-}
-
-EventStore *event_store_open(const char *path, GError **error) {
+EventStore *event_store_open(const char *path, size_t write_buffer_bytes, GError **error) {
     EventStore *store = g_new0(EventStore, 1);
     store->path = g_strdup(path);
-    store->options = new_options();
+    store->write_buffer_bytes = write_buffer_bytes;
+    store->options = new_options(write_buffer_bytes);
     store->reading = rocksdb_readoptions_create();
     store->writing = rocksdb_writeoptions_create();
     store->batch = rocksdb_writebatch_create();
     store->garbage = garbage_new(store->options);
-    store->streams = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)stream_free);
+    store->holds = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)hold_free);
+    store->streams = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stream_free);
+    store->extents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)extent_free);
+    store->ended_extents = g_array_new(false, false, sizeof(uint32_t));
     char *problem = NULL;
     store->db = rocksdb_open(store->options, path, &problem);
-    if (!store_check(store, problem, error) || !check_version(store, error) || !load_streams(store, error)) {
+    if (!store_check(store, problem, error) || !check_version(store, error) || !store_load(store, error)) {
         event_store_close(store);
         return NULL;
     }
@@ -138,7 +157,10 @@ void event_store_close(EventStore *store) {
         garbage_stop(store->garbage, store->db);
         rocksdb_close(store->db);
     }
+    g_hash_table_unref(store->holds);
     g_hash_table_unref(store->streams);
+    g_hash_table_unref(store->extents);
+    g_array_unref(store->ended_extents);
     rocksdb_writebatch_destroy(store->batch);
     rocksdb_writeoptions_destroy(store->writing);
     rocksdb_readoptions_destroy(store->reading);
@@ -150,36 +172,6 @@ void event_store_close(EventStore *store) {
     g_free(store);
 }
 
-static bool stream_serves(const Stream *stream, const Pb__Mark *checkpoint) {
-    const Pb__Mark *resolved = stream->resolved;
-    bool same_numbering =
-        g_str_equal(resolved->server, checkpoint->server) && resolved->ts_base == checkpoint->ts_base;
-    bool same_start = resolved->origin == checkpoint->origin;
-    return same_numbering && same_start && stream->floor_ts <= checkpoint->ts &&
-           checkpoint->ts <= resolved->ts;
-}
-
-Stream *event_store_stream(EventStore *store, const char *name, const Pb__Mark *checkpoint, bool *is_new,
-                           GError **error) {
-    Stream *old = g_hash_table_lookup(store->streams, name);
-    *is_new = old == NULL || !stream_serves(old, checkpoint);
-    if (!*is_new)
-        return old;
-    uint32_t old_number = old == NULL ? 0 : old->number;
-    stream_key_write(&store->key, old_number);
-    rocksdb_writebatch_delete(store->batch, (const char *)store->key.data, store->key.size);
-    Pb__StreamRecord record = PB__STREAM_RECORD__INIT;
-    record.name = (char *)name;
-    record.floor_ts = checkpoint->ts;
-    record.resolved = (Pb__Mark *)checkpoint;
-    Stream *stream = add_stream(store, store->last_stream_number + 1, &record);
-    stream_put_record(stream);
-    if (!store_commit(store, error))
-        return NULL;
-    garbage_propose_floor(store->garbage, old_number, UINT64_MAX);
-    return stream;
-}
-
 static uint64_t property(EventStore *store, const char *name) {
     uint64_t value = 0;
     return rocksdb_property_int(store->db, name, &value) == 0 ? value : 0;
@@ -187,6 +179,23 @@ static uint64_t property(EventStore *store, const char *name) {
 
 uint64_t event_store_memory_bytes(EventStore *store) {
     return property(store, "rocksdb.cur-size-all-mem-tables");
+}
+
+uint64_t event_store_backlog_bytes(EventStore *store) {
+    extents_settle(store);
+    return store->backlog_bytes;
+}
+
+uint64_t event_store_disk_bytes(const EventStore *store) {
+    g_autoptr(GDir) folder = g_dir_open(store->path, 0, NULL);
+    uint64_t bytes = 0;
+    for (const char *name = NULL; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+        g_autofree char *path = g_build_filename(store->path, name, NULL);
+        GStatBuf status;
+        if (g_stat(path, &status) == 0)
+            bytes += (uint64_t)status.st_size;
+    }
+    return bytes;
 }
 
 void event_store_flush(EventStore *store) {
@@ -198,17 +207,41 @@ void event_store_flush(EventStore *store) {
     rocksdb_flushoptions_destroy(options);
 }
 
-/* Waits until half is garbage, so that no byte is rewritten more often than one is reclaimed. */
-void event_store_collect_garbage(EventStore *store) {
-    uint64_t live_bytes = 0;
-    GHashTableIter streams;
+static void propose_floors(EventStore *store) {
+    for (guint i = 0; i < store->ended_extents->len; i++)
+        garbage_propose_floor(store->garbage, g_array_index(store->ended_extents, uint32_t, i), UINT64_MAX);
+    g_array_set_size(store->ended_extents, 0);
+    GHashTableIter extents;
     void *value = NULL;
-    g_hash_table_iter_init(&streams, store->streams);
-    while (g_hash_table_iter_next(&streams, NULL, &value)) {
-        const Stream *stream = value;
-        live_bytes += stream->backlog_bytes + stream->unresolved_bytes;
-        garbage_propose_floor(store->garbage, stream->number, stream->floor_ts);
+    g_hash_table_iter_init(&extents, store->extents);
+    while (g_hash_table_iter_next(&extents, NULL, &value)) {
+        const Extent *extent = value;
+        garbage_propose_floor(store->garbage, extent->number, extent->floor_ts);
     }
-    if (property(store, "rocksdb.live-sst-files-size") > 2 * live_bytes + GARBAGE_MIN_BYTES)
+}
+
+static uint64_t live_bytes(EventStore *store) {
+    uint64_t bytes = event_store_backlog_bytes(store);
+    GHashTableIter streams;
+    void *stream = NULL;
+    g_hash_table_iter_init(&streams, store->streams);
+    while (g_hash_table_iter_next(&streams, NULL, &stream))
+        bytes += ((const Stream *)stream)->unresolved_bytes;
+    return bytes;
+}
+
+/* Below the cap it waits until half is garbage, so that no byte is rewritten more often than one is
+ * reclaimed. */
+bool event_store_collect_garbage(EventStore *store, uint64_t disk_cap, GError **error) {
+    if (!event_store_commit(store, error))
+        return false;
+    uint64_t live = live_bytes(store);
+    propose_floors(store);
+    uint64_t in_files = property(store, "rocksdb.live-sst-files-size");
+    uint64_t tolerated = live + GARBAGE_MIN_BYTES;
+    if (in_files > disk_cap)
+        tolerated = MIN(tolerated, MAX(disk_cap / GARBAGE_SHARE_OF_CAP, store->write_buffer_bytes));
+    if (in_files > live + tolerated)
         garbage_compact(store->garbage, store->db);
+    return true;
 }

@@ -26,10 +26,11 @@ static unsigned char is_garbage(void *state, int level, const char *key_bytes, s
     (void)level, (void)value, (void)value_size, (void)new_value, (void)new_value_size, (void)changed;
     Garbage *garbage = state;
     ChunkKey key;
-    if (!chunk_key_read(slice_of(key_bytes, key_size), &key))
+    Slice bytes = slice_of(key_bytes, key_size);
+    if (!chunk_key_read(bytes, &key) && !size_key_read(bytes, &key.extent, &key.last.ts))
         return false;
     g_mutex_lock(&garbage->lock);
-    const Floor *floor = g_hash_table_lookup(garbage->floors, GUINT_TO_POINTER(key.stream));
+    const Floor *floor = g_hash_table_lookup(garbage->floors, GUINT_TO_POINTER(key.extent));
     bool drop = floor == NULL ? garbage->knows_all : key.last.ts <= floor->durable_ts;
     g_mutex_unlock(&garbage->lock);
     return drop;
@@ -58,35 +59,38 @@ void garbage_know_all(Garbage *garbage) {
     g_mutex_unlock(&garbage->lock);
 }
 
-void garbage_add_stream(Garbage *garbage, uint32_t stream) {
+void garbage_add_extent(Garbage *garbage, uint32_t extent) {
     g_mutex_lock(&garbage->lock);
-    g_hash_table_insert(garbage->floors, GUINT_TO_POINTER(stream), g_new0(Floor, 1));
+    g_hash_table_insert(garbage->floors, GUINT_TO_POINTER(extent), g_new0(Floor, 1));
     g_mutex_unlock(&garbage->lock);
 }
 
-void garbage_propose_floor(Garbage *garbage, uint32_t stream, uint64_t floor_ts) {
+void garbage_propose_floor(Garbage *garbage, uint32_t extent, uint64_t floor_ts) {
     g_mutex_lock(&garbage->lock);
-    Floor *floor = g_hash_table_lookup(garbage->floors, GUINT_TO_POINTER(stream));
+    Floor *floor = g_hash_table_lookup(garbage->floors, GUINT_TO_POINTER(extent));
     if (floor != NULL)
         floor->proposed_ts = floor_ts;
     g_mutex_unlock(&garbage->lock);
 }
 
-static void begin_sync(void *stream, void *value, void *unused) {
-    (void)stream, (void)unused;
+static gboolean begin_sync(void *extent, void *value, void *unused) {
+    (void)extent, (void)unused;
     Floor *floor = value;
     floor->syncing_ts = floor->proposed_ts;
+    return false;
 }
 
-static void end_sync(void *stream, void *value, void *unused) {
-    (void)stream, (void)unused;
+/* An extent that has ended is forgotten, which makes all of it garbage. */
+static gboolean end_sync(void *extent, void *value, void *unused) {
+    (void)extent, (void)unused;
     Floor *floor = value;
     floor->durable_ts = floor->syncing_ts;
+    return floor->durable_ts == UINT64_MAX;
 }
 
-static void for_each_floor(Garbage *garbage, GHFunc visit) {
+static void for_each_floor(Garbage *garbage, GHRFunc visit) {
     g_mutex_lock(&garbage->lock);
-    g_hash_table_foreach(garbage->floors, visit, NULL);
+    g_hash_table_foreach_remove(garbage->floors, visit, NULL);
     g_mutex_unlock(&garbage->lock);
 }
 

@@ -119,6 +119,7 @@ static void send_rows(Broker *broker, Feed *feed, Dispatcher *dispatcher, Pb__Pr
     dispatcher->has_failed = problem != NULL;
     dispatcher_set_charged(feed, dispatcher, dispatcher->charged + bytes);
     rate_charge(&broker->rate, bytes);
+    ledger_add(&process_ledger(broker->process)->feeds[feed->index].scanned_bytes, bytes);
     process_send_with_body(broker->process, ROLE_COLLECTOR, CONTROL(feed->index, EVENT, event, &event),
                            buffer_slice(&merged->rows));
 }
@@ -171,6 +172,23 @@ static void on_grant(Feed *feed, const Pb__CongestionControl *grant) {
         dispatcher_refile(feed, next->data);
 }
 
+static void ask_to_subscribe(Broker *broker, uint32_t index) {
+    Pb__Advance advance = PB__ADVANCE__INIT;
+    process_send(broker->process, ROLE_COLLECTOR, CONTROL(index, ADVANCE, advance, &advance));
+}
+
+static void on_advance(Broker *broker, Feed *feed, const Pb__Control *control) {
+    if (control->advance->epoch != feed->epoch)
+        return;
+    if (control->advance->resolved == NULL) {
+        feed_reset(feed);
+        ask_to_subscribe(broker, feed->index);
+        return;
+    }
+    feed_advance(feed, control->advance);
+    process_send(broker->process, ROLE_COLLECTOR, control);
+}
+
 static void on_message(void *role, const Pb__Control *control, Slice body) {
     Broker *broker = role;
     Feed *feed = feed_at(broker, control->feed);
@@ -184,10 +202,7 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         process_send(broker->process, ROLE_STORE, control);
         break;
     case PB__CONTROL__MESSAGE_ADVANCE:
-        if (control->advance->epoch != feed->epoch)
-            break;
-        feed_advance(feed, control->advance);
-        process_send(broker->process, ROLE_COLLECTOR, control);
+        on_advance(broker, feed, control);
         break;
     case PB__CONTROL__MESSAGE_REQUEST:
         on_request(broker, feed, control->request);
@@ -206,11 +221,10 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
     }
 }
 
-static void ask_to_subscribe(Broker *broker) {
+static void ask_all_to_subscribe(Broker *broker) {
     for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
-        Pb__Advance advance = PB__ADVANCE__INIT;
         if (ledger_get(&process_ledger(broker->process)->feeds[index].quota) != 0)
-            process_send(broker->process, ROLE_COLLECTOR, CONTROL(index, ADVANCE, advance, &advance));
+            ask_to_subscribe(broker, index);
     }
 }
 
@@ -222,14 +236,17 @@ static void on_link(void *role, Role peer) {
         feed_reset(broker->all->pdata[i]);
     g_hash_table_remove_all(broker->scans);
     if (process_link_is_open(broker->process, ROLE_STORE))
-        ask_to_subscribe(broker);
+        ask_all_to_subscribe(broker);
+}
+
+static bool is_within_rate(Broker *broker) {
+    Process *process = broker->process;
+    return rate_allows(&broker->rate, process_settings(process)->scan_rate, process_now_ms(process));
 }
 
 static bool may_scan(Broker *broker) {
-    Process *process = broker->process;
     return g_hash_table_size(broker->scans) < SCANS_MAX &&
-           process_backlog_bytes(process, ROLE_COLLECTOR) == 0 &&
-           rate_allows(&broker->rate, process_settings(process)->scan_rate, process_now_ms(process));
+           process_backlog_bytes(broker->process, ROLE_COLLECTOR) == 0 && is_within_rate(broker);
 }
 
 static void on_turn(void *role) {
@@ -247,8 +264,10 @@ static void on_turn(void *role) {
 static void on_tick(void *role) {
     Broker *broker = role;
     size_t backlog_bytes = process_backlog_bytes(broker->process, ROLE_COLLECTOR);
-    ledger_set(&process_ledger(broker->process)->roles[ROLE_BROKER].held_bytes,
-               backlog_bytes + broker->merged.rows.capacity);
+    Ledger *ledger = process_ledger(broker->process);
+    ledger_set(&ledger->roles[ROLE_BROKER].held_bytes, backlog_bytes + broker->merged.rows.capacity);
+    if (!is_within_rate(broker))
+        ledger_add(&ledger->scan_limited_us, PROCESS_TICK_MS * G_TIME_SPAN_MILLISECOND);
     if (process_now_ms(broker->process) < broker->repeat_due_ms || backlog_bytes > 0)
         return;
     broker->repeat_due_ms = process_now_ms(broker->process) + REPEAT_INTERVAL_MS;

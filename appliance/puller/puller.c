@@ -1,5 +1,5 @@
-/* The puller role: reads each changefeed's source on a thread of its own and sends the chunks to the store.
- * It keeps nothing: the store says where to begin. */
+/* The puller role: reads the source of each stream on a thread of its own and sends the chunks to the store.
+ * It keeps nothing: the store says where to begin, when to wait and when to end. */
 #include "appliance/puller/ranges.h"
 #include "appliance/runtime/roles.h"
 #include "appliance/sources/copy.h"
@@ -17,9 +17,9 @@ typedef struct Reading Reading;
 typedef struct {
     Process *process;
     GMutex lock;
-    GCond changed; /* `is_paused`, or a reading's `is_cancelled`. */
+    GCond changed; /* `is_paused`, or a reading's `order`. */
     bool is_paused;
-    Reading *readings[LEDGER_FEEDS_MAX];
+    GHashTable *readings; /* By the Pull's id. */
     Ranges *ranges;
 } Puller;
 
@@ -30,7 +30,7 @@ struct Reading {
     Pb__Pull *pull;
     Pb__Mark *reached;
     unsigned failures; /* In a row. */
-    bool is_cancelled;
+    Pb__Pace__Order order;
 };
 
 typedef struct {
@@ -58,17 +58,30 @@ static void reading_clear(void *data) {
     message_free(reading->reached);
 }
 
-/* Waits at least until `not_before_us`, and while memctl says so. False if the reading is cancelled. */
-static bool await_turn(Reading *reading, int64_t not_before_us) {
+static StreamLedger *reading_cells(const Reading *reading) {
+    return &process_ledger(reading->puller->process)->streams[reading->pull->place % LEDGER_STREAMS_MAX];
+}
+
+static bool is_wanted(const Reading *reading) {
+    return reading->order != PB__PACE__ORDER__END;
+}
+
+static bool must_wait(const Reading *reading, bool has_rows) {
+    return reading->puller->is_paused || (has_rows && reading->order == PB__PACE__ORDER__WAIT);
+}
+
+/* Waits at least until `not_before_us`, and while memctl or the store says so. False if the reading has been
+ * ended. */
+static bool await_turn(Reading *reading, int64_t not_before_us, bool has_rows) {
     Puller *puller = reading->puller;
     g_mutex_lock(&puller->lock);
-    while (!reading->is_cancelled && g_get_monotonic_time() < not_before_us)
+    while (is_wanted(reading) && g_get_monotonic_time() < not_before_us)
         g_cond_wait_until(&puller->changed, &puller->lock, not_before_us);
-    while (!reading->is_cancelled && puller->is_paused)
+    while (is_wanted(reading) && must_wait(reading, has_rows))
         g_cond_wait(&puller->changed, &puller->lock);
-    bool is_wanted = !reading->is_cancelled;
+    bool goes_on = is_wanted(reading);
     g_mutex_unlock(&puller->lock);
-    return is_wanted;
+    return goes_on;
 }
 
 static void send_append(Reading *reading, Slice chunks, const Pb__Mark *resolved, Pb__Problem *problem) {
@@ -83,12 +96,13 @@ static void send_append(Reading *reading, Slice chunks, const Pb__Mark *resolved
 static bool deliver(void *context, Slice chunks, const Pb__Mark *resolved) {
     Reading *reading = context;
     do {
-        if (!await_turn(reading, 0))
+        if (!await_turn(reading, 0, chunks.size > 0))
             return false;
     } while (!process_await_room(reading->puller->process, ROLE_STORE));
     send_append(reading, chunks, resolved, NULL);
     if (resolved != NULL)
         message_replace(&reading->reached, resolved);
+    ledger_add(&reading_cells(reading)->sent_bytes, chunks.size);
     ledger_set(source_reached(reading->puller, reading->feed), true);
     reading->failures = 0;
     return true;
@@ -98,9 +112,9 @@ static bool deliver(void *context, Slice chunks, const Pb__Mark *resolved) {
 static bool follow_once(Reading *reading) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Pb__Mark) after = message_copy(reading->reached);
-    StreamOutput output = {.deliver = deliver, .context = reading};
+    StreamOutput output = {.deliver = deliver, .context = reading, .cells = reading_cells(reading)};
     source_follow(reading->pull->source_uri, after, spool_folder(reading->puller), &output, &error);
-    if (!await_turn(reading, 0))
+    if (!await_turn(reading, 0, false))
         return false;
     refuse_if_never_reached(reading->puller, reading->feed, error);
     Pb__Problem problem = problem_of(error);
@@ -110,7 +124,7 @@ static bool follow_once(Reading *reading) {
     int64_t wait_ms = MIN(backoff_ms(reading->failures), RECONNECT_WAIT_MAX_MS);
     reading->failures++;
     g_warning("connecting again in %" PRId64 " ms: %s", wait_ms, error->message);
-    return await_turn(reading, g_get_monotonic_time() + wait_ms * G_TIME_SPAN_MILLISECOND);
+    return await_turn(reading, g_get_monotonic_time() + wait_ms * G_TIME_SPAN_MILLISECOND, false);
 }
 
 static void *follow(void *data) {
@@ -120,24 +134,36 @@ static void *follow(void *data) {
     return NULL;
 }
 
-static void cancel(Puller *puller, uint32_t feed) {
-    Reading *reading = g_steal_pointer(&puller->readings[feed]);
-    if (reading == NULL)
-        return;
+static void set_order(Reading *reading, Pb__Pace__Order order) {
+    Puller *puller = reading->puller;
     g_mutex_lock(&puller->lock);
-    reading->is_cancelled = true;
+    reading->order = order;
     g_cond_broadcast(&puller->changed);
     g_mutex_unlock(&puller->lock);
+}
+
+static void cancel(void *reading) {
+    set_order(reading, PB__PACE__ORDER__END);
     g_atomic_rc_box_release_full(reading, reading_clear);
 }
 
 static void on_pull(Puller *puller, uint32_t feed, const Pb__Pull *pull) {
-    cancel(puller, feed);
     Reading *reading = g_atomic_rc_box_new0(Reading);
-    *reading = (Reading){
-        .puller = puller, .feed = feed, .pull = message_copy(pull), .reached = message_copy(pull->after)};
-    puller->readings[feed] = reading;
+    *reading = (Reading){.puller = puller,
+                         .feed = feed,
+                         .pull = message_copy(pull),
+                         .reached = message_copy(pull->after),
+                         .order = pull->waits ? PB__PACE__ORDER__WAIT : PB__PACE__ORDER__READ};
+    g_hash_table_replace(puller->readings, &reading->pull->id, reading);
     g_thread_unref(g_thread_new("follow", follow, g_atomic_rc_box_acquire(reading)));
+}
+
+static void on_pace(Puller *puller, const Pb__Pace *pace) {
+    Reading *reading = g_hash_table_lookup(puller->readings, &pace->pull);
+    if (pace->order == PB__PACE__ORDER__END)
+        g_hash_table_remove(puller->readings, &pace->pull);
+    else if (reading != NULL)
+        set_order(reading, pace->order);
 }
 
 static Pb__Mark *find_start(const Puller *puller, const Pb__Locate *request, Pb__Located *located,
@@ -188,6 +214,8 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
     (void)body;
     if (control->message_case == PB__CONTROL__MESSAGE_PULL)
         on_pull(role, control->feed, control->pull);
+    else if (control->message_case == PB__CONTROL__MESSAGE_PACE)
+        on_pace(role, control->pace);
     else if (control->message_case == PB__CONTROL__MESSAGE_LOCATE)
         answer_on_thread(role, control, locate);
     else if (control->message_case == PB__CONTROL__MESSAGE_COPY_READ)
@@ -197,8 +225,8 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
 }
 
 static void on_link(void *role, Role peer) {
-    for (uint32_t feed = 0; feed < LEDGER_FEEDS_MAX && peer == ROLE_STORE; feed++)
-        cancel(role, feed);
+    if (peer == ROLE_STORE)
+        g_hash_table_remove_all(((Puller *)role)->readings);
     if (peer == ROLE_COLLECTOR)
         ranges_cancel_all(((Puller *)role)->ranges);
 }
@@ -213,6 +241,7 @@ static void on_tick(void *role) {
 void puller_main(Process *process) {
     static Puller puller; /* Its threads outlive this call. */
     puller.process = process;
+    puller.readings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, cancel);
     puller.ranges = ranges_new(process);
     process_run(process, &(RoleHandlers){.on_message = on_message, .on_link = on_link, .on_tick = on_tick},
                 &puller);

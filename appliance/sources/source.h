@@ -2,22 +2,29 @@
 #pragma once
 
 #include "proto/message.h"
+#include "shm/ledger.h"
 
 typedef struct {
     /* Takes a batch of chunks, and the mark that covers them or NULL. It may block while the store is behind.
      * False asks the source to stop. */
     bool (*deliver)(void *context, Slice chunks, const Pb__Mark *resolved);
     void *context;
+    StreamLedger *cells; /* Only source_follow needs them. */
 } StreamOutput;
 
 /* Without I/O to the source: whether the URI and the start position (may be empty) are well formed. */
 bool source_validate(const char *uri, const char *start_at, GError **error);
+
+/* The way to the source, apart from the account: its address, and how the connection is secured. Only
+ * changefeeds with the same route share a connection. NULL for a bad URI; the caller frees it. */
+char *source_route(const char *uri);
 
 /* Checks the source's settings, and finds where a changefeed starts and where the source ends now. With a
  * checkpoint from another server, the start is that checkpoint's place on this one. */
 Pb__Mark *source_locate(const Pb__Locate *locate, const char *spool_folder, uint64_t *end_ts, GError **error);
 
 /* Delivers everything after the mark until an error, before which it has delivered every whole transaction.
+ * The first delivery is a mark without rows, and shows that the source has accepted the URI and `after`.
  * After a passing error it can be called again with the last mark. */
 void source_follow(const char *uri, const Pb__Mark *after, const char *spool_folder,
                    const StreamOutput *output, GError **error);

@@ -1,37 +1,19 @@
 /* The store role: owns RocksDB, tells the puller what to read, announces what has come, and answers scans. */
 #include "appliance/runtime/roles.h"
-#include "store/event_store.h"
+#include "appliance/store/announce.h"
+#include "appliance/store/disk_cap.h"
+#include "appliance/store/pulls.h"
+#include "appliance/store/subscriptions.h"
+
+#include <errno.h>
+#include <sys/timerfd.h>
 
 enum {
-    ANNOUNCE_INTERVAL_MS = 250, /* Also when nothing is new, so that a lost Advance shows. */
     COLLECT_INTERVAL_MS = 2000,
     REPLY_KEEP_BYTES = 8 << 20,
 };
 
-typedef struct {
-    uint32_t index;
-    Stream *stream;
-    char *source_uri;
-    uint64_t pull_id;
-    Pb__Problem *problem;
-    uint64_t epoch; /* 0 while the broker knows of no subscription. */
-    uint64_t seq;
-    uint64_t listed_after_ts;
-    int64_t announce_due_ms;
-} Subscription;
-
-typedef struct {
-    Process *process;
-    EventStore *events;
-    Subscription *subscriptions[LEDGER_FEEDS_MAX];
-    GPtrArray *all; /* The same, without gaps. */
-    Buffer reply;
-    int64_t collect_due_ms;
-} Store;
-
-/* After a failed write, memory and disk may disagree, so this process ends either way. For a passing fault
- * its successor tries again, with the supervisor's back-off. */
-G_NORETURN static void give_up(Store *store, const GError *error) {
+void store_give_up(Store *store, const GError *error) {
     if (error_is(error, RF_ERROR_PASSING))
         g_warning("%s", error->message);
     else
@@ -39,85 +21,47 @@ G_NORETURN static void give_up(Store *store, const GError *error) {
     _Exit(EXIT_FAILURE);
 }
 
-static void start_pull(Store *store, Subscription *subscription) {
-    g_autoptr(GError) error = NULL;
-    if (!stream_rewind(subscription->stream, &error))
-        give_up(store, error);
-    g_clear_pointer(&subscription->problem, message_free);
-    /* The clock tells this Pull from those of an earlier store, whose chunks may still come. */
-    subscription->pull_id = MAX((uint64_t)g_get_monotonic_time(), subscription->pull_id + 1);
-    Pb__Pull pull = PB__PULL__INIT;
-    pull.id = subscription->pull_id;
-    pull.source_uri = subscription->source_uri;
-    pull.after = (Pb__Mark *)stream_resolved(subscription->stream);
-    process_send(store->process, ROLE_PULLER, CONTROL(subscription->index, PULL, pull, &pull));
+static void observe_since(LedgerHistogram *histogram, int64_t start_us) {
+    ledger_observe(histogram, (uint64_t)(g_get_monotonic_time() - start_us));
 }
 
-static void announce(Store *store, Subscription *subscription) {
-    g_auto(SpanList) spans = {0};
-    if (subscription->seq == 0)
-        stream_list_spans(subscription->stream, subscription->listed_after_ts, &spans);
-    else
-        stream_list_changed_spans(subscription->stream, &spans);
-    Pb__Advance advance = PB__ADVANCE__INIT;
-    advance.epoch = subscription->epoch;
-    advance.seq = ++subscription->seq;
-    advance.resolved = (Pb__Mark *)stream_resolved(subscription->stream);
-    advance.spans = span_list_field(&spans, &advance.n_spans);
-    advance.problem = subscription->problem;
-    process_send(store->process, ROLE_BROKER, CONTROL(subscription->index, ADVANCE, advance, &advance));
-    subscription->announce_due_ms = process_now_ms(store->process) + ANNOUNCE_INTERVAL_MS;
-}
-
-static Subscription *subscription_at(Store *store, uint32_t index) {
-    if (store->subscriptions[index] == NULL) {
-        store->subscriptions[index] = g_new0(Subscription, 1);
-        store->subscriptions[index]->index = index;
-        g_ptr_array_add(store->all, store->subscriptions[index]);
-    }
-    return store->subscriptions[index];
-}
-
-static void on_subscribe(Store *store, uint32_t index, const Pb__Subscribe *subscribe) {
-    Subscription *subscription = subscription_at(store, index);
-    g_autoptr(GError) error = NULL;
-    bool is_new = false;
-    subscription->stream =
-        event_store_stream(store->events, subscribe->changefeed_id, subscribe->checkpoint, &is_new, &error);
-    if (subscription->stream == NULL)
-        give_up(store, error);
-    subscription->epoch = subscribe->epoch;
-    subscription->seq = 0;
-    subscription->listed_after_ts = subscribe->checkpoint->ts;
-    subscription->announce_due_ms = 0;
-    /* The address may lead to the old server again. */
-    bool met_other_server =
-        subscription->problem != NULL && subscription->problem->code == RF_ERROR_NEW_SERVER;
-    if (is_new || met_other_server || g_strcmp0(subscription->source_uri, subscribe->source_uri) != 0) {
-        g_free(subscription->source_uri);
-        subscription->source_uri = g_strdup(subscribe->source_uri);
-        start_pull(store, subscription);
-    }
-}
-
-static void on_append(Store *store, Subscription *subscription, const Pb__Append *append, Slice chunks) {
-    if (append->pull != subscription->pull_id)
+static void on_append(Store *store, const Pb__Append *append, Slice chunks) {
+    Pull *pull = pulls_find(store, append->pull);
+    if (pull == NULL)
         return;
+    if (append->problem != NULL) {
+        pull_on_problem(store, pull, append->problem);
+        return;
+    }
     g_autoptr(GError) error = NULL;
-    bool has_content = chunks.size > 0 || append->resolved != NULL;
-    if (has_content && !stream_append(subscription->stream, chunks, append->resolved, &error))
-        give_up(store, error);
-    message_replace(&subscription->problem, append->problem);
-    if (append->resolved != NULL || append->problem != NULL)
-        subscription->announce_due_ms = 0;
+    int64_t start_us = g_get_monotonic_time();
+    if (!stream_append(pull->stream, chunks, append->resolved, &error))
+        store_give_up(store, error);
+    if (chunks.size > 0) {
+        observe_since(&process_ledger(store->process)->store_write_time, start_us);
+        disk_cap_on_rows(store, pull);
+    }
+    if (append->resolved != NULL)
+        pull_on_mark(store, pull);
 }
 
+static bool read_scan(Store *store, const Subscription *subscription, const Pb__Scan *scan, Position *horizon,
+                      GError **error) {
+    if (subscription->pull == NULL)
+        return fail_as(error, RF_ERROR_PASSING, "the store has ended the changefeed's subscription");
+    int64_t start_us = g_get_monotonic_time();
+    bool is_read = stream_scan(subscription->pull->stream, scan, &store->reply, horizon, error);
+    observe_since(&process_ledger(store->process)->store_read_time, start_us);
+    return is_read;
+}
+
+/* Every scan is answered: the broker has only a few under way, for all changefeeds. */
 static void on_scan(Store *store, const Subscription *subscription, const Pb__Scan *scan) {
     g_autoptr(GError) error = NULL;
     Position horizon = {0, 0};
     Pb__Problem problem;
     Pb__Scanned scanned = PB__SCANNED__INIT;
-    if (!stream_scan(subscription->stream, scan, &store->reply, &horizon, &error)) {
+    if (!read_scan(store, subscription, scan, &horizon, &error)) {
         problem = problem_of(error);
         scanned.problem = &problem;
         store->reply.size = 0;
@@ -131,71 +75,112 @@ static void on_scan(Store *store, const Subscription *subscription, const Pb__Sc
     buffer_reset(&store->reply, REPLY_KEEP_BYTES);
 }
 
-static void on_checkpoint(Store *store, const Subscription *subscription, uint64_t ts) {
-    g_autoptr(GError) error = NULL;
-    if (!stream_raise_floor(subscription->stream, ts, &error))
-        give_up(store, error);
-}
-
 static void on_message(void *role, const Pb__Control *control, Slice body) {
     Store *store = role;
-    Subscription *subscription = store->subscriptions[control->feed];
-    if (control->message_case == PB__CONTROL__MESSAGE_PRESSURE && control->pressure->high)
-        event_store_flush(store->events);
-    else if (control->message_case == PB__CONTROL__MESSAGE_SUBSCRIBE)
-        on_subscribe(store, control->feed, control->subscribe);
-    else if (subscription == NULL)
-        return;
-    else if (control->message_case == PB__CONTROL__MESSAGE_APPEND)
-        on_append(store, subscription, control->append, body);
-    else if (control->message_case == PB__CONTROL__MESSAGE_SCAN)
+    Subscription *subscription = &store->subscriptions[control->feed];
+    switch (control->message_case) {
+    case PB__CONTROL__MESSAGE_APPEND:
+        on_append(store, control->append, body);
+        break;
+    case PB__CONTROL__MESSAGE_SCAN:
         on_scan(store, subscription, control->scan);
-    else if (control->message_case == PB__CONTROL__MESSAGE_CHECKPOINT)
-        on_checkpoint(store, subscription, control->checkpoint->ts);
+        break;
+    case PB__CONTROL__MESSAGE_SUBSCRIBE:
+        subscription_on_subscribe(store, subscription, control->subscribe);
+        break;
+    case PB__CONTROL__MESSAGE_CHECKPOINT:
+        subscription_on_checkpoint(store, subscription, control->checkpoint->ts);
+        break;
+    case PB__CONTROL__MESSAGE_ROSTER:
+        subscriptions_on_roster(store, control->roster);
+        break;
+    case PB__CONTROL__MESSAGE_PRESSURE:
+        if (control->pressure->high)
+            event_store_flush(store->events);
+        break;
+    default:
+        break;
+    }
 }
 
 static void on_link(void *role, Role peer) {
     Store *store = role;
-    for (guint i = 0; i < store->all->len; i++) {
-        Subscription *subscription = store->all->pdata[i];
-        if (peer == ROLE_PULLER)
-            start_pull(store, subscription);
-        else if (peer == ROLE_BROKER)
-            subscription->epoch = 0;
-    }
+    for (guint i = 0; i < store->pulls->len && peer == ROLE_PULLER; i++)
+        pull_start(store, store_pull(store, i));
+    for (size_t i = 0; i < LEDGER_FEEDS_MAX && peer == ROLE_BROKER; i++)
+        store->subscriptions[i].is_heard = false;
 }
 
 static void on_turn(void *role) {
     Store *store = role;
-    for (guint i = 0; i < store->all->len; i++) {
-        Subscription *subscription = store->all->pdata[i];
-        if (subscription->epoch != 0 && process_now_ms(store->process) >= subscription->announce_due_ms)
-            announce(store, subscription);
+    announce_due(store);
+    g_autoptr(GError) error = NULL;
+    if (!event_store_commit(store->events, &error))
+        store_give_up(store, error);
+}
+
+static void report_changefeed(const Store *store, const Subscription *subscription) {
+    FeedLedger *cells = &process_ledger(store->process)->feeds[subscription->index];
+    const Pull *pull = subscription->pull;
+    const Hold *hold = subscription_hold(store, subscription);
+    ledger_set(&cells->stream, pull == NULL ? 0 : pull->place + 1);
+    ledger_set(&cells->is_catching_up, pull != NULL && pull->is_catching_up);
+    ledger_set(&cells->waits_for_disk, pull != NULL && pull->is_waiting);
+    ledger_set(&cells->stored_bytes, hold == NULL ? 0 : hold_bytes(hold));
+    ledger_set(&cells->stored_as_of_us,
+               hold == NULL ? 0 : (uint64_t)stream_resolved(hold_stream(hold))->as_of_us);
+}
+
+static void report(Store *store) {
+    Ledger *ledger = process_ledger(store->process);
+    for (size_t i = 0; i < LEDGER_FEEDS_MAX; i++) {
+        if (store->subscriptions[i].changefeed_id != NULL)
+            report_changefeed(store, &store->subscriptions[i]);
     }
+    ledger_set(&ledger->stream_count, store->pulls->len);
+    ledger_set(&ledger->backlog_disk_bytes, event_store_backlog_bytes(store->events));
+    ledger_set(&ledger->roles[ROLE_STORE].held_bytes, event_store_memory_bytes(store->events));
+}
+
+static void collect_garbage(Store *store) {
+    g_autoptr(GError) error = NULL;
+    if (!event_store_collect_garbage(store->events, store->disk.cap, &error))
+        store_give_up(store, error);
+    ledger_set(&process_ledger(store->process)->store_disk_bytes, event_store_disk_bytes(store->events));
+    store->collect_due_ms = process_now_ms(store->process) + COLLECT_INTERVAL_MS;
 }
 
 static void on_tick(void *role) {
     Store *store = role;
-    Ledger *ledger = process_ledger(store->process);
-    uint64_t backlog_bytes = 0;
-    for (guint i = 0; i < store->all->len; i++) {
-        const Subscription *subscription = store->all->pdata[i];
-        backlog_bytes += stream_backlog_bytes(subscription->stream);
-    }
-    ledger_set(&ledger->backlog_disk_bytes, backlog_bytes);
-    ledger_set(&ledger->roles[ROLE_STORE].held_bytes, event_store_memory_bytes(store->events));
-    if (process_now_ms(store->process) >= store->collect_due_ms) {
-        store->collect_due_ms = process_now_ms(store->process) + COLLECT_INTERVAL_MS;
-        event_store_collect_garbage(store->events);
-    }
+    pulls_find_catching_up(store);
+    disk_cap_on_tick(store);
+    report(store);
+    if (process_now_ms(store->process) >= store->collect_due_ms)
+        collect_garbage(store);
+}
+
+static bool open_store(Store *store, GError **error) {
+    const Pb__Settings *settings = process_settings(store->process);
+    store->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (store->timer_fd < 0)
+        return fail(error, "the store could not make a timer: %s\nhint: Raise the limit on open files.",
+                    g_strerror(errno));
+    process_watch(store->process, store->timer_fd);
+    store->disk = (Disk){.cap = settings->disk_cap, .release_percent = settings->release_percent};
+    g_autofree char *path = g_build_filename(settings->data_dir, "store", NULL);
+    store->events = event_store_open(path, settings->store_buffer_bytes, error);
+    return store->events != NULL;
 }
 
 void store_main(Process *process) {
-    g_autofree char *path = g_build_filename(process_settings(process)->data_dir, "store", NULL);
+    static Store store;
+    store.process = process;
+    store.pulls = g_ptr_array_new();
+    for (uint32_t i = 0; i < LEDGER_FEEDS_MAX; i++)
+        store.subscriptions[i].index = i;
     g_autoptr(GError) failure = NULL;
-    Store store = {.process = process, .events = event_store_open(path, &failure), .all = g_ptr_array_new()};
-    if (store.events == NULL)
-        give_up(&store, failure);
+    if (!open_store(&store, &failure))
+        store_give_up(&store, failure);
     RoleHandlers handlers = {
         .on_message = on_message, .on_link = on_link, .on_tick = on_tick, .on_turn = on_turn};
     process_run(process, &handlers, &store);

@@ -5,7 +5,7 @@
 #include "proto/span.h"
 
 enum {
-    BATCH_BYTES = 512 << 10,
+    BATCH_BYTES = 256 << 10, /* Once mounted, a chunk must still fit into one scan. */
     BATCH_KEEP_BYTES = 4 * BATCH_BYTES,
     BATCH_TRANSACTIONS = 10000, /* So that marks also come while every row is left out. */
     KNOWN_TABLES_MAX = 4096,

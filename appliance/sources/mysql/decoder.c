@@ -90,6 +90,10 @@ bool decoder_has_format(const Decoder *decoder) {
     return decoder->has_format;
 }
 
+static bool has_passed_skipped(const Decoder *decoder) {
+    return decoder->skipped == NULL || gtid_set_covers(decoder->gtids, decoder->skipped);
+}
+
 Pb__Mark *decoder_mark(const Decoder *decoder) {
     g_autofree char *gtids = gtid_set_format(decoder->gtids);
     Pb__Mark mark = *decoder->from;
@@ -99,6 +103,8 @@ Pb__Mark *decoder_mark(const Decoder *decoder) {
     mark.offset = decoder->marked_offset;
     mark.file_created = decoder->file_created;
     mark.gtids = gtids;
+    if (has_passed_skipped(decoder)) /* From here on, it reads what any other changefeed would. */
+        mark.skip_gtids = "";
     mark.has_anonymous = decoder->has_anonymous;
     mark.reread_ts = transactions_oldest_prepared_ts(decoder->transactions);
     return message_copy(&mark);
@@ -181,7 +187,7 @@ static bool read_mariadb_gtid(const BinlogEvent *event, Gtid *gtid, bool *is_sta
 }
 
 static bool is_skipped(Decoder *decoder) {
-    if (decoder->skipped != NULL && gtid_set_covers(decoder->gtids, decoder->skipped))
+    if (has_passed_skipped(decoder))
         g_clear_pointer(&decoder->skipped, gtid_set_free);
     return decoder->skipped != NULL && gtid_set_contains(decoder->skipped, &decoder->gtid);
 }
