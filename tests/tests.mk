@@ -31,8 +31,14 @@ demo: $(PROGRAM) | packages-servers
 soak: $(PROGRAM) | packages-servers
 	@$(WITH_HARNESS) tests/system/soak.py $(ARGS)
 
-bench: $(PROGRAM) | packages-bench
-	@$(WITH_HARNESS) tests/bench/race.py $(ARGS)
+$(BUILD)/link-speed: $(BUILD)/objects/tests/bench/link_speed.o $(BUILD)/libringfeed.a
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+bench: $(PROGRAM) $(BUILD)/link-speed | packages-bench
+	@LINK_SPEED=$(abspath $(BUILD)/link-speed) $(WITH_HARNESS) tests/bench/bench.py $(ARGS)
+
+-include $(wildcard $(BUILD)/objects/tests/bench/*.d)
 
 mysql:
 	@.ci/install-mysql $(MYSQL_PREFIX)

@@ -1,7 +1,6 @@
 """The server's own replica, as the peer for speed."""
 
 from harness import PASSWORD, USER
-from pymysql.cursors import DictCursor
 
 LIMIT_S = 3600
 
@@ -41,19 +40,7 @@ class NativeReplica:
         self._target.sql("START REPLICA")
         self._wait_for(self._source.position())
 
-    def apply_until(self, end):
-        self._target.sql(f"START REPLICA UNTIL {self._word}_LOG_FILE='{end.file}', {self._word}_LOG_POS={end.offset}")
-        self._wait_for(end)
-
     def _wait_for(self, end):
         events = self._target.value(f"SELECT {self._word}_POS_WAIT('{end.file}', {end.offset}, {LIMIT_S})")
-        # The wait also gives NULL when the replica stops at its UNTIL position.
-        if (events is None or events < 0) and self._applied() != end:
+        if events is None or events < 0:
             raise RuntimeError(f"the replica did not reach {end}:\n{self._target.log[-2000:]}")
-
-    def _applied(self):
-        with self._target.connect(cursorclass=DictCursor) as db, db.cursor() as cursor:
-            cursor.execute("SHOW REPLICA STATUS")
-            status = cursor.fetchone()
-        word = self._word.title()
-        return status[f"Relay_{word}_Log_File"], status[f"Exec_{word}_Log_Pos"]

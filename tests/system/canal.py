@@ -29,7 +29,8 @@ def _comparable(kind, text):
 
 
 def _row(message, image):
-    return {name: _comparable(message["mysqlType"][name].split()[0], value) for name, value in message[image][0].items()}
+    types = message["mysqlType"]
+    return {name: _comparable(types[name].split()[0], value) for name, value in message[image][0].items()}
 
 
 def _frozen(rows):
