@@ -1,10 +1,14 @@
 #include "sinks/codec/canal_column.h"
 
 #include "proto/float_text.h"
+#include "proto/json_patch.h"
 #include "proto/json_text.h"
 #include "proto/utf8.h"
 #include "sinks/codec/column_text.h"
 #include "sinks/codec/json_string.h"
+
+#define DIFF_HINT                                                                                            \
+    "hint: Set binlog_row_value_options='' on the source, and start a new changefeed after that."
 
 /* The codes of java.sql.Types. */
 typedef enum {
@@ -99,16 +103,19 @@ static bool fail_value(const CanalColumn *column, GError **error) {
                 column->name);
 }
 
+static bool fail_text(const CanalColumn *column, const char *charset, GError **error) {
+    g_autofree char *what = g_strconcat("column ", column->name, NULL);
+    return codec_fail_invalid_text(error, what, charset);
+}
+
 static bool add_text(Encoder *encoder, const CanalColumn *column, Slice text, GError **error) {
     if (column->keeps_ascii && json_string_add_if_plain(&encoder->out, text))
         return true;
     if (!charset_is_utf8(column->charset) || !utf8_is_valid(text)) {
         encoder->scratch.size = 0;
         if (!charset_decode(column->decoder, text, &encoder->scratch) &&
-            !encoder->codec->replaces_invalid_text) {
-            g_autofree char *what = g_strconcat("column ", column->name, NULL);
-            return codec_fail_invalid_text(error, what, charset_name(column->charset));
-        }
+            !encoder->codec->replaces_invalid_text)
+            return fail_text(column, charset_name(column->charset), error);
         text = buffer_slice(&encoder->scratch);
     }
     json_string_add(&encoder->out, text);
@@ -128,20 +135,24 @@ static bool add_bytes(Encoder *encoder, const CanalColumn *column, Slice bytes, 
     return is_vector || fail_value(column, error);
 }
 
-static bool add_document(Encoder *encoder, const CanalColumn *column, Slice document, GError **error) {
+static bool add_document(Encoder *encoder, const CanalColumn *column, Slice document, Slice diffs,
+                         GError **error) {
     JsonValue root;
     if (!json_binary_open(document, &root))
         return fail_value(column, error);
     encoder->scratch.size = 0;
-    json_text_add(&root, &encoder->scratch);
+    if (diffs.size == 0)
+        json_text_add(&root, &encoder->scratch);
+    else if (!json_patch_add_text(&root, diffs, &encoder->scratch))
+        return fail(error, "a JSON diff of column %s does not fit the old document\n" DIFF_HINT,
+                    column->name);
     Slice text = buffer_slice(&encoder->scratch);
     if (utf8_is_valid(text)) {
         json_string_add(&encoder->out, text);
         return true;
     }
-    g_autofree char *what = g_strconcat("column ", column->name, NULL);
     if (!encoder->codec->replaces_invalid_text)
-        return codec_fail_invalid_text(error, what, "utf8mb4");
+        return fail_text(column, "utf8mb4", error);
     json_string_add_mended(&encoder->out, buffer_text(&encoder->scratch));
     return true;
 }
@@ -165,7 +176,8 @@ static void add_scalar(Encoder *encoder, const CanalColumn *column, const Cell *
     buffer_add_byte(out, '"');
 }
 
-bool canal_add_value(Encoder *encoder, const CanalColumn *column, const Cell *cell, GError **error) {
+bool canal_add_value(Encoder *encoder, const CanalColumn *column, const Cell *cell, const Cell *old,
+                     GError **error) {
     switch (cell->kind) {
     case CELL_NULL:
         buffer_add_text(&encoder->out, "null");
@@ -173,13 +185,12 @@ bool canal_add_value(Encoder *encoder, const CanalColumn *column, const Cell *ce
     case CELL_BYTES:
         return add_bytes(encoder, column, cell->bytes, error);
     case CELL_JSON:
-        return add_document(encoder, column, cell->bytes, error);
+        return add_document(encoder, column, cell->bytes, slice_of(NULL, 0), error);
     case CELL_JSON_DIFF:
-        return fail(
-            error,
-            "an update of column %s was logged as a JSON diff, which canal-json cannot express\n"
-            "hint: Set binlog_row_value_options='' on the source, and start a new changefeed after that.",
-            column->name);
+        if (old->kind == CELL_JSON)
+            return add_document(encoder, column, old->bytes, cell->bytes, error);
+        return fail(error, "column %s was logged as a JSON diff, without the old document\n" DIFF_HINT,
+                    column->name);
     default:
         add_scalar(encoder, column, cell);
         return true;

@@ -28,5 +28,6 @@ static inline int canal_sql_type(const CanalColumn *column, const Cell *cell) {
     return is_larger ? column->larger_sql_type : column->sql_type;
 }
 
-/* Appends a string or null. The cell is not absent. */
-bool canal_add_value(Encoder *encoder, const CanalColumn *column, const Cell *cell, GError **error);
+/* Appends a string or null. The cell is not absent. `old` is what a JSON diff applies to. */
+bool canal_add_value(Encoder *encoder, const CanalColumn *column, const Cell *cell, const Cell *old,
+                     GError **error);

@@ -118,7 +118,8 @@ static bool read_update(CanalTable *table, const Row *row) {
         !image_read(row->after, table->data_cells, table->column_count))
         return false;
     for (size_t i = 0; i < table->column_count; i++) {
-        if (table->data_cells[i].kind == CELL_ABSENT)
+        const Cell *cell = &table->data_cells[i];
+        if (cell->kind == CELL_ABSENT || (cell->kind == CELL_JSON_DIFF && cell->bytes.size == 0))
             table->data_cells[i] = table->old_cells[i];
     }
     return true;
@@ -152,7 +153,7 @@ static bool add_image(Encoder *encoder, const CanalTable *table, const Cell *cel
             (unless_in != NULL && slice_equal(cells[i].whole, unless_in[i].whole)))
             continue;
         buffer_add_slice(out, buffer_slice(&table->columns[i].key));
-        if (!canal_add_value(encoder, &table->columns[i], &cells[i], error))
+        if (!canal_add_value(encoder, &table->columns[i], &cells[i], &table->old_cells[i], error))
             return false;
         buffer_add_byte(out, ',');
     }

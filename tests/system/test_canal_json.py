@@ -1,5 +1,8 @@
 """What stdout://?protocol=canal-json prints."""
 
+import json
+import random
+
 import pytest
 from canal import URI, assert_rebuilds, parse, print_to
 from column_types import COLUMN_TYPES, SQL_MODE
@@ -124,13 +127,27 @@ def test_invalid_text_stops_until_it_may_be_replaced(source, printer):
 
 
 @pytest.mark.flavors("mysql")
-def test_a_json_diff_stops(source, printer):
+def test_json_diffs_give_the_whole_document(source, printer):
     follower = printer()
-    run_script(source, """
-        CREATE TABLE t (id INT PRIMARY KEY, v JSON);
-        INSERT INTO t VALUES (1, JSON_OBJECT('a', 1, 'b', REPEAT('x', 200)));
-        SET binlog_row_value_options = PARTIAL_JSON;
-        UPDATE t SET v = JSON_SET(v, '$.a', 2)""")
+    document = json.dumps({"pad": "x" * 2000, "a": [1, [2, 3], {"b": 4}], 'odd "key"\n': {"é": [5]}, "": 6})
+    legs = [".a", ".b", ".zz", ".é", '.""', r'."odd \"key\"\n"', "[0]", "[1]", "[7]", "[last]", "[last-1]", "[last-5]"]
+    dice = random.Random(1)
+
+    def change(value):
+        path = "$" + dice.choice(legs[:6]) + "".join(dice.choices(legs, k=dice.randrange(3)))
+        function = dice.choice(["SET", "SET", "REPLACE", "REMOVE"])
+        new = dice.choice(["1.5", "'text'", "NULL", "JSON_ARRAY(1, 2)", "JSON_OBJECT('b', 1)"])
+        return f"JSON_{function}({value}, '{path}'{'' if function == 'REMOVE' else ', ' + new})"
+
+    rows = range(300)
+    source.sql("CREATE DATABASE d", "USE d", "SET sql_mode = NO_BACKSLASH_ESCAPES",
+               "CREATE TABLE t (id INT PRIMARY KEY, v JSON, untouched JSON)",
+               "INSERT INTO t VALUES " + ",".join(f"({row}, '{document}', '[1]')" for row in rows),
+               "SET binlog_row_value_options = PARTIAL_JSON", "BEGIN",
+               *(f"UPDATE t SET v = {change(change(change('v')))} WHERE id = {row}" for row in rows), "COMMIT")
+    assert_rebuilds(follower.printed(), source, "d")
+    source.sql("SET binlog_row_value_options = PARTIAL_JSON, binlog_row_image = MINIMAL",
+               "UPDATE d.t SET v = JSON_SET(v, '$.b', 'new')")
     assert "column v was logged as a JSON diff" in follower.expect_failure()
 
 
