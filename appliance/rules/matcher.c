@@ -4,6 +4,7 @@
 
 typedef struct {
     GRegex *regex; /* NULL matches every name. */
+    char *name; /* NULL unless it is spelled out in full. */
 } Part;
 
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
     const char *next;
     bool case_sensitive;
     GError **error;
+    GString *literals; /* The characters of this part that stand for themselves. */
+    bool has_wildcard;
 } Parser;
 
 static bool is_bare(char letter) {
@@ -29,6 +32,7 @@ static bool is_bare(char letter) {
 /* Moves one character from the rule to the pattern, where it stands for itself. */
 static void take_literal(Parser *parser, GString *pattern) {
     g_string_append_printf(pattern, "\\x{%x}", g_utf8_get_char(parser->next));
+    g_string_append_unichar(parser->literals, g_utf8_get_char(parser->next));
     parser->next = g_utf8_next_char(parser->next);
 }
 
@@ -67,6 +71,7 @@ static bool take_class(Parser *parser, GString *pattern) {
 
 static bool take_wildcard(Parser *parser, GString *pattern) {
     char letter = *parser->next;
+    parser->has_wildcard |= letter == '[' || letter == '*' || letter == '?';
     if (letter == '\\')
         return take_escape(parser, pattern);
     if (letter == '[')
@@ -116,6 +121,8 @@ static bool parse_part(Parser *parser, Part *part) {
     g_autoptr(GString) pattern = g_string_new(NULL);
     char opening = *parser->next;
     bool is_regex = opening == '/';
+    g_string_truncate(parser->literals, 0);
+    parser->has_wildcard = is_regex;
     bool taken = is_regex                           ? take_regex(parser, pattern)
                  : opening == '"' || opening == '`' ? take_quoted(parser, pattern)
                                                     : take_wildcards(parser, pattern);
@@ -125,6 +132,8 @@ static bool parse_part(Parser *parser, Part *part) {
         return fail(parser->error, "a name is missing");
     if (strcmp(pattern->str, ".*") == 0)
         return true;
+    if (!parser->has_wildcard)
+        part->name = g_strdup(parser->literals->str);
     if (!is_regex)
         g_string_append(g_string_prepend(pattern, "\\A"), "\\z");
     GRegexCompileFlags flags = G_REGEX_DOTALL | (parser->case_sensitive ? 0 : G_REGEX_CASELESS);
@@ -153,6 +162,8 @@ static void clear_rule(void *element) {
     Rule *rule = element;
     g_clear_pointer(&rule->first.regex, g_regex_unref);
     g_clear_pointer(&rule->table.regex, g_regex_unref);
+    g_free(rule->first.name);
+    g_free(rule->table.name);
 }
 
 static bool add_rule(Matcher *matcher, const char *text, bool has_table, bool case_sensitive,
@@ -163,7 +174,8 @@ static bool add_rule(Matcher *matcher, const char *text, bool has_table, bool ca
     if (*line == '\0' || *line == '#')
         return true;
     g_array_set_size(matcher->rules, matcher->rules->len + 1);
-    Parser parser = {.next = line, .case_sensitive = case_sensitive, .error = error};
+    g_autoptr(GString) literals = g_string_new(NULL);
+    Parser parser = {.next = line, .literals = literals, .case_sensitive = case_sensitive, .error = error};
     if (parse_rule(&parser, has_table, &g_array_index(matcher->rules, Rule, matcher->rules->len - 1)))
         return true;
     g_prefix_error(error, "the rule \"%s\" is not valid: ", line);
@@ -235,6 +247,34 @@ bool matcher_has_whole_database(const Matcher *matcher, const char *database) {
             return !rule->excludes;
     }
     return false;
+}
+
+bool matcher_has_every_table(const Matcher *matcher, const char *database) {
+    for (guint i = 0; i < matcher->rules->len; i++) {
+        const Rule *rule = rule_from_end(matcher, i);
+        if ((rule->excludes || rule->table.regex == NULL) && part_matches(&rule->first, database))
+            return !rule->excludes;
+    }
+    return false;
+}
+
+bool matcher_names_one_database(const Matcher *matcher) {
+    for (guint i = 0; i < matcher->rules->len; i++) {
+        const char *name = rule_from_end(matcher, i)->first.name;
+        if (name == NULL || g_strcmp0(name, rule_from_end(matcher, 0)->first.name) != 0)
+            return false;
+    }
+    return true;
+}
+
+void matcher_list_names(const Matcher *matcher, GPtrArray *databases, GPtrArray *tables) {
+    for (guint i = 0; i < matcher->rules->len; i++) {
+        const Rule *rule = rule_from_end(matcher, i);
+        if (rule->first.name != NULL)
+            g_ptr_array_add(databases, rule->first.name);
+        if (rule->table.name != NULL)
+            g_ptr_array_add(tables, rule->table.name);
+    }
 }
 
 bool matcher_has_column(const Matcher *matcher, const char *column) {

@@ -20,4 +20,10 @@ bool matcher_has_table(const Matcher *matcher, const char *database, const char 
 bool matcher_has_database(const Matcher *matcher, const char *database);
 /* Whether the rules take the database as a whole, as `db.*` does, whatever single tables they exclude. */
 bool matcher_has_whole_database(const Matcher *matcher, const char *database);
+/* Whether no rule can exclude any table of the database. */
+bool matcher_has_every_table(const Matcher *matcher, const char *database);
+/* Whether all its rules spell out the same database. */
+bool matcher_names_one_database(const Matcher *matcher);
+/* Adds the names that its rules spell out in full, which stay the matcher's. */
+void matcher_list_names(const Matcher *matcher, GPtrArray *databases, GPtrArray *tables);
 bool matcher_has_column(const Matcher *matcher, const char *column);

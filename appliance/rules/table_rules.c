@@ -125,7 +125,7 @@ bool table_rules_have_routes(const TableRules *rules) {
 
 void table_rules_route(const TableRules *rules, const char *database, const char *table,
                        char **target_database, char **target_table) {
-    for (guint i = 0; i < rules->routes->len; i++) {
+    for (guint i = 0; i < rules->routes->len && !database_is_internal(database); i++) {
         const Route *route = &g_array_index(rules->routes, Route, i);
         if (matcher_has_table(route->matcher, database, table)) {
             *target_database = fill_pattern(route->database, database, table);
@@ -148,12 +148,106 @@ char *table_rules_route_span(const TableRules *rules, const char *span) {
     return span_name(target_database, target_table);
 }
 
+static const Route *route_of_database(const TableRules *rules, const char *database) {
+    for (guint i = 0; i < rules->routes->len && database[0] != '\0' && !database_is_internal(database); i++) {
+        const Route *route = &g_array_index(rules->routes, Route, i);
+        if (strstr(route->database, TABLE_PLACE) == NULL && matcher_has_whole_database(route->matcher, database))
+            return route;
+    }
+    return NULL;
+}
+
 char *table_rules_route_database(const TableRules *rules, const char *database) {
+    const Route *route = route_of_database(rules, database);
+    return route == NULL ? g_strdup(database) : fill_pattern(route->database, database, "");
+}
+
+bool table_rules_share_database(const TableRules *rules, const char *database) {
+    const Route *own = route_of_database(rules, database);
+    if (own != NULL && strstr(own->database, SCHEMA_PLACE) == NULL && !matcher_names_one_database(own->matcher))
+        return true;
+    g_autofree char *target = table_rules_route_database(rules, database);
     for (guint i = 0; i < rules->routes->len; i++) {
         const Route *route = &g_array_index(rules->routes, Route, i);
-        if (strstr(route->database, TABLE_PLACE) == NULL &&
-            matcher_has_whole_database(route->matcher, database))
-            return fill_pattern(route->database, database, "");
+        g_autofree char *targets = fill_pattern(route->database, "*", "*");
+        if (route != own && !g_str_equal(route->database, SCHEMA_PLACE) && g_pattern_match_simple(targets, target))
+            return true;
     }
-    return g_strdup(database);
+    return false;
+}
+
+bool table_rules_mirror_database(const TableRules *rules, const char *database) {
+    for (guint i = 0; i < rules->routes->len; i++) {
+        if (matcher_has_database(g_array_index(rules->routes, Route, i).matcher, database))
+            return false;
+    }
+    return matcher_has_every_table(rules->filter, database) && !table_rules_share_database(rules, database);
+}
+
+/* Names that a routed table may have had. Routing them forward tells which it did have. */
+typedef struct {
+    GPtrArray *databases;
+    GPtrArray *tables;
+    GStringChunk *pieces;
+} Guesses;
+
+/* Guesses each piece of `name` that the pattern's first placeholder, or a later one, could stand for. */
+static bool guess_from(const char *pattern, const char *name, Guesses *guesses) {
+    while (*pattern != '{' && *pattern != '\0' && *pattern == *name) {
+        pattern++;
+        name++;
+    }
+    if (*pattern != '{')
+        return *pattern == *name;
+    bool is_database = g_str_has_prefix(pattern, SCHEMA_PLACE);
+    const char *rest = pattern + strlen(is_database ? SCHEMA_PLACE : TABLE_PLACE);
+    bool fits = false;
+    for (size_t size = strlen(name); size > 0; size--) {
+        if (guess_from(rest, name + size, guesses)) {
+            char *piece = g_string_chunk_insert_len(guesses->pieces, name, (gssize)size);
+            g_ptr_array_add(is_database ? guesses->databases : guesses->tables, piece);
+            fits = true;
+        }
+    }
+    return fits;
+}
+
+static char *try_guess(const TableRules *rules, const char *database, const char *table, const char *target) {
+    if (!table_rules_want_table(rules, database, table))
+        return NULL;
+    g_autofree char *span = span_name(database, table);
+    g_autofree char *routed = table_rules_route_span(rules, span);
+    return g_str_equal(routed, target) ? g_steal_pointer(&span) : NULL;
+}
+
+static char *try_guesses(const TableRules *rules, const Guesses *guesses, const char *target) {
+    char *found = NULL;
+    for (guint i = 0; found == NULL && i < guesses->databases->len; i++) {
+        for (guint n = 0; found == NULL && n < guesses->tables->len; n++)
+            found = try_guess(rules, guesses->databases->pdata[i], guesses->tables->pdata[n], target);
+    }
+    return found;
+}
+
+char *table_rules_find_source(const TableRules *rules, const char *target, const char *likely_database) {
+    g_autofree char *database = NULL;
+    g_autofree char *table = NULL;
+    if (!span_split(target, &database, &table))
+        return NULL;
+    for (guint i = 0; i < rules->routes->len; i++) {
+        const Route *route = &g_array_index(rules->routes, Route, i);
+        g_autoptr(GPtrArray) databases = g_ptr_array_new();
+        g_autoptr(GPtrArray) tables = g_ptr_array_new();
+        g_autoptr(GStringChunk) pieces = g_string_chunk_new(strlen(target));
+        Guesses guesses = {databases, tables, pieces};
+        if (likely_database != NULL)
+            g_ptr_array_add(databases, (char *)likely_database);
+        if (!guess_from(route->database, database, &guesses) || !guess_from(route->table, table, &guesses))
+            continue;
+        matcher_list_names(route->matcher, databases, tables);
+        char *found = try_guesses(rules, &guesses, target);
+        if (found != NULL)
+            return found;
+    }
+    return try_guess(rules, database, table, target);
 }

@@ -29,5 +29,13 @@ char *table_rules_route_span(const TableRules *rules, const char *span);
  * the whole database and does not depend on {table}. */
 char *table_rules_route_database(const TableRules *rules, const char *database);
 
+/* The sink's database of this name has all the tables of the source's, under their own names, and no more. */
+bool table_rules_mirror_database(const TableRules *rules, const char *database);
+/* Routes may bring another database's tables to where this one goes. */
+bool table_rules_share_database(const TableRules *rules, const char *database);
+/* The span of a wanted table that would go to `target`, or NULL. Where the routes do not tell its database,
+ * `likely_database` is tried first; it may be NULL. */
+char *table_rules_find_source(const TableRules *rules, const char *target, const char *likely_database);
+
 /* Checks a route's target-schema or target-table. */
 bool route_pattern_check(const char *pattern, GError **error);

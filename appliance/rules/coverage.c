@@ -1,0 +1,193 @@
+#include "appliance/rules/coverage.h"
+
+#include "proto/coverage.pb-c.h"
+#include "proto/span.h"
+
+enum {
+    COVERAGE_FORMAT = 1
+};
+
+/* Several eras may begin at one mark, each with a range of ordinals of its own. */
+#define ERA_ORDINALS (UINT64_C(1) << 32)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Coverage, message_free)
+
+typedef struct {
+    Pb__Era *stored;
+    TableRules *rules;
+} Era;
+
+struct Coverage {
+    GArray *eras; /* Never empty. */
+    bool has_changed;
+};
+
+static void era_clear(void *element) {
+    Era *era = element;
+    message_free(era->stored);
+    table_rules_free(era->rules);
+}
+
+static Era *era_at(const Coverage *coverage, guint index) {
+    return &g_array_index(coverage->eras, Era, index);
+}
+
+static Era *present_era(const Coverage *coverage) {
+    return era_at(coverage, coverage->eras->len - 1);
+}
+
+static Position start_of(const Era *era) {
+    return (Position){era->stored->ts, era->stored->ordinal};
+}
+
+static bool insert_era(Coverage *coverage, guint index, const Pb__Era *stored, GError **error) {
+    Era era = {.rules = table_rules_new(stored->config, error)};
+    if (era.rules == NULL)
+        return false;
+    era.stored = message_copy(stored);
+    g_array_insert_val(coverage->eras, index, era);
+    return true;
+}
+
+/* Only what decides on tables and their names, and the default in one spelling. */
+static Pb__Config table_part_of(const Pb__Config *config) {
+    Pb__Config part = PB__CONFIG__INIT;
+    if (config == NULL)
+        return part;
+    bool takes_all = config->n_rules == 1 && g_str_equal(config->rules[0], "*.*");
+    part.rules = config->rules;
+    part.n_rules = takes_all ? 0 : config->n_rules;
+    part.routes = config->routes;
+    part.n_routes = config->n_routes;
+    part.case_sensitive = config->case_sensitive && part.n_rules + part.n_routes > 0;
+    return part;
+}
+
+Coverage *coverage_new(const Pb__Config *config, GError **error) {
+    g_autoptr(Coverage) coverage = g_new0(Coverage, 1);
+    coverage->eras = g_array_new(false, false, sizeof(Era));
+    g_array_set_clear_func(coverage->eras, era_clear);
+    Pb__Config part = table_part_of(config);
+    Pb__Era era = PB__ERA__INIT;
+    era.config = &part;
+    return insert_era(coverage, 0, &era, error) ? g_steal_pointer(&coverage) : NULL;
+}
+
+void coverage_free(Coverage *coverage) {
+    if (coverage == NULL)
+        return;
+    g_array_unref(coverage->eras);
+    g_free(coverage);
+}
+
+static bool have_same_rules(const Era *left, const Era *right) {
+    g_auto(Buffer) packed_left = {0};
+    g_auto(Buffer) packed_right = {0};
+    message_pack(left->stored->config, &packed_left);
+    message_pack(right->stored->config, &packed_right);
+    return slice_equal(buffer_slice(&packed_left), buffer_slice(&packed_right));
+}
+
+static bool is_whole(const Pb__Coverage *record) {
+    for (size_t i = 0; i < record->n_eras; i++) {
+        if (record->eras[i]->config == NULL)
+            return false;
+    }
+    return record->n_eras > 0;
+}
+
+bool coverage_restore(Coverage *coverage, GBytes *stored, uint64_t checkpoint_ts, GError **error) {
+    gsize size = 0;
+    const uint8_t *bytes = g_bytes_get_data(stored, &size);
+    g_autoptr(Pb__Coverage) record = pb__coverage__unpack(NULL, size, bytes);
+    if (record != NULL && record->format > COVERAGE_FORMAT)
+        return fail(error,
+                    "the record of its table rules has format %u, and this ringfeed reads up to %d\n"
+                    "hint: Run the newer ringfeed that wrote it.",
+                    record->format, COVERAGE_FORMAT);
+    if (record == NULL || !is_whole(record))
+        return fail(error, "the record of its table rules is damaged\n"
+                           "hint: Copy the data again, under a new --changefeed-id.");
+    for (size_t i = 0; i < record->n_eras; i++) {
+        bool is_over = i + 1 < record->n_eras && record->eras[i + 1]->ts < checkpoint_ts;
+        if (!is_over && !insert_era(coverage, coverage->eras->len - 1, record->eras[i], error))
+            return false;
+    }
+    coverage->has_changed = !have_same_rules(present_era(coverage), present_era(coverage) - 1);
+    if (!coverage->has_changed)
+        g_array_remove_index(coverage->eras, coverage->eras->len - 1);
+    return true;
+}
+
+bool coverage_has_changed(const Coverage *coverage) {
+    return coverage->has_changed;
+}
+
+void coverage_begin_era(Coverage *coverage, uint64_t ts) {
+    Era *era = present_era(coverage);
+    Position earlier = start_of(era - 1);
+    era->stored->ts = MAX(ts, earlier.ts);
+    era->stored->ordinal = earlier.ordinal + ERA_ORDINALS;
+    coverage->has_changed = false;
+}
+
+Position coverage_era_start(const Coverage *coverage) {
+    return start_of(present_era(coverage));
+}
+
+GBytes *coverage_pack(const Coverage *coverage) {
+    g_autoptr(GPtrArray) eras = g_ptr_array_new();
+    for (guint i = 0; i < coverage->eras->len; i++)
+        g_ptr_array_add(eras, era_at(coverage, i)->stored);
+    Pb__Coverage record = PB__COVERAGE__INIT;
+    record.format = COVERAGE_FORMAT;
+    record.eras = (Pb__Era **)eras->pdata;
+    record.n_eras = eras->len;
+    g_auto(Buffer) packed = {0};
+    message_pack(&record, &packed);
+    return g_bytes_new(packed.data, packed.size);
+}
+
+const TableRules *coverage_rules(const Coverage *coverage) {
+    return present_era(coverage)->rules;
+}
+
+bool coverage_is_total(const Coverage *coverage) {
+    for (guint i = 0; i < coverage->eras->len; i++) {
+        const Pb__Config *config = era_at(coverage, i)->stored->config;
+        if (config->n_rules + config->n_routes > 0)
+            return false;
+    }
+    return true;
+}
+
+/* NULL if the rules do not want it. */
+static char *target_of(const TableRules *rules, CoverKind kind, const char *database, const char *table) {
+    if (kind == COVER_TABLE) {
+        g_autofree char *span = span_name(database, table);
+        return table_rules_want_table(rules, database, table) ? table_rules_route_span(rules, span) : NULL;
+    }
+    bool is_wanted = kind == COVER_DATABASE ? table_rules_want_database(rules, database)
+                                            : table_rules_want_whole_database(rules, database);
+    return is_wanted ? table_rules_route_database(rules, database) : NULL;
+}
+
+Position coverage_since(const Coverage *coverage, CoverKind kind, const char *database, const char *table) {
+    g_autofree char *target = target_of(coverage_rules(coverage), kind, database, table);
+    if (target == NULL)
+        return POSITION_MAX;
+    for (guint i = coverage->eras->len - 1; i > 0; i--) {
+        g_autofree char *earlier = target_of(era_at(coverage, i - 1)->rules, kind, database, table);
+        if (g_strcmp0(earlier, target) != 0)
+            return start_of(era_at(coverage, i));
+    }
+    return (Position){0, 0};
+}
+
+Position coverage_of_span(const Coverage *coverage, const char *span) {
+    g_autofree char *database = NULL;
+    g_autofree char *table = NULL;
+    if (!span_split(span, &database, &table))
+        return (Position){0, 0};
+    return coverage_since(coverage, COVER_TABLE, database, table);
+}

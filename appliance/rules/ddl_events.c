@@ -1,0 +1,149 @@
+#include "appliance/rules/ddl_events.h"
+
+#include "appliance/rules/ddl_text.h"
+
+#define INDEX_WORDS "INDEX KEY UNIQUE FULLTEXT SPATIAL"
+#define PARTITION_VERBS "COALESCE REBUILD ANALYZE CHECK OPTIMIZE REPAIR DISCARD IMPORT"
+
+/* The first that a clause starts with decides. */
+static const struct {
+    const char *words;
+    EventKind kind;
+} openings[] = {
+    {"ADD PARTITION", EVENT_ADD_PARTITION},
+    {"DROP PARTITION", EVENT_DROP_PARTITION},
+    {"TRUNCATE PARTITION", EVENT_TRUNCATE_PARTITION},
+    {"EXCHANGE PARTITION", EVENT_EXCHANGE_PARTITION},
+    {"REORGANIZE PARTITION", EVENT_REORGANIZE_PARTITION},
+    {"PARTITION BY", EVENT_PARTITION_BY},
+    {"REMOVE PARTITIONING", EVENT_REMOVE_PARTITIONING},
+    {"DROP PRIMARY", EVENT_DROP_PRIMARY_KEY},
+    {"DROP FOREIGN", EVENT_DROP_FOREIGN_KEY},
+    {"DROP INDEX", EVENT_DROP_INDEX},
+    {"DROP KEY", EVENT_DROP_INDEX},
+    {"DROP CONSTRAINT", EVENT_ALTER_TABLE},
+    {"DROP CHECK", EVENT_ALTER_TABLE},
+    {"DROP SYSTEM VERSIONING", EVENT_ALTER_TABLE},
+    {"DROP PERIOD FOR", EVENT_ALTER_TABLE},
+    {"DROP", EVENT_DROP_COLUMN},
+    {"MODIFY", EVENT_MODIFY_COLUMN},
+    {"CHANGE", EVENT_MODIFY_COLUMN},
+    {"RENAME COLUMN", EVENT_MODIFY_COLUMN},
+    {"RENAME INDEX", EVENT_RENAME_INDEX},
+    {"RENAME KEY", EVENT_RENAME_INDEX},
+    {"RENAME", EVENT_RENAME_TABLE},
+    {"ALTER INDEX", EVENT_INDEX_VISIBILITY},
+    {"ALTER KEY", EVENT_INDEX_VISIBILITY},
+    {"ALTER CHECK", EVENT_ALTER_TABLE},
+    {"ALTER CONSTRAINT", EVENT_ALTER_TABLE},
+    {"ALTER", EVENT_SET_DEFAULT},
+    {"CONVERT TO", EVENT_TABLE_CHARSET},
+    {"DEFAULT", EVENT_TABLE_CHARSET},
+    {"CHARACTER", EVENT_TABLE_CHARSET},
+    {"CHARSET", EVENT_TABLE_CHARSET},
+    {"COLLATE", EVENT_TABLE_CHARSET},
+    {"COMMENT", EVENT_TABLE_COMMENT},
+    {"AUTO_INCREMENT", EVENT_AUTO_INCREMENT},
+};
+
+static EventKind read_addition(SqlLexer *lexer) {
+    if (sql_lexer_accept(lexer, "CONSTRAINT")) {
+        sql_lexer_accept(lexer, "IF NOT EXISTS");
+        if (!token_is(sql_lexer_peek(lexer), "PRIMARY FOREIGN UNIQUE CHECK"))
+            sql_lexer_next(lexer);
+    }
+    if (sql_lexer_accept(lexer, "PRIMARY"))
+        return EVENT_ADD_PRIMARY_KEY;
+    if (sql_lexer_accept(lexer, "FOREIGN"))
+        return EVENT_ADD_FOREIGN_KEY;
+    if (sql_lexer_accept_any(lexer, INDEX_WORDS) || sql_lexer_accept(lexer, "VECTOR INDEX"))
+        return EVENT_ADD_INDEX;
+    bool is_other = sql_lexer_accept(lexer, "CHECK") || sql_lexer_accept(lexer, "SYSTEM VERSIONING") ||
+                    sql_lexer_accept(lexer, "PERIOD FOR");
+    return is_other ? EVENT_ALTER_TABLE : EVENT_ADD_COLUMN;
+}
+
+static EventKind read_opening(SqlLexer *lexer) {
+    for (size_t i = 0; i < G_N_ELEMENTS(openings); i++) {
+        if (sql_lexer_accept(lexer, openings[i].words))
+            return openings[i].kind;
+    }
+    return sql_lexer_accept(lexer, "ADD") ? read_addition(lexer) : EVENT_ALTER_TABLE;
+}
+
+/* Returns whether another follows. */
+static bool skip_clause(SqlLexer *lexer) {
+    ptrdiff_t depth = 0;
+    for (Token token = sql_lexer_next(lexer); token.kind != TOKEN_END; token = sql_lexer_next(lexer)) {
+        depth += token_is_symbol(token, '(') - token_is_symbol(token, ')');
+        if (depth == 0 && token_is_symbol(token, ','))
+            return true;
+    }
+    return false;
+}
+
+static void add_change(GArray *changes, EventKind kind) {
+    EventSet change = EVENT_BIT(kind);
+    g_array_append_val(changes, change);
+}
+
+static void read_clauses(const Pb__Ddl *ddl, GArray *changes) {
+    ScanContext context = ddl_scan_context(ddl);
+    SqlLexer lexer = ddl_lex_body(ddl, &context);
+    if (sql_lexer_accept(&lexer, "WAIT"))
+        sql_lexer_next(&lexer);
+    sql_lexer_accept(&lexer, "NOWAIT");
+    do {
+        if (sql_lexer_accept_any(&lexer, "ALGORITHM LOCK"))
+            continue;
+        bool ends_with_list = token_is(sql_lexer_peek(&lexer), "ORDER " PARTITION_VERBS);
+        EventKind kind = read_opening(&lexer);
+        add_change(changes, kind);
+        if (ends_with_list || (kind >= EVENT_ADD_PARTITION && kind <= EVENT_REMOVE_PARTITIONING))
+            return;
+    } while (skip_clause(&lexer));
+}
+
+static EventKind kind_of(const Pb__Ddl *ddl) {
+    static const EventKind kinds[] = {
+        [PB__DDL__KIND__CREATE_DATABASE] = EVENT_CREATE_DATABASE,
+        [PB__DDL__KIND__ALTER_DATABASE] = EVENT_ALTER_DATABASE,
+        [PB__DDL__KIND__DROP_DATABASE] = EVENT_DROP_DATABASE,
+        [PB__DDL__KIND__CREATE_TABLE] = EVENT_CREATE_TABLE,
+        [PB__DDL__KIND__ALTER_TABLE] = EVENT_ALTER_TABLE,
+        [PB__DDL__KIND__DROP_TABLE] = EVENT_DROP_TABLE,
+        [PB__DDL__KIND__TRUNCATE_TABLE] = EVENT_TRUNCATE_TABLE,
+        [PB__DDL__KIND__RENAME_TABLE] = EVENT_RENAME_TABLE,
+    };
+    if (ddl->kind == PB__DDL__KIND__VIEW)
+        return ddl_starts_with(ddl, "DROP") ? EVENT_DROP_VIEW : EVENT_CREATE_VIEW;
+    bool is_listed = ddl->kind > PB__DDL__KIND__UNKNOWN && (size_t)ddl->kind < G_N_ELEMENTS(kinds);
+    return is_listed ? kinds[ddl->kind] : EVENT_ANY_DDL;
+}
+
+GArray *ddl_changes(const Pb__Ddl *ddl) {
+    GArray *changes = g_array_new(false, false, sizeof(EventSet));
+    EventKind kind = kind_of(ddl);
+    if (kind == EVENT_ALTER_TABLE && ddl_starts_with(ddl, "INDEX"))
+        add_change(changes, ddl_starts_with(ddl, "DROP") ? EVENT_DROP_INDEX : EVENT_ADD_INDEX);
+    else if (kind == EVENT_ALTER_TABLE)
+        read_clauses(ddl, changes);
+    if (changes->len == 0)
+        add_change(changes, kind);
+    EventSet whole = EVENT_BIT(EVENT_ANY_DDL) | EVENT_BIT(kind);
+    if (changes->len > 1)
+        whole |= EVENT_BIT(EVENT_SEVERAL_CHANGES);
+    if (ddl_starts_with(ddl, "SEQUENCE") && !ddl_starts_with(ddl, "INDEX"))
+        whole |= EVENT_BIT(EVENT_SEQUENCE);
+    for (guint i = 0; i < changes->len; i++)
+        g_array_index(changes, EventSet, i) |= whole;
+    return changes;
+}
+
+EventSet ddl_events(const Pb__Ddl *ddl) {
+    g_autoptr(GArray) changes = ddl_changes(ddl);
+    EventSet events = 0;
+    for (guint i = 0; i < changes->len; i++)
+        events |= g_array_index(changes, EventSet, i);
+    return events;
+}

@@ -1,0 +1,25 @@
+/* The DDL that event filters leave out, by ignore-event or ignore-sql. */
+#pragma once
+
+#include "proto/message.h"
+
+typedef struct DdlRules DdlRules;
+
+/* `config` may be NULL, and need not outlive the result. Its table rules and routes are checked too. */
+DdlRules *ddl_rules_new(const Pb__Config *config, GError **error);
+void ddl_rules_free(DdlRules *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DdlRules, ddl_rules_free)
+
+typedef enum {
+    DDL_KEPT,
+    DDL_IGNORED,
+    DDL_PARTLY_IGNORED, /* Some clauses of an ALTER are, and some are not. */
+} DdlVerdict;
+
+/* What the filters for one of its names say. `table` is empty for a database or what belongs to one. */
+DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database, const char *table);
+/* Whether a DDL that removes rows may be ignored, so that the sink keeps rows whose keys come again. */
+bool ddl_rules_may_keep_rows(const DdlRules *rules, const char *database, const char *table);
+
+/* Checks one regular expression of ignore-sql. */
+bool ddl_pattern_check(const char *pattern, GError **error);
