@@ -50,6 +50,17 @@ bool span_split(const char *span, char **database, char **table) {
     return true;
 }
 
+char *span_database_prefix(const char *span) {
+    const char *rest = span;
+    g_autofree char *database = unquote_name(&rest);
+    return database == NULL || *rest != '.' ? g_strdup("") : g_strndup(span, (size_t)(rest - span) + 1);
+}
+
+bool span_is_in(const char *span, const char *database) {
+    g_autofree char *first = unquote_name(&span);
+    return g_strcmp0(first, database) == 0;
+}
+
 bool database_is_internal(const char *database) {
     static const char *const internal[] = {"mysql",         "sys", "information_schema", "performance_schema",
                                            "ringfeed_meta", NULL};

@@ -18,5 +18,9 @@ char *span_fold(const char *span);
 /* Gives back the two names. False if `span` is not a table's. */
 bool span_split(const char *span, char **database, char **table);
 
+/* Its start, up to and including the dot: "`shop`.". Empty if `span` is not a table's. */
+char *span_database_prefix(const char *span);
+bool span_is_in(const char *span, const char *database);
+
 /* Whether ringfeed leaves the database alone: it is the server's own, or ringfeed's. */
 bool database_is_internal(const char *database);

@@ -78,7 +78,8 @@ typedef struct {
     Position position;
     /* Tells apart the statements that run at one position: 0 for the source's own, which is the last. */
     uint64_t step;
-    const Pb__Ddl *ddl;     /* Under the sink's names. */
+    /* Under the sink's names. NULL, only for a sink that keeps tables: note that the position is done. */
+    const Pb__Ddl *ddl;
     GArray *moves;          /* ProgressMove, to make first: copies that must start over. */
     bool meets_copy;        /* Some table that it touches is not whole yet, so foreign keys cannot hold. */
     GPtrArray *reread_keys; /* Spans whose foreign keys may have changed; NULL for all. */
@@ -157,9 +158,9 @@ typedef struct {
     bool (*adopt)(void *session, const SinkAddition *addition, GError **error);
     /* Deletes the progress of these spans, which the saved checkpoint has passed. May be NULL. */
     bool (*forget)(void *session, const GPtrArray *spans, GError **error);
-    /* Adds the spans of a database's tables and views to the arrays, which free them. May be NULL. */
-    bool (*list_tables)(void *session, const char *database, GPtrArray *tables, GPtrArray *views,
-                        GError **error);
+    /* Adds the spans of a database's tables, but not its views, to the array, which frees them. May be NULL.
+     */
+    bool (*list_tables)(void *session, const char *database, GPtrArray *tables, GError **error);
     void (*free)(Sink *sink);
 } SinkOps;
 

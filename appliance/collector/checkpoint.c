@@ -1,5 +1,6 @@
 #include "appliance/collector/checkpoint.h"
 
+#include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
 
 #include <inttypes.h>
@@ -59,7 +60,7 @@ static void save_finish(Job *job) {
 
 /* Returns whether the sink has this mark already. */
 static bool save(Feed *feed, const Pb__Mark *mark) {
-    bool is_copying = g_hash_table_size(feed->copying) > 0;
+    bool is_copying = copy_is_under_way(feed);
     if (mark->ts == feed->checkpoint->ts && is_copying == feed->saved_while_copying)
         return true;
     Worker *worker = pool_take(feed->control_pool);
@@ -93,7 +94,7 @@ static void ping(Feed *feed) {
 /* It stops at a mark, and applies nothing past that, so that the sink ends as the source once was. A target
  * need not be a mark, so the checkpoint may stay short of it. */
 static void choose_stop(Feed *feed) {
-    if (feed->stop_ts != UINT64_MAX || feed->advance_seq == 0 || g_hash_table_size(feed->copying) > 0)
+    if (feed->stop_ts != UINT64_MAX || feed->advance_seq == 0 || copy_is_under_way(feed))
         return;
     uint64_t target_ts = feed->definition->target_ts;
     if (target_ts != 0 && feed->resolved_ts >= target_ts)
@@ -112,7 +113,7 @@ static bool check_target(const Feed *feed, GError **error) {
                     "the sink has changes up to the ts %" PRIu64 ", which is past the target ts %" PRIu64
                     "\nhint: Give a later --target-ts, or none.",
                     MAX(feed->started_ts, feed->ahead_ts), target_ts);
-    return g_hash_table_size(feed->copying) == 0 || feed->resolved_ts <= target_ts ||
+    return !copy_is_under_way(feed) || feed->resolved_ts <= target_ts ||
            fail(error,
                 "the source passed the target ts %" PRIu64
                 " while tables were still being copied\nhint: Give "
@@ -125,7 +126,7 @@ static void end_if_due(Feed *feed) {
         return;
     const Pb__Mark *mark = checkpoint_update(feed);
     bool is_finished = feed->applied_ts >= feed->stop_ts;
-    bool has_run_dry = feed->source_end != NULL && feed->applied_ts >= feed->resolved_ts;
+    bool has_run_dry = feed->source_end != NULL && feed->applied_ts >= feed->source_end_ts;
     if (!(is_finished || has_run_dry || feed->is_stopping) || !save(feed, mark))
         return;
     feed_end(feed, is_finished || feed->is_stopping ? NULL : g_steal_pointer(&feed->source_end));

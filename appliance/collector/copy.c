@@ -2,6 +2,7 @@
 
 #include "appliance/collector/apply.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/sieve.h"
 #include "appliance/collector/window.h"
 #include "proto/backoff.h"
 
@@ -48,18 +49,35 @@ void copy_clear(Feed *feed) {
     g_ptr_array_unref(feed->range_copies);
 }
 
+bool copy_is_under_way(const Feed *feed) {
+    return feed->planned_count > 0 || g_hash_table_size(feed->copying) > 0;
+}
+
+/* Tables that are begun go on first, since they cost the stream more than those that are not. */
+static void take_place_in_order(Feed *feed, Span *span, CopyState state) {
+    if (span->progress.copy != COPY_DONE)
+        g_queue_unlink(&feed->copy_order, &span->copy_link);
+    if (state == COPY_RANGES)
+        g_queue_push_head_link(&feed->copy_order, &span->copy_link);
+    else if (state == COPY_FRESH)
+        g_queue_push_tail_link(&feed->copy_order, &span->copy_link);
+}
+
 void copy_note_state(Feed *feed, Span *span, CopyState state) {
+    if (state == span->progress.copy)
+        return;
     bool was_copying = span->progress.copy != COPY_DONE;
     bool is_copying = state != COPY_DONE;
-    span->table.overwrites = state == COPY_RANGES;
-    if (is_copying)
-        census_add(feed->census, span->table.span, 0);
+    span->table.overwrites = state == COPY_RANGES || span->is_inexact;
+    take_place_in_order(feed, span, state);
     if (is_copying == was_copying)
         return;
-    if (is_copying)
+    if (is_copying) {
         g_hash_table_add(feed->copying, span);
-    else
+        census_add(feed->census, span->table.span, 0);
+    } else {
         g_hash_table_remove(feed->copying, span);
+    }
     if (span->dispatcher != NULL)
         span->dispatcher->copying_count += is_copying ? 1 : -1;
     feed->copies_changed = true;
@@ -160,14 +178,13 @@ static bool may_request(const Feed *feed, const Span *span) {
            position_equal(dispatcher_barrier_gate(dispatcher), POSITION_MAX);
 }
 
-/* Tables that are begun go on first, since they cost the stream more than those that are not. */
-static void request_ranges(Feed *feed, CopyState state) {
-    GHashTableIter copying;
-    void *span = NULL;
-    g_hash_table_iter_init(&copying, feed->copying);
-    while (feed->range_copies->len < PARALLEL_COPIES && g_hash_table_iter_next(&copying, &span, NULL)) {
-        if (((Span *)span)->progress.copy == state && may_request(feed, span))
-            request_range(feed, span);
+static void request_ranges(Feed *feed) {
+    for (const GList *next = feed->copy_order.head; next != NULL && feed->range_copies->len < PARALLEL_COPIES;
+         next = next->next) {
+        if (may_request(feed, next->data))
+            request_range(feed, next->data);
+        if (feed->sink->atomicity == ATOMICITY_GLOBAL) /* All have the same dispatcher. */
+            return;
     }
 }
 
@@ -207,12 +224,13 @@ static void on_read_failed(RangeCopy *copy, const Pb__Problem *problem) {
     try_later(dispatcher);
 }
 
-static Block *block_of(Feed *feed, const Pb__CopyRange *range, Slice rows) {
-    g_autofree RunTable *tables = g_new(RunTable, range->n_tables);
-    for (size_t i = 0; i < range->n_tables; i++)
-        tables[i] = (RunTable){&feed_span(feed, range->tables[i]->span)->table,
-                               slice_of_field(range->tables[i]->definition)};
-    return block_new(rows, tables, range->n_tables, 0);
+static void take_piece(Feed *feed, RangeCopy *copy, Slice rows) {
+    GError *error = NULL;
+    Position failed_at;
+    copy->piece =
+        sieve_rows(feed, &(Arrival){copy->range->tables, copy->range->n_tables, rows, 0}, &failed_at, &error);
+    if (error != NULL)
+        feed_end(feed, error);
 }
 
 void copy_on_piece(Feed *feed, const Pb__CopyPiece *piece, Slice rows) {
@@ -230,7 +248,7 @@ void copy_on_piece(Feed *feed, const Pb__CopyPiece *piece, Slice rows) {
     } else {
         if (piece->range != NULL)
             copy->range = message_copy(piece->range);
-        copy->piece = block_of(feed, copy->range, rows);
+        take_piece(feed, copy, rows);
         copy->is_last_piece = piece->is_last;
         copy->dispatcher->read_failures = 0;
         g_clear_pointer(&feed->copy_fault, g_free);
@@ -329,12 +347,9 @@ void copy_on_turn(Feed *feed) {
         if (may_write_piece(feed, feed->range_copies->pdata[i]))
             write_piece(feed, feed->range_copies->pdata[i]);
     }
-    /* The initial schema comes first, since its foreign keys decide what is read together. */
-    const Barrier *first = barriers_first(feed->barriers);
-    bool has_schema = first == NULL || first->position.ts > feed->started_ts;
-    if (!feed->copies_changed || !has_schema || !process_link_is_open(feed->process, ROLE_PULLER))
+    /* The planned schema comes first, since its foreign keys decide what is read together. */
+    if (!feed->copies_changed || feed->planned_count > 0 || !process_link_is_open(feed->process, ROLE_PULLER))
         return;
     feed->copies_changed = false;
-    request_ranges(feed, COPY_RANGES);
-    request_ranges(feed, COPY_FRESH);
+    request_ranges(feed);
 }

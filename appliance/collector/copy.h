@@ -8,6 +8,9 @@
 void copy_init(Feed *feed);
 void copy_clear(Feed *feed);
 
+/* Whether any table is yet to be created or copied. */
+bool copy_is_under_way(const Feed *feed);
+
 /* Call before a span's progress takes a new state. */
 void copy_note_state(Feed *feed, Span *span, CopyState state);
 

@@ -28,21 +28,21 @@ bool copy_may_miss_row(const Row *row, Slice definition) {
     return false;
 }
 
-static bool is_being_copied(const Feed *feed, const char *table) {
+/* A table that is added after `position` has no copy yet that could be spoilt. */
+static bool is_being_copied(const Feed *feed, const char *table, Position position) {
     const GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, table);
     for (guint i = 0; namesakes != NULL && i < namesakes->len; i++) {
-        if (((const Span *)namesakes->pdata[i])->progress.copy != COPY_DONE)
+        const Span *span = namesakes->pdata[i];
+        if (span->progress.copy != COPY_DONE && position_before(span->since, position))
             return true;
     }
     return false;
 }
 
 static void start_over(Feed *feed, const char *name, DdlWork *work) {
-    Span *span = feed_span(feed, name);
-    for (guint i = 0; i < work->moves->len; i++) {
-        if (g_array_index(work->moves, ProgressMove, i).table == &span->table)
-            return;
-    }
+    Span *span = name == NULL ? NULL : feed_span_at(feed, name, work->position);
+    if (span == NULL || moves_have(work->moves, span))
+        return;
     span_attach(feed, span, position_end_of(feed->resolved_ts));
     ProgressMove *move = moves_add(work->moves, span);
     move->to.copy = COPY_FRESH;
@@ -51,11 +51,14 @@ static void start_over(Feed *feed, const char *name, DdlWork *work) {
 }
 
 /* A copy is known by its table's name, which a DDL can pass to other rows. */
-static bool changes_copied_table(const Feed *feed, const Pb__Ddl *ddl) {
+static bool changes_copied_table(const Feed *feed, const Barrier *barrier) {
+    const Pb__Ddl *ddl = barrier->plan->source;
     for (size_t i = 0; i < ddl->n_names; i++) {
-        g_autofree char *span = span_name(ddl->names[i]->database, ddl->names[i]->table);
-        g_autofree char *table = span_fold(span);
-        if (ddl->names[i]->role != PB__DDL_NAME__ROLE__MENTIONED && is_being_copied(feed, table))
+        g_autofree char *name = span_name(ddl->names[i]->database, ddl->names[i]->table);
+        g_autofree char *target = table_rules_route_span(coverage_rules(feed->coverage), name);
+        g_autofree char *table = span_fold(target);
+        if (ddl->names[i]->role != PB__DDL_NAME__ROLE__MENTIONED &&
+            is_being_copied(feed, table, barrier->position))
             return true;
     }
     return false;
@@ -67,22 +70,24 @@ static void start_over_joined(Feed *feed, const GPtrArray *tables, bool may_gain
         if (component == NULL || !(component->cascades || may_gain_cascade))
             continue;
         const GPtrArray *spellings = topology_spellings(feed->topology, tables->pdata[i]);
-        for (guint n = 0; n < spellings->len; n++)
-            start_over(feed, spellings->pdata[n], work);
+        for (guint n = 0; n < spellings->len; n++) {
+            g_autofree char *name = feed_source_of(feed, spellings->pdata[n], NULL);
+            start_over(feed, name, work);
+        }
     }
 }
 
 void copy_meet_ddl(Feed *feed, const Barrier *barrier, const GPtrArray *tables, DdlWork *work) {
-    const Pb__Ddl *ddl = barrier->ddl;
+    const Pb__Ddl *ddl = barrier->plan->source;
     for (guint i = 0; i < tables->len; i++) {
         Dispatcher *dispatcher = group_of(feed, tables->pdata[i]);
-        work->meets_copy |= is_being_copied(feed, tables->pdata[i]);
+        work->meets_copy |= is_being_copied(feed, tables->pdata[i], barrier->position);
         if (dispatcher != NULL)
             copy_cancel(dispatcher);
     }
-    bool is_initial_schema = barrier->position.ts <= feed->started_ts;
-    if (!work->meets_copy || is_initial_schema || barrier->scope != SCOPE_TABLES ||
-        !(ddl->has_references || changes_copied_table(feed, ddl)))
+    bool is_for_tables = ddl->kind >= PB__DDL__KIND__CREATE_TABLE && ddl->kind <= PB__DDL__KIND__RENAME_TABLE;
+    if (!work->meets_copy || barrier->is_planned || !is_for_tables ||
+        !(ddl->has_references || changes_copied_table(feed, barrier)))
         return;
     for (size_t i = 0; i < ddl->n_names; i++) {
         g_autofree char *span = span_name(ddl->names[i]->database, ddl->names[i]->table);

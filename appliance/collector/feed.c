@@ -1,10 +1,13 @@
 /* How a run starts and ends: load the sink's state, locate the start, make it durable, then flow. */
+#include "appliance/collector/adoption.h"
 #include "appliance/collector/apply.h"
 #include "appliance/collector/checkpoint.h"
 #include "appliance/collector/copy.h"
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/parents.h"
+#include "appliance/collector/retirement.h"
 #include "appliance/collector/sync_point.h"
 #include "proto/span.h"
 
@@ -47,11 +50,18 @@ static bool stops_when_caught_up(const Feed *feed) {
     return feed->definition->until_caught_up || feed->definition->mode == PB__CHANGEFEED__MODE__FULL;
 }
 
+static bool copies_tables(const Feed *feed) {
+    return feed->definition->mode != PB__CHANGEFEED__MODE__INCREMENTAL;
+}
+
 static void restore_progress(Feed *feed, const SavedProgress *saved) {
+    if (!feed_wants_span(feed, saved->span))
+        return;
     Span *span = feed_span(feed, saved->span);
     copy_note_state(feed, span, saved->progress.copy);
     progress_set(&span->progress, &saved->progress);
-    progress_set(&span->committed, &saved->progress);
+    span->progress.position = position_max(span->progress.position, span->since);
+    progress_set(&span->committed, &span->progress);
     if (saved->progress.copy != COPY_DONE)
         span_attach(feed, span, position_end_of(feed->resolved_ts));
 }
@@ -69,8 +79,12 @@ static void start_flowing(Feed *feed) {
     for (guint i = 0; i < state->progress->len; i++)
         restore_progress(feed, &g_array_index(state->progress, SavedProgress, i));
     ddl_restore(feed, state->ddls);
+    parents_check(feed, state->foreign_keys);
     sink_state_free(state);
-    feed->saved_while_copying = g_hash_table_size(feed->copying) > 0;
+    if (feed->phase == FEED_ENDED)
+        return;
+    feed->ahead_ts = MAX(feed->ahead_ts, coverage_era_start(feed->coverage).ts);
+    feed->saved_while_copying = copy_is_under_way(feed);
     feed->phase = FEED_FLOWING;
     ledger_set(&feed->cells->resolved_ts, feed->resolved_ts);
     g_message("changefeed %s goes on from %s:%" PRIu64, feed->definition->id, feed->checkpoint->file,
@@ -87,7 +101,7 @@ static void send_locate(Feed *feed) {
     locate.config = feed->definition->config;
     locate.checkpoint = (Pb__Mark *)checkpoint;
     locate.may_move = checkpoint != NULL && feed->ahead_ts <= checkpoint->ts;
-    locate.wants_schema = checkpoint == NULL && feed->definition->mode != PB__CHANGEFEED__MODE__INCREMENTAL;
+    locate.wants_schema = (checkpoint == NULL || feed->is_surveying) && copies_tables(feed);
     feed->phase = FEED_LOCATING;
     process_send(feed->process, ROLE_PULLER, CONTROL(feed->index, LOCATE, locate, &locate));
 }
@@ -126,13 +140,78 @@ static void begin_finish(Job *job) {
         start_flowing(job->owner);
 }
 
+typedef struct {
+    Job job;
+    SinkAddition *addition;
+} AdoptJob;
+
+static bool adopt_run(Job *job, const SinkOps *sink, void *session, GError **error) {
+    return sink->adopt == NULL || sink->adopt(session, ((AdoptJob *)job)->addition, error);
+}
+
+static void adopt_clear(Job *job) {
+    addition_free(((AdoptJob *)job)->addition);
+}
+
+static void adopt_rules(Feed *feed, uint64_t ts, const Pb__Schema *schema) {
+    GError *error = NULL;
+    AdoptJob job = {.job = {.run = adopt_run, .finish = begin_finish, .clear = adopt_clear},
+                    .addition = adoption_plan_change(feed, ts, schema, &error)};
+    feed->phase = FEED_BEGINNING;
+    if (job.addition == NULL)
+        feed_end(feed, error);
+    else
+        feed_start_job(feed, pool_take(feed->control_pool), g_memdup2(&job, sizeof job));
+}
+
+/* Goes on from the checkpoint, once the sink has taken in any new table rules. */
+static void resume(Feed *feed) {
+    if (!coverage_has_changed(feed->coverage)) {
+        start_flowing(feed);
+    } else if (copies_tables(feed)) {
+        feed->is_surveying = true;
+        send_locate(feed);
+    } else {
+        adopt_rules(feed, feed->loaded->checkpoint->ts, NULL);
+    }
+}
+
+/* Positions on two servers cannot be compared, so the changefeed must move first. */
+static void on_surveyed(Feed *feed, const Pb__Mark *end, const Pb__Schema *schema) {
+    const Pb__Mark *checkpoint = feed->loaded->checkpoint;
+    if (g_str_equal(checkpoint->server, end->server))
+        adopt_rules(feed, MAX(end->ts - end->ts_base + checkpoint->ts_base, checkpoint->ts), schema);
+    else if (feed->ahead_ts <= checkpoint->ts)
+        feed_end(feed,
+                 g_error_new_literal(RF_ERROR, RF_ERROR_NEW_SERVER, "the source is another server now"));
+    else
+        feed_end(feed,
+                 g_error_new_literal(RF_ERROR, RF_ERROR_FATAL,
+                                     "the table rules are new, and the source is another server now\n"
+                                     "hint: Go on with the earlier rules until the changefeed has moved to "
+                                     "that server, and change them then."));
+}
+
+static void move_finish(Job *job) {
+    if (settle_control_job(job))
+        resume(job->owner);
+}
+
+static void begin(Feed *feed, const Pb__Located *located) {
+    GError *error = NULL;
+    if (adoption_plan_beginning(feed, located->start, located->schema, &error))
+        start_control_job(feed, (Job){.run = begin_run, .finish = begin_finish});
+    else
+        feed_end(feed, error);
+}
+
 static void move_to_server(Feed *feed, const Pb__Mark *start) {
     const Pb__Mark *old = feed->loaded->checkpoint;
     g_message("changefeed %s moves from the server %s to %s, after \"%s\"", feed->definition->id, old->server,
               start->server, old->gtids);
     message_replace(&feed->loaded->checkpoint, start);
     feed->loaded->checkpoint->origin = feed_new_id();
-    start_control_job(feed, (Job){.run = move_run, .finish = begin_finish});
+    start_control_job(feed, (Job){.run = move_run, .finish = move_finish});
 }
 
 void feed_on_located(Feed *feed, const Pb__Located *located) {
@@ -144,15 +223,17 @@ void feed_on_located(Feed *feed, const Pb__Located *located) {
     }
     const Pb__Mark *checkpoint = feed->loaded->checkpoint;
     feed->phase = FEED_BEGINNING;
-    feed->end_ts = stops_when_caught_up(feed) ? located->end_ts : UINT64_MAX;
-    if (checkpoint == NULL) {
-        sink_state_begin(feed->loaded, located->start, located->schema);
-        start_control_job(feed, (Job){.run = begin_run, .finish = begin_finish});
-    } else if (!g_str_equal(checkpoint->server, located->start->server)) {
-        move_to_server(feed, located->start);
-    } else {
-        start_flowing(feed);
+    if (feed->is_surveying) {
+        on_surveyed(feed, located->start, located->schema);
+        return;
     }
+    feed->end_ts = stops_when_caught_up(feed) ? located->end_ts : UINT64_MAX;
+    if (checkpoint == NULL)
+        begin(feed, located);
+    else if (!g_str_equal(checkpoint->server, located->start->server))
+        move_to_server(feed, located->start);
+    else
+        resume(feed);
 }
 
 static bool load_run(Job *job, const SinkOps *sink, void *session, GError **error) {
@@ -185,16 +266,24 @@ static void load_finish(Job *job) {
     ledger_set(&feed->cells->sink_reached, true);
     const Pb__Mark *checkpoint = feed->loaded->checkpoint;
     feed->ahead_ts = newest_applied_ts(feed->loaded);
-    if (feed->must_move && checkpoint != NULL && feed->ahead_ts > checkpoint->ts)
+    GError *error = NULL;
+    if (checkpoint != NULL && !adoption_restore(feed, &error))
+        feed_end(feed, error);
+    else if (feed->must_move && checkpoint != NULL && feed->ahead_ts > checkpoint->ts)
         feed_end(feed, cannot_move());
     else if (checkpoint == NULL || feed->must_move || stops_when_caught_up(feed))
         send_locate(feed);
     else
-        start_flowing(feed);
+        resume(feed);
 }
 
 Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definition, bool must_move,
                  GAsyncQueue *finished, GError **error) {
+    g_autoptr(Coverage) coverage = coverage_new(definition->config, error);
+    g_autoptr(DdlRules) ddl_rules = coverage == NULL ? NULL : ddl_rules_new(definition->config, error);
+    g_autoptr(RowRules) row_rules = ddl_rules == NULL ? NULL : row_rules_new(definition->config, error);
+    if (row_rules == NULL)
+        return NULL;
     Sink *sink = sink_open(definition->sink_uri, definition->id, process_settings(process)->data_dir, error);
     if (sink == NULL)
         return NULL;
@@ -205,6 +294,9 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
         .definition = definition,
         .cells = &process_ledger(process)->feeds[index],
         .must_move = must_move,
+        .coverage = g_steal_pointer(&coverage),
+        .ddl_rules = g_steal_pointer(&ddl_rules),
+        .row_rules = g_steal_pointer(&row_rules),
         .sink = sink,
         .loaded = sink_state_new(),
         .control_pool = pool_new(sink, 1, finished, process),
@@ -228,6 +320,9 @@ void feed_free(Feed *feed) {
     copy_clear(feed);
     ddl_clear(feed);
     groups_clear(feed);
+    coverage_free(feed->coverage);
+    ddl_rules_free(feed->ddl_rules);
+    row_rules_free(feed->row_rules);
     marks_clear(&feed->marks);
     message_free(feed->checkpoint);
     message_free(feed->failed_ddl);
@@ -249,9 +344,11 @@ void feed_on_link(Feed *feed, Role peer) {
 void feed_on_tick(Feed *feed) {
     if (feed->phase != FEED_FLOWING || feed->is_stopping)
         return;
-    feed->barriers_changed = true; /* For those that wait to try again. */
+    ddl_wake(feed, &feed->resting_barriers);
+    feed->barriers_changed = true;
     feed->copies_changed = true;
     flow_on_tick(feed);
+    retirement_on_tick(feed);
     sync_point_on_tick(feed);
     checkpoint_on_tick(feed);
 }
@@ -262,6 +359,8 @@ void feed_on_turn(Feed *feed) {
                                      copy_on_turn, apply_on_turn, sync_point_on_turn};
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && feed->phase == FEED_FLOWING && !feed->is_stopping; i++)
         steps[i](feed);
+    if (feed->phase == FEED_FLOWING)
+        adoption_on_turn(feed);
     if (feed->phase == FEED_FLOWING)
         checkpoint_on_turn(feed);
 }

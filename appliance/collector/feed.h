@@ -9,21 +9,28 @@
 #include "appliance/collector/seq_check.h"
 #include "appliance/collector/topology.h"
 #include "appliance/collector/workers.h"
+#include "appliance/rules/row_rules.h"
 
 typedef struct Feed Feed;
 typedef struct Dispatcher Dispatcher;
 typedef struct RangeCopy RangeCopy;
 
 typedef struct {
-    SinkTable table; /* First, so that the sink's pointer to it leads back here. */
-    char *folded;
+    SinkTable table;        /* First, so that the sink's pointer to it leads back here. */
+    char *folded;           /* Its name in the sink, by which groups and barriers know it. */
+    Position since;         /* The table rules want only its later rows. */
     Dispatcher *dispatcher; /* NULL until it has rows to apply or to copy. */
     uint64_t newest_ts;     /* Of its rows in the store. */
     uint64_t passed_ts;     /* Of the last row or DDL that was applied or left out. */
     Progress progress;      /* As the sink has it, an open transaction included. */
     Progress committed;
-    uint64_t row_limit; /* For its next range. */
-    guint move;         /* While a window is being made: its place among the moves, plus one. */
+    uint64_t row_limit;  /* For its next range. */
+    guint move;          /* While a window is being made: its place among the moves, plus one. */
+    GList copy_link;     /* In the feed's copy_order. */
+    uint64_t dropped_ts; /* 0 unless the last DDL that named it took it away. */
+    bool has_row_rules;
+    bool is_inexact; /* Filters drop some of its changes, so the sink's rows may not be the source's. */
+    GHashTable *row_filters; /* By definition; may be NULL. */
 } Span;
 
 /* Serves a group: one table, or all that must be applied in one order. */
@@ -53,6 +60,8 @@ struct Dispatcher {
     int64_t not_before_ms;
     Worker *open_worker; /* Has a transaction open for it. */
     Position open_from;  /* That transaction's first row. */
+
+    GQueue sleeping_barriers; /* They wait for it to come up. */
 
     guint copying_count; /* Of its spans. */
     RangeCopy *copy;
@@ -87,8 +96,14 @@ struct Feed {
     Pb__FailedDdl *failed_ddl; /* The statement that `error` is about; may be NULL. */
     char *source_fault;        /* A passing one, which the puller is dealing with. */
     GError *source_end;        /* Why the source gives no more. It is raised once all before it is applied. */
+    uint64_t source_end_ts;    /* How far the store had come by then. */
     bool must_move;
     bool is_stopping;
+
+    Coverage *coverage;
+    DdlRules *ddl_rules;
+    RowRules *row_rules;
+    bool must_record_rules; /* In the data folder. */
 
     Sink *sink;
     SinkState *loaded; /* Until it flows. */
@@ -98,6 +113,7 @@ struct Feed {
     unsigned job_count;
 
     uint64_t locate_request; /* 0 unless an answer is awaited. */
+    bool is_surveying;       /* The request is for the tables that new rules add. */
     uint64_t end_ts;         /* The source's end at the start; UINT64_MAX if it is not to stop there. */
     uint64_t stop_ts;        /* The mark at which it stops; UINT64_MAX until that is chosen. */
     Hold hold;
@@ -117,12 +133,15 @@ struct Feed {
 
     Census *census;
     Topology *topology;
-    GHashTable *spans;           /* By name. */
-    GHashTable *spans_by_folded; /* A GPtrArray each. */
-    GHashTable *dispatchers;     /* By id. */
-    GHashTable *groups;          /* The same, by key. */
-    GHashTable *active;          /* Those that are behind, or that hold rows. */
-    GHashTable *gated;           /* Those that wait for the horizon to move. */
+    GHashTable *spans;             /* By name. */
+    GHashTable *spans_by_folded;   /* A GPtrArray each. */
+    GHashTable *spans_by_database; /* A set each, by the start of their folded names. */
+    GHashTable *unwanted_spans;    /* Names that the rules have been asked about. */
+    GQueue dropped;                /* Names of spans that may be retired. */
+    GHashTable *dispatchers;       /* By id. */
+    GHashTable *groups;            /* The same, by key. */
+    GHashTable *active;            /* Those that are behind, or that hold rows. */
+    GHashTable *gated;             /* Those that wait for the horizon to move. */
     GPtrArray *touched;
     GQueue ready;
     GQueue retrying;
@@ -132,11 +151,15 @@ struct Feed {
 
     Dispatcher *ddl;
     Barriers *barriers;
-    GHashTable *done_ddls; /* Positions above the checkpoint. */
+    GHashTable *done_ddls;   /* Positions above the checkpoint. */
+    GQueue planned;          /* SavedDdl that the stream has not come to. */
+    guint planned_count;     /* Those, and the planned barriers. */
+    GQueue resting_barriers; /* They met a lock. */
     uint64_t barrier_bytes;
     bool barriers_changed;
 
     GHashTable *copying; /* Spans. */
+    GQueue copy_order;   /* The same, those that are begun first. */
     GPtrArray *range_copies;
     bool copies_changed;
     char *copy_fault; /* Why a range cannot be read just now. */

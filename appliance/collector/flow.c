@@ -2,6 +2,7 @@
 
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/sieve.h"
 #include "proto/span.h"
 
 enum {
@@ -94,6 +95,8 @@ static void count_reset(Dispatcher *dispatcher) {
 void flow_tend(Dispatcher *dispatcher) {
     Feed *feed = dispatcher->feed;
     bool wants_rows = !dispatcher_is_caught_up(dispatcher);
+    if (!dispatcher->is_writing)
+        ddl_wake(feed, &dispatcher->sleeping_barriers);
     if (dispatcher->is_released && !dispatcher_is_blocking(dispatcher)) {
         dispatcher->is_released = false;
         count_reset(dispatcher);
@@ -120,13 +123,23 @@ static void reopen(Dispatcher *dispatcher) {
     dispatcher_touch(dispatcher);
 }
 
+/* A row that the rules fail at is raised like one that the broker cannot read: after those before it. */
 static void queue_rows(Dispatcher *dispatcher, const Pb__Event *event, Slice rows, uint64_t charge) {
-    g_autofree RunTable *tables = g_new(RunTable, event->n_tables);
-    for (size_t i = 0; i < event->n_tables; i++)
-        tables[i] = (RunTable){&feed_span(dispatcher->feed, event->tables[i]->span)->table,
-                               slice_of_field(event->tables[i]->definition)};
+    GError *error = NULL;
+    Position failed_at = POSITION_MAX;
+    Block *block = sieve_rows(dispatcher->feed, &(Arrival){event->tables, event->n_tables, rows, charge},
+                              &failed_at, &error);
+    if (error != NULL) {
+        g_clear_error(&dispatcher->failure);
+        dispatcher->failure = error;
+        dispatcher->received = position_previous(failed_at);
+    }
+    if (block->rows.size == 0) {
+        g_free(block);
+        return;
+    }
     uint64_t bytes_before = dispatcher->path.bytes;
-    path_append(&dispatcher->path, block_new(rows, tables, event->n_tables, charge));
+    path_append(&dispatcher->path, block);
     dispatcher_account(dispatcher, bytes_before);
 }
 
@@ -151,6 +164,8 @@ static void accept_event(Dispatcher *dispatcher, const Pb__Event *event, Slice r
     uint64_t charge = event_charge(event, rows);
     dispatcher->received_bytes += charge;
     dispatcher->credited_bytes += charge;
+    if (dispatcher->failure != NULL)
+        return;
     dispatcher->received = position_max(last, position_end_of(event->watermark_ts));
     if (event->problem != NULL)
         dispatcher->failure = problem_to_error(event->problem);
@@ -210,8 +225,10 @@ void flow_subscribe(Feed *feed) {
 /* Runs before resolved-ts moves, while it is still true that the span has no rows up to it but those known.
  */
 static void note_new_rows(Feed *feed, const Pb__SpanPosition *newest) {
+    if (newest->ts <= feed->resolved_ts || !feed_wants_span(feed, newest->span))
+        return;
     Span *span = feed_span(feed, newest->span);
-    if (newest->ts <= MAX(span->newest_ts, feed->resolved_ts))
+    if (newest->ts <= MAX(span->newest_ts, span->since.ts))
         return;
     if (!g_str_equal(span->table.span, SPAN_DDL))
         census_add(feed->census, span->table.span, newest->ts);
@@ -251,6 +268,7 @@ void flow_on_advance(Feed *feed, const Pb__Advance *advance) {
     for (size_t i = 0; i < advance->n_spans; i++)
         note_new_rows(feed, advance->spans[i]);
     note_source_state(feed, advance->problem);
+    feed->source_end_ts = advance->resolved->ts;
     /* The changefeed stops at a mark, so none may take that one's place in the trail. */
     if (feed->stop_ts == UINT64_MAX)
         marks_add(&feed->marks, advance->resolved, feed_now_ms(feed));
@@ -294,7 +312,9 @@ static void add_if_blocking(GPtrArray *paths, const Dispatcher *dispatcher) {
 
 static bool is_memory_short(const Feed *feed) {
     uint64_t percent = process_settings(feed->process)->high_water_percent;
-    return feed->pending_bytes * 100 >= feed->definition->memory_quota * percent;
+    uint64_t granted = ledger_get(&feed->cells->granted);
+    uint64_t quota = granted != 0 ? granted : feed->definition->memory_quota;
+    return feed->pending_bytes * 100 >= quota * percent;
 }
 
 void flow_on_tick(Feed *feed) {
@@ -312,6 +332,7 @@ void flow_on_tick(Feed *feed) {
             reopen(dispatcher);
         if (dispatcher->lock_failures > 0 || dispatcher->is_released)
             dispatcher_touch(dispatcher);
+        ddl_wake(feed, &dispatcher->sleeping_barriers);
         if (is_memory_short(feed))
             add_if_blocking(blocking, dispatcher);
     }

@@ -1,22 +1,11 @@
 #include "appliance/collector/groups.h"
 
 #include "appliance/collector/copy.h"
+#include "appliance/collector/ddl.h"
 #include "appliance/collector/flow.h"
 #include "proto/span.h"
 
 #define GLOBAL_GROUP "*"
-
-static void span_free(void *data) {
-    Span *span = data;
-    if (span->table.cache != NULL)
-        span->table.free_cache(span->table.cache);
-    g_bytes_unref(span->progress.cursor);
-    g_bytes_unref(span->committed.cursor);
-    g_free(span->table.span);
-    g_free(span->table.target);
-    g_free(span->folded);
-    g_free(span);
-}
 
 static void dispatcher_free(void *data) {
     Dispatcher *dispatcher = data;
@@ -30,9 +19,7 @@ static void dispatcher_free(void *data) {
 void groups_init(Feed *feed) {
     feed->census = census_new();
     feed->topology = topology_new();
-    feed->spans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, span_free);
-    feed->spans_by_folded =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    spans_init(feed);
     feed->dispatchers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, dispatcher_free);
     feed->groups = g_hash_table_new(g_str_hash, g_str_equal);
     feed->active = g_hash_table_new(NULL, NULL);
@@ -44,10 +31,10 @@ void groups_clear(Feed *feed) {
     g_queue_clear(&feed->ready);
     g_queue_clear(&feed->retrying);
     g_ptr_array_unref(feed->touched);
-    GHashTable *tables[] = {feed->gated,       feed->active,          feed->groups,
-                            feed->dispatchers, feed->spans_by_folded, feed->spans};
+    GHashTable *tables[] = {feed->gated, feed->active, feed->groups, feed->dispatchers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
+    spans_clear(feed);
     topology_free(feed->topology);
     census_free(feed->census);
 }
@@ -58,24 +45,6 @@ void progress_set(Progress *progress, const Progress *from) {
     if (progress->cursor != NULL)
         g_bytes_ref(progress->cursor);
     g_bytes_unref(old_cursor);
-}
-
-Span *feed_span(Feed *feed, const char *name) {
-    Span *span = g_hash_table_lookup(feed->spans, name);
-    if (span != NULL)
-        return span;
-    span = g_new0(Span, 1);
-    span->table.span = g_strdup(name);
-    span->table.target = g_strdup(name);
-    span->folded = span_fold(name);
-    g_hash_table_insert(feed->spans, span->table.span, span);
-    GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, span->folded);
-    if (namesakes == NULL) {
-        namesakes = g_ptr_array_new();
-        g_hash_table_insert(feed->spans_by_folded, span->folded, namesakes);
-    }
-    g_ptr_array_add(namesakes, span);
-    return span;
 }
 
 static const char *group_key(const Feed *feed, const char *table) {
@@ -127,13 +96,8 @@ Dispatcher *span_attach(Feed *feed, Span *span, Position applied) {
     return dispatcher;
 }
 
-static bool is_misgrouped(const Feed *feed, const Dispatcher *dispatcher) {
-    for (guint i = 0; i < dispatcher->spans->len; i++) {
-        if (!g_str_equal(group_key(feed, ((const Span *)dispatcher->spans->pdata[i])->folded),
-                         dispatcher->key))
-            return true;
-    }
-    return false;
+static bool is_misgrouped(const Feed *feed, const Span *span) {
+    return span->dispatcher != NULL && !g_str_equal(group_key(feed, span->folded), span->dispatcher->key);
 }
 
 typedef struct {
@@ -141,22 +105,33 @@ typedef struct {
     Position applied;
 } Stray;
 
+static void dispatcher_remove(Feed *feed, Dispatcher *dispatcher) {
+    copy_cancel(dispatcher);
+    flow_close(dispatcher);
+    flow_drop_waiting(dispatcher);
+    ddl_wake(feed, &dispatcher->sleeping_barriers);
+    if (dispatcher->is_touched)
+        g_ptr_array_remove(feed->touched, dispatcher);
+    if (dispatcher->is_ready && !g_queue_remove(&feed->ready, dispatcher))
+        g_queue_remove(&feed->retrying, dispatcher);
+    g_hash_table_remove(feed->active, dispatcher);
+    g_hash_table_remove(feed->gated, dispatcher);
+    g_hash_table_remove(feed->groups, dispatcher->key);
+    g_hash_table_remove(feed->dispatchers, &dispatcher->id);
+}
+
 static void dissolve(Feed *feed, Dispatcher *dispatcher, GArray *strays) {
     for (guint i = 0; i < dispatcher->spans->len; i++) {
         Stray stray = {dispatcher->spans->pdata[i], dispatcher_applied(dispatcher)};
         stray.span->dispatcher = NULL;
         g_array_append_val(strays, stray);
     }
-    copy_cancel(dispatcher);
-    flow_close(dispatcher);
-    flow_drop_waiting(dispatcher);
-    g_ptr_array_remove(feed->touched, dispatcher);
-    g_queue_remove(&feed->ready, dispatcher);
-    g_queue_remove(&feed->retrying, dispatcher);
-    g_hash_table_remove(feed->active, dispatcher);
-    g_hash_table_remove(feed->gated, dispatcher);
-    g_hash_table_remove(feed->groups, dispatcher->key);
-    g_hash_table_remove(feed->dispatchers, &dispatcher->id);
+    dispatcher_remove(feed, dispatcher);
+}
+
+void span_retire(Feed *feed, Span *span) {
+    dispatcher_remove(feed, span->dispatcher);
+    spans_remove(feed, span);
 }
 
 void groups_reform(Feed *feed, const GPtrArray *tables) {
@@ -166,7 +141,7 @@ void groups_reform(Feed *feed, const GPtrArray *tables) {
         for (guint n = 0; namesakes != NULL && n < namesakes->len; n++) {
             Span *span = namesakes->pdata[n];
             learn_order(feed, span);
-            if (span->dispatcher != NULL && is_misgrouped(feed, span->dispatcher))
+            if (is_misgrouped(feed, span))
                 dissolve(feed, span->dispatcher, strays);
         }
     }
@@ -216,6 +191,7 @@ void feed_horizon_moved(Feed *feed) {
         g_hash_table_iter_remove(&gated);
         dispatcher_touch(dispatcher);
     }
+    ddl_admit_planned(feed, dispatcher_received(feed->ddl));
     feed->barriers_changed = true;
 }
 

@@ -1,12 +1,14 @@
-/* Spans, the dispatchers that serve them, and how far each has come. */
+/* The dispatchers that serve the spans, and how far each has come. */
 #pragma once
 
-#include "appliance/collector/feed.h"
+#include "appliance/collector/spans.h"
 
 void groups_init(Feed *feed);
 void groups_clear(Feed *feed);
 
-Span *feed_span(Feed *feed, const char *name);
+/* Frees the span and its dispatcher, which is idle and has no other. */
+void span_retire(Feed *feed, Span *span);
+
 /* Gives the span a dispatcher if it has none. All its rows up to `applied` are applied. */
 Dispatcher *span_attach(Feed *feed, Span *span, Position applied);
 /* After a DDL: puts the spans of these folded names, whose dispatchers are idle, into their new groups. */

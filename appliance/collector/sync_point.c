@@ -1,6 +1,7 @@
 #include "appliance/collector/sync_point.h"
 
 #include "appliance/collector/checkpoint.h"
+#include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
 #include "proto/binlog_ts.h"
 
@@ -69,7 +70,7 @@ static bool has_stuck_table(const Feed *feed) {
 static const char *why_not_hold(const Feed *feed) {
     if (feed->hold.id != 0)
         return "another sync point is under way";
-    if (g_hash_table_size(feed->copying) > 0)
+    if (copy_is_under_way(feed))
         return "the initial copy is still running";
     if (has_stuck_table(feed))
         return STUCK;

@@ -6,6 +6,7 @@
 /* Tables that foreign keys connect, directly or not. */
 typedef struct {
     GPtrArray *tables; /* Folded names. The first is the least, and names the component. */
+    GArray *keys;      /* ForeignKey */
     bool cascades;
 } Component;
 

@@ -174,11 +174,21 @@ static bool run_once(const Attempt *attempt, GError **error) {
            ddl_marker_drop(attempt->session->db, attempt->token, error);
 }
 
+static bool note_done(Session *session, Position position, GError **error) {
+    return db_runf(session->db, error,
+                   "INSERT INTO ringfeed_meta.ddl VALUES (%s, %" PRIu64 ", %" PRIu64 ", 0, 'done', '', NULL) "
+                   "ON DUPLICATE KEY UPDATE state = 'done'",
+                   session->sink->changefeed, position.ts, position.ordinal);
+}
+
 bool ddl_run(void *data, DdlWork *work, GError **error) {
     Session *session = data;
     if (!restart_copies(session, work->moves, error))
         return false;
     work->has_moved = true;
+    if (work->ddl == NULL)
+        return note_done(session, work->position, error) &&
+               foreign_keys_read(session->db, work->reread_keys, work->foreign_keys, error);
     g_autoptr(Db) runner = mysql_sink_connect_again(session->sink, error);
     g_autofree char *record =
         g_strdup_printf("changefeed = %s AND ts = %" PRIu64 " AND ordinal = %" PRIu64 " AND step = %" PRIu64,
@@ -190,14 +200,15 @@ bool ddl_run(void *data, DdlWork *work, GError **error) {
            foreign_keys_read(session->db, work->reread_keys, work->foreign_keys, error);
 }
 
-bool ddl_list_tables(void *data, const char *database, GPtrArray *tables, GPtrArray *views, GError **error) {
+bool ddl_list_tables(void *data, const char *database, GPtrArray *tables, GError **error) {
     Db *db = ((Session *)data)->db;
     g_autofree char *quoted = quote_name(database);
-    g_autoptr(DbRows) rows = db_query(db, error, "SHOW FULL TABLES FROM %s", quoted);
+    g_autoptr(DbRows) rows =
+        db_query(db, error, "SHOW FULL TABLES FROM %s WHERE Table_type <> 'VIEW'", quoted);
     if (rows == NULL && db_errno(db) != DB_ERROR_NO_DATABASE)
         return false;
     g_clear_error(error);
     for (MYSQL_ROW row = NULL; rows != NULL && (row = mysql_fetch_row(rows)) != NULL;)
-        g_ptr_array_add(g_str_equal(row[1], "VIEW") ? views : tables, span_name(database, row[0]));
+        g_ptr_array_add(tables, span_name(database, row[0]));
     return true;
 }

@@ -185,27 +185,22 @@ bool meta_adopt(void *data, const SinkAddition *addition, GError **error) {
            db_runf(session->db, error, "COMMIT");
 }
 
-static bool run_transaction(Session *session, Slice sql, GError **error) {
-    if (db_run(session->db, sql, error))
-        return true;
-    db_runf(session->db, NULL, "ROLLBACK");
-    return false;
-}
-
+/* The conditions keep a call that comes late, from a run that has ended, from deleting newer progress. */
 bool meta_forget(void *data, const GPtrArray *spans, GError **error) {
     Session *session = data;
+    const char *changefeed = session->sink->changefeed;
     g_auto(Buffer) list = {0};
     for (guint i = 0; i < spans->len; i++) {
         buffer_add_text(&list, i == 0 ? "" : ",");
         sql_add_string(&list, slice_of_text(spans->pdata[i]));
     }
-    g_auto(Buffer) sql = {0};
-    buffer_add_text(&sql, "BEGIN;");
-    for (const char *const *table = (const char *const[]){"progress", "lane", NULL}; *table != NULL; table++)
-        buffer_printf(&sql, "DELETE FROM ringfeed_meta.%s WHERE changefeed = %s AND span IN (%s);", *table,
-                      session->sink->changefeed, buffer_text(&list));
-    buffer_add_text(&sql, "COMMIT");
-    return run_transaction(session, buffer_slice(&sql), error);
+    g_autofree char *ts = db_value(
+        session->db, error, "SELECT ts FROM ringfeed_meta.checkpoint WHERE changefeed = %s", changefeed);
+    return ts != NULL && db_runf(session->db, error,
+                                 "DELETE FROM ringfeed_meta.progress WHERE changefeed = %s AND span IN (%s) "
+                                 "AND copy_state = %d "
+                                 "AND ts <= %" PRIu64,
+                                 changefeed, buffer_text(&list), COPY_DONE, db_number(ts));
 }
 
 /* A DDL's record goes in the commit that makes it needless, so one of the two always says that it is done.
@@ -223,7 +218,10 @@ bool meta_save(void *data, const SinkCheckpoint *checkpoint, GError **error) {
                   "DELETE FROM ringfeed_meta.ddl WHERE changefeed = %s AND ts <= %" PRIu64
                   " AND (ts < %" PRIu64 " OR (step = 0 AND state = 'done')); COMMIT",
                   changefeed, ts, ts);
-    return run_transaction(session, buffer_slice(&sql), error);
+    if (db_run(session->db, buffer_slice(&sql), error))
+        return true;
+    db_runf(session->db, NULL, "ROLLBACK");
+    return false;
 }
 
 bool meta_record_sync_point(void *data, uint64_t ts, const char *place, GError **error) {

@@ -16,7 +16,7 @@ static Barrier *add(Barriers *barriers, uint64_t ts, Pb__Ddl__Kind kind, char *d
 }
 
 static bool is_next(const Barriers *barriers, const Barrier *barrier) {
-    return barriers_is_next(barriers, barrier, barrier->tables);
+    return barriers_blocker(barriers, barrier, barrier->tables) == NULL;
 }
 
 START_TEST(test_a_ddl_holds_up_only_its_own_table) {
