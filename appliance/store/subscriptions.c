@@ -22,7 +22,7 @@ static void say_lost(Store *store, const Subscription *subscription, uint64_t ep
 }
 
 static void leave(Store *store, Subscription *subscription) {
-    if (subscription->pull == NULL)
+    if (subscription->request == NULL)
         return;
     pulls_detach(store, subscription);
     subscription->hold = NULL;
@@ -30,7 +30,7 @@ static void leave(Store *store, Subscription *subscription) {
 }
 
 static void dismiss(Store *store, Subscription *subscription) {
-    if (subscription->pull != NULL)
+    if (subscription->request != NULL)
         say_lost(store, subscription, subscription->request->epoch);
     leave(store, subscription);
 }
@@ -113,7 +113,7 @@ void subscription_on_subscribe(Store *store, Subscription *subscription, const P
     subscription->refused_epoch = is_seated ? 0 : request->epoch;
     if (!is_seated)
         return;
-    if (subscription->pull != NULL && !g_str_equal(subscription->request->source_uri, request->source_uri))
+    if (subscription->request != NULL && !g_str_equal(subscription->request->source_uri, request->source_uri))
         leave(store, subscription);
     subscription->hold = hold_from_checkpoint(store, subscription, request);
     message_replace(&subscription->request, request);
