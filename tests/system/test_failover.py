@@ -28,6 +28,10 @@ def promote(source, replica):
     replica.sql("STOP REPLICA", "RESET REPLICA ALL")
 
 
+def dump_count(server):
+    return server.count("information_schema.processlist WHERE command LIKE 'Binlog Dump%'")
+
+
 def point_at(appliance, server):
     appliance.source = server
     appliance.source_uri = server.uri_for(STREAM_USER)
@@ -97,4 +101,23 @@ def test_moves_without_its_data_folder(source, replica, target, appliance):
     shutil.rmtree(appliance.data_dir)
     point_at(appliance, replica)
     appliance.catch_up()
+    assert_equal(replica, target)
+
+
+def test_changefeeds_that_share_a_stream_move_and_share_again(source, replica, target, service):
+    changefeeds = {"table": target, "hole": "blackhole://"}
+    for name, sink in changefeeds.items():
+        service.create(name, source, sink)
+    with Load(source) as load:
+        load.wait_for_commits(50)
+        wait_for("one binlog connection beside the replica's", lambda: dump_count(source) == 2)
+    promote(source, replica)
+    replica.sql("INSERT INTO shop.journal VALUES (-1, -1)")
+    for name in changefeeds:
+        service.pause(name)
+        service.update(name, source_uri=replica.uri)
+        service.resume(name)
+        wait_for("the move", lambda: f"changefeed {name} moves from the server" in service.log)
+    service.wait_until("the new server's row", lambda: target.sql("SELECT 1 FROM shop.journal WHERE account = -1"))
+    wait_for("one binlog connection", lambda: dump_count(replica) == 1)
     assert_equal(replica, target)

@@ -314,6 +314,22 @@ def test_a_fatal_event_stops_only_those_that_start_before_it(source, target, ser
 
 
 @one_flavor
+def test_a_prepared_transaction_reaches_the_changefeed_that_saw_it_prepared(source, target, service):
+    start = source.position()
+    create_table(source)
+    source.sql("XA START 'x'", "INSERT INTO d.t VALUES (1, 'prepared')", "XA END 'x'", "XA PREPARE 'x'")
+    source.sql("FLUSH BINARY LOGS")
+    service.create("unaware", source, BLACKHOLE)
+    service.catch_up("unaware")
+    service.create("aware", source, target, start_at=str(start))
+    write_row(source)
+    catch_up(service, source, "unaware", "aware")
+    source.sql("XA COMMIT 'x'")
+    service.catch_up("aware")
+    assert_equal(source, target)
+
+
+@one_flavor
 def test_a_reset_binlog_serves_no_stale_rows(source, target, service):
     create_table(source)
     create_table(target)
