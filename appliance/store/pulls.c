@@ -45,7 +45,8 @@ static Pull *pull_new(Store *store, Stream *stream, bool is_left_behind) {
     *pull = (Pull){.stream = stream,
                    .subscribers = g_ptr_array_new(),
                    .place = free_place(store),
-                   .is_left_behind = is_left_behind};
+                   .is_left_behind = is_left_behind,
+                   .is_catching_up = is_left_behind};
     g_ptr_array_add(store->pulls, pull);
     return pull;
 }

@@ -101,7 +101,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     Mounter *mounter = mounter_new();
     RowCursor *cursor = row_cursor_new(mounter);
-    decode(slice_of(data + 1, size - 1), data[0] % 2 != 0, &(StreamOutput){mount_chunks, cursor});
+    decode(slice_of(data + 1, size - 1), data[0] % 2 != 0,
+           &(StreamOutput){.deliver = mount_chunks, .context = cursor});
     row_cursor_free(cursor);
     mounter_free(mounter);
     return 0;
