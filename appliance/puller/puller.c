@@ -171,7 +171,7 @@ static Pb__Mark *find_start(const Puller *puller, const Pb__Locate *request, Pb_
     if (!request->wants_schema)
         return source_locate(request, spool_folder(puller), &located->end_ts, error);
     Pb__Mark *start = NULL;
-    located->schema = source_read_schema(request->source_uri, spool_folder(puller), &start, error);
+    located->schema = source_survey(request, spool_folder(puller), &start, error);
     located->end_ts = start == NULL ? 0 : start->ts;
     return start;
 }
