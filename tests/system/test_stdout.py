@@ -66,6 +66,20 @@ def test_a_file_has_whole_lines_and_every_change_after_each_kill(source, new_app
     assert printed == {str(n) for (n,) in source.sql("SELECT n FROM shop.blue")}
 
 
+def test_the_lines_of_several_changefeeds_and_workers_do_not_mix(source, new_service, tmp_path):
+    service = print_to(new_service(), tmp_path / "output").start()
+    changefeeds = ["first", "second"]
+    for changefeed in changefeeds:
+        service.create(changefeed, source, URI + "&worker-count=4")
+    copies = [f"CREATE TABLE t{n} (PRIMARY KEY (id)) SELECT * FROM t" for n in range(3)]
+    run_script(source, ";".join([fill(300, 5000), *copies]))
+    for changefeed in changefeeds:
+        service.catch_up(changefeed, source)
+    messages = parse((tmp_path / "output").read_bytes())
+    assert [message["type"] for message in messages].count("INSERT") == 2 * 4 * 300
+    assert_rebuilds(messages, source, "d")
+
+
 def test_a_slow_reader_holds_back_memory_and_the_checkpoint(source, new_appliance):
     appliance = new_appliance(source, URI, flags=["--memory-quota", QUOTA])
     pipe = Pipe(appliance)
