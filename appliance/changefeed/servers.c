@@ -2,6 +2,7 @@
 
 #include "appliance/migration/check.h"
 #include "appliance/migration/stored_feed.h"
+#include "appliance/migration/table_list.h"
 #include "appliance/sources/source.h"
 #include "proto/binlog_ts.h"
 #include "sinks/checkpoint_file.h"
@@ -42,6 +43,19 @@ bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrA
                                                   "check` lists them all",
                                                   failures));
     return failures == 0 || fail(error, "%s", findings_first_failure(findings)->message);
+}
+
+bool servers_count_tables(const Pb__Changefeed *definition, const char *data_dir, unsigned *count,
+                          GError **error) {
+    g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, error);
+    g_autoptr(Db) source = endpoints == NULL ? NULL : db_connect(endpoints->source, error);
+    g_autoptr(GPtrArray) spans = source == NULL ? NULL : table_list_names(source, error);
+    if (spans == NULL)
+        return false;
+    *count = 0;
+    for (guint i = 0; i < spans->len; i++)
+        *count += table_rules_want_span(endpoints->tables, spans->pdata[i]);
+    return true;
 }
 
 bool servers_read_checkpoint(const Pb__Changefeed *definition, const char *data_dir, Pb__Mark **checkpoint,
@@ -85,7 +99,11 @@ Pb__Mark *servers_locate(const Pb__Changefeed *definition, const char *data_dir,
     locate.source_uri = definition->source_uri;
     locate.start_at = (char *)start_at;
     uint64_t end_ts = 0;
-    return source_locate(&locate, data_dir, &end_ts, error);
+    int64_t asked_us = g_get_real_time();
+    Pb__Mark *start = source_locate(&locate, data_dir, &end_ts, error);
+    if (start != NULL && start->ts == end_ts)
+        start->as_of_us = asked_us;
+    return start;
 }
 
 static bool refuse_ts(uint64_t ts, const char *why, GError **error) {

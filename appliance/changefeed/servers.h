@@ -8,6 +8,10 @@
 bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
                    GError **error);
 
+/* The tables and views that the changefeed takes, among those that the source's account can see. */
+bool servers_count_tables(const Pb__Changefeed *definition, const char *data_dir, unsigned *count,
+                          GError **error);
+
 /* Leaves *checkpoint NULL if the sink has none under this id. */
 bool servers_read_checkpoint(const Pb__Changefeed *definition, const char *data_dir, Pb__Mark **checkpoint,
                              GError **error);

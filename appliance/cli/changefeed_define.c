@@ -102,9 +102,12 @@ bool changefeed_create(int argc, char **argv, GError **error) {
         return false;
     command.id = NULL;
     g_autoptr(json_t) info = changefeed_call(&command, "POST", "", body, error);
-    if (info != NULL)
-        print_outcome("Create changefeed successfully!", info);
-    return info != NULL;
+    if (info == NULL)
+        return false;
+    print_outcome("Create changefeed successfully!", info);
+    long long count = json_number_at(info, "table_count"); /* Even a table without a key is eligible. */
+    printf("IneligibleTablesCount: 0\nEligibleTablesCount: %lld\nAllTablesCount: %lld\n", count, count);
+    return true;
 }
 
 static void print_change(const char *name, const json_t *old, const json_t *new) {

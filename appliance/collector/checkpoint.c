@@ -2,11 +2,13 @@
 
 #include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/stop_mark.h"
 
 #include <inttypes.h>
 
 enum {
-    SAVE_INTERVAL_MS = 500
+    SAVE_INTERVAL_MS = 500,
+    PING_INTERVAL_MAX_MS = 4000,
 };
 
 typedef struct {
@@ -91,8 +93,7 @@ static void ping(Feed *feed) {
         feed_start_job(feed, worker, g_memdup2(&(Job){.run = ping_run, .finish = ping_finish}, sizeof(Job)));
 }
 
-/* It stops at a mark, and applies nothing past that, so that the sink ends as the source once was. A target
- * need not be a mark, so the checkpoint may stay short of it. */
+/* It stops at a mark, and applies nothing past that, so that the sink ends as the source once was. */
 static void choose_stop(Feed *feed) {
     if (feed->stop_ts != UINT64_MAX || feed->advance_seq == 0 || copy_is_under_way(feed))
         return;
@@ -126,6 +127,8 @@ static void end_if_due(Feed *feed) {
         return;
     const Pb__Mark *mark = checkpoint_update(feed);
     bool is_finished = feed->applied_ts >= feed->stop_ts;
+    if (is_finished && !stop_mark_is_settled(feed) && !feed->is_stopping)
+        return;
     bool has_run_dry = feed->source_end != NULL && feed->applied_ts >= feed->source_end_ts;
     if (!(is_finished || has_run_dry || feed->is_stopping) || !save(feed, mark))
         return;
@@ -143,13 +146,25 @@ void checkpoint_on_turn(Feed *feed) {
         end_if_due(feed);
 }
 
+/* Only recent commits can be lost, so the pings thin out. */
+static void tend_quiet_feed(Feed *feed) {
+    int64_t now_ms = feed_now_ms(feed);
+    if (feed->quiet_since_ms == 0)
+        feed->quiet_since_ms = feed->ping_due_ms = now_ms;
+    if (now_ms < feed->ping_due_ms)
+        return;
+    feed->ping_due_ms = now_ms + MIN((now_ms - feed->quiet_since_ms) / 8, PING_INTERVAL_MAX_MS);
+    tell_store(feed); /* The last may have been lost. */
+    ping(feed);
+}
+
 void checkpoint_on_tick(Feed *feed) {
     const Pb__Mark *mark = checkpoint_update(feed);
     if (feed_now_ms(feed) < feed->save_due_ms)
         return;
     feed->save_due_ms = feed_now_ms(feed) + SAVE_INTERVAL_MS;
-    if (!save(feed, mark))
-        return;
-    tell_store(feed); /* The last may have been lost. */
-    ping(feed);
+    if (save(feed, mark))
+        tend_quiet_feed(feed);
+    else
+        feed->quiet_since_ms = 0;
 }

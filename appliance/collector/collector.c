@@ -3,6 +3,7 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/slot.h"
+#include "appliance/collector/stop_mark.h"
 #include "appliance/collector/sync_point.h"
 #include "appliance/runtime/roles.h"
 
@@ -99,6 +100,8 @@ static void deliver_to_flowing(Feed *feed, const Pb__Control *control, Slice bod
         copy_on_piece(feed, control->copy_piece, body);
     else if (control->message_case == PB__CONTROL__MESSAGE_SYNC_POINT)
         sync_point_on_request(feed, control->sync_point);
+    else if (control->message_case == PB__CONTROL__MESSAGE_LOCATED)
+        stop_mark_on_located(feed, control->located);
 }
 
 /* The broker would go on scanning for a run that has ended. */
@@ -117,10 +120,10 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         on_run(collector, control->feed, control->run);
     else if (control->message_case == PB__CONTROL__MESSAGE_ROSTER)
         on_roster(collector, control->roster);
-    else if (feed != NULL && control->message_case == PB__CONTROL__MESSAGE_LOCATED)
-        feed_on_located(feed, control->located);
     else if (feed != NULL && feed->phase == FEED_FLOWING)
         deliver_to_flowing(feed, control, body);
+    else if (feed != NULL && control->message_case == PB__CONTROL__MESSAGE_LOCATED)
+        feed_on_located(feed, control->located);
     else if (control->message_case == PB__CONTROL__MESSAGE_EVENT)
         remove_dispatcher(collector, control->feed, control->event->dispatcher);
     else if (control->message_case == PB__CONTROL__MESSAGE_SYNC_POINT)
@@ -132,10 +135,12 @@ static void on_link(void *role, Role peer) {
     Collector *collector = role;
     for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
         Feed *feed = feed_at(collector, index);
-        if (feed != NULL) {
-            feed_on_link(feed, peer);
-            stir(collector, index);
-        }
+        if (feed == NULL)
+            continue;
+        feed_on_link(feed, peer);
+        if (peer == ROLE_PULLER)
+            stop_mark_on_new_puller(feed);
+        stir(collector, index);
     }
 }
 

@@ -86,6 +86,11 @@ typedef struct {
     int64_t next_periodic_ms;
 } Hold;
 
+typedef struct {
+    uint64_t request; /* 0 until the puller has been asked. */
+    int64_t ends_ms;
+} StopSearch;
+
 struct Feed {
     Process *process;
     uint32_t index;
@@ -116,6 +121,7 @@ struct Feed {
     bool is_surveying;       /* The request is for the tables that new rules add. */
     uint64_t end_ts;         /* The source's end at the start; UINT64_MAX if it is not to stop there. */
     uint64_t stop_ts;        /* The mark at which it stops; UINT64_MAX until that is chosen. */
+    StopSearch stop_search;
     Hold hold;
 
     /* The subscription */
@@ -130,6 +136,8 @@ struct Feed {
     uint64_t ahead_ts;   /* The newest that an earlier run or a snapshot has applied to any table. */
     uint64_t applied_ts;
     int64_t save_due_ms;
+    int64_t quiet_since_ms; /* The checkpoint has stood still since then; 0 while it moves. */
+    int64_t ping_due_ms;
 
     Census *census;
     Topology *topology;

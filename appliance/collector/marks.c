@@ -41,3 +41,26 @@ const Pb__Mark *marks_pass(Marks *marks, uint64_t ts) {
         message_free(g_queue_pop_head(&marks->trail));
     return marks->trail.head->data;
 }
+
+/* `found` knows nothing of XA transactions that were prepared in earlier files. */
+static uint64_t reread_ts_at(const Pb__Mark *found, const Pb__Mark *before) {
+    if (before->reread_ts != 0)
+        return before->reread_ts;
+    if (!g_str_equal(before->file, found->file))
+        return before->ts + 1;
+    return found->reread_ts == 0 ? 0 : found->reread_ts - found->ts_base + before->ts_base;
+}
+
+void marks_refine(Marks *marks, const Pb__Mark *found, uint64_t ts) {
+    const Pb__Mark *before = marks->trail.head->data;
+    if (!g_str_equal(found->server, before->server) || found->ts - found->ts_base + before->ts_base != ts)
+        return;
+    Pb__Mark exact = *found;
+    exact.ts = ts;
+    exact.ts_base = before->ts_base;
+    exact.origin = before->origin;
+    exact.skip_gtids = before->skip_gtids;
+    exact.as_of_us = MAX(found->as_of_us, before->as_of_us);
+    exact.reread_ts = reread_ts_at(found, before);
+    message_replace(&marks->trail.head->data, &exact);
+}

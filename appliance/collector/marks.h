@@ -14,3 +14,6 @@ void marks_add(Marks *marks, const Pb__Mark *mark, int64_t now_ms);
 const Pb__Mark *marks_newest(const Marks *marks);
 /* Forgets those that a later one up to `ts` makes needless, and returns that one. */
 const Pb__Mark *marks_pass(Marks *marks, uint64_t ts);
+/* Moves the oldest on to `ts`, if `found` is that place. `found` comes from reading its file alone, and may
+ * have another base. No mark in between may be left. */
+void marks_refine(Marks *marks, const Pb__Mark *found, uint64_t ts);

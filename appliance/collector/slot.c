@@ -111,12 +111,13 @@ static void note_progress(Slot *slot, Feed *feed) {
         slot->stuck_since_ms = 0;
     message_replace(&status->checkpoint, feed->checkpoint);
     status->applied_ts = MAX(feed->applied_ts, feed->checkpoint->ts);
-    status->current_as_of_us = marks_pass(&feed->marks, feed->applied_ts)->as_of_us;
+    int64_t mark_us = marks_pass(&feed->marks, feed->applied_ts)->as_of_us;
+    status->current_as_of_us = MAX(status->current_as_of_us, mark_us);
     Pb__CopyStatus copy = PB__COPY_STATUS__INIT;
     copy.tables_left = g_hash_table_size(feed->copying);
     copy.rows_copied = feed->rows_copied;
     copy.rows_expected = feed->rows_expected;
-    message_replace(&status->copy, copy.tables_left > 0 ? &copy : NULL);
+    message_replace(&status->copy, copy_is_under_way(feed) ? &copy : NULL);
 }
 
 /* Whether the faults have lasted longer than the configuration allows. */

@@ -84,6 +84,12 @@ static json_t *answer_with_info(const Operation *operation, const Changefeed *ch
     return with_warnings(changefeed_info_json(changefeed, process), operation);
 }
 
+static json_t *answer_with_count(const Operation *operation, const Changefeed *changefeed, Process *process) {
+    json_t *info = answer_with_info(operation, changefeed, process);
+    json_object_set_new(info, "table_count", json_integer(operation->table_count));
+    return info;
+}
+
 /* Only a removal succeeds without a record, and TiCDC then answers null. */
 static json_t *answer_briefly(const Operation *operation, const Changefeed *changefeed, Process *process) {
     (void)changefeed, (void)process;
@@ -109,7 +115,7 @@ static void post_changefeed(void *context, ApiRequest *request) {
     g_autoptr(GError) error = NULL;
     if (body_text(api_body(request), "changefeed_id", &id, &error) &&
         definition_check_id("the changefeed's id", id, &error)) {
-        start(context, request, id, order_create, answer_with_info);
+        start(context, request, id, order_create, answer_with_count);
         return;
     }
     refuse_as(&error, API_INVALID_PARAMETER);

@@ -227,6 +227,7 @@ const Changefeed *changefeeds_on_status(Changefeeds *changefeeds, uint32_t index
     const Pb__Status *progress = status->checkpoint != NULL ? status : changefeed->status;
     take_progress(&known, progress);
     known.copy = progress->copy;
+    known.current_as_of_us = MAX(known.current_as_of_us, changefeed->status->current_as_of_us);
     message_replace(&changefeed->status, &known);
     changefeed->has_stopped = status->state == PB__STATUS__STATE__STOPPED;
     update_state(changefeeds, changefeed);

@@ -62,11 +62,10 @@ static void log_end(const Changefeed *changefeed) {
 /* How long after the last save this changefeed's news is to be stored; -1 if it has none. */
 static int64_t save_wait_ms(const Changefeed *changefeed) {
     const Pb__Record *record = changefeed->record;
-    if (record->state != PB__RECORD__STATE__RUNNING)
-        return -1;
-    if (!changefeed_is_running(changefeed))
-        return SAVE_RETRY_MS;
-    return record->status->applied_ts == changefeed->status->applied_ts ? -1 : PROGRESS_SAVE_INTERVAL_MS;
+    bool has_moved = record->status->applied_ts != changefeed->status->applied_ts;
+    if (changefeed_is_running(changefeed))
+        return has_moved ? PROGRESS_SAVE_INTERVAL_MS : -1;
+    return has_moved || record->state == PB__RECORD__STATE__RUNNING ? SAVE_RETRY_MS : -1;
 }
 
 static void save_if_due(Coordinator *coordinator, const Changefeed *changefeed) {

@@ -16,7 +16,9 @@ typedef struct {
     json_t *body;       /* Of the request. */
     Pb__Record *record; /* A copy to work on; NULL if there is no such changefeed. */
     int free_place;     /* For a new changefeed; -1 if there is none. */
+    /* For the answer */
     GPtrArray *warnings;
+    unsigned table_count;
 } Operation;
 
 typedef bool (*OperationRun)(Operation *operation, GError **error);

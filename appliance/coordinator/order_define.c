@@ -138,6 +138,8 @@ static bool find_start(Operation *operation, GError **error) {
     if (checkpoint != NULL ? !adopt_checkpoint(operation, complete, checkpoint, error)
                            : !locate_start(operation, complete, error))
         return false;
+    if (!servers_count_tables(complete, operation->settings->data_dir, &operation->table_count, error))
+        return refuse_as(error, API_CHECK_FAILED);
     record->start_ts = record->status->checkpoint->ts;
     return record_check_target(record, record->start_ts, error);
 }

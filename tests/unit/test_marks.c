@@ -49,5 +49,32 @@ START_TEST(test_a_ts_leads_back_to_its_position_under_any_base) {
 }
 END_TEST
 
-UNIT_SUITE(marks, test_the_checkpoint_takes_the_newest_mark_that_is_applied,
+static Pb__Mark mark_at(char *file, uint64_t base, uint64_t offset) {
+    uint32_t number = 0;
+    binlog_file_number(file, &number);
+    Pb__Mark mark = PB__MARK__INIT;
+    mark.file = file;
+    mark.ts_base = base;
+    mark.ts = binlog_ts(base, number, offset) - 1;
+    return mark;
+}
+
+START_TEST(test_a_found_mark_joins_the_trail_under_its_base) {
+    const uint64_t base = UINT64_C(5) << BINLOG_OFFSET_BITS;
+    Pb__Mark before = mark_at("b.000001", base, 100);
+    Pb__Mark found = mark_at("b.000001", 0, 300);
+    found.reread_ts = binlog_ts(0, 1, 200);
+    Marks marks = {0};
+    marks_add(&marks, &before, 0);
+    marks_refine(&marks, &found, before.ts + 201);
+    ck_assert_uint_eq(marks_newest(&marks)->ts, before.ts);
+    marks_refine(&marks, &found, before.ts + 200);
+    ck_assert_uint_eq(marks_newest(&marks)->ts, before.ts + 200);
+    ck_assert_uint_eq(marks_newest(&marks)->reread_ts, binlog_ts(base, 1, 200));
+    marks_clear(&marks);
+}
+END_TEST
+
+UNIT_SUITE(marks, test_a_found_mark_joins_the_trail_under_its_base,
+           test_the_checkpoint_takes_the_newest_mark_that_is_applied,
            test_the_trail_is_bounded_and_keeps_both_ends, test_a_ts_leads_back_to_its_position_under_any_base)

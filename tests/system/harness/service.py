@@ -31,7 +31,7 @@ class Service(Supervised):
 
     def start(self, *flags):
         """Returns once it answers; `flags` hold for this start only."""
-        self._spawn("serve", "--addr", self.address, *self.flags, *flags)
+        self._spawn("serve", *(["--addr", self.address] if self.address else []), *self.flags, *flags)
         self.wait_until("the API to answer", self.status)
         return self
 

@@ -1,0 +1,470 @@
+openapi: 3.0.3
+info:
+  title: ringfeed
+  version: "2"
+  description: >-
+    The API of `ringfeed serve`, in the shapes of TiCDC's API v2. Under `ringfeed run` only the GET routes work.
+    A ts may be above 2^53, so read it as a 64-bit integer.
+servers:
+  - url: http://127.0.0.1:8300
+security:
+  - {}
+  - token: []
+
+paths:
+  /status:
+    get:
+      summary: The same as /api/v2/status
+      responses:
+        "200": {$ref: "#/components/responses/ServerStatus"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/status:
+    get:
+      summary: The version and the supervisor's pid
+      responses:
+        "200": {$ref: "#/components/responses/ServerStatus"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/health:
+    get:
+      summary: 200 while every role runs, and 500 otherwise. Changefeeds are not examined
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/captures:
+    get:
+      summary: This appliance, as the only capture
+      responses:
+        "200":
+          description: The list
+          content: {application/json: {schema: {$ref: "#/components/schemas/Captures"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/appliance:
+    get:
+      summary: What `ringfeed status --json` prints
+      responses:
+        "200":
+          description: The processes and the changefeeds
+          content: {application/json: {schema: {$ref: "#/components/schemas/Appliance"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v2/changefeeds:
+    parameters: [{$ref: "#/components/parameters/keyspace"}]
+    get:
+      summary: List the changefeeds
+      parameters:
+        - name: state
+          in: query
+          description: Without it, all but the finished ones
+          schema: {type: string, enum: [all, normal, warning, stopped, failed, finished, pending, removed]}
+      responses:
+        "200":
+          description: In the order of their ids
+          content: {application/json: {schema: {$ref: "#/components/schemas/Changefeeds"}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Check the servers, fix the start position, and start a changefeed
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Create"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Info"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}:
+    parameters: &changefeed
+      - {$ref: "#/components/parameters/id"}
+      - {$ref: "#/components/parameters/keyspace"}
+    get:
+      summary: Show a changefeed
+      responses:
+        "200": {$ref: "#/components/responses/Info"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      summary: Change one that is stopped, failed or finished
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Update"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Info"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Delete it and its checkpoint
+      responses:
+        "200":
+          description: null if there was no such changefeed
+          content:
+            application/json:
+              schema:
+                type: object
+                nullable: true
+                properties:
+                  warnings: {$ref: "#/components/schemas/Texts"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/status:
+    parameters: *changefeed
+    get:
+      summary: Its state and progress
+      responses:
+        "200":
+          description: The status
+          content: {application/json: {schema: {$ref: "#/components/schemas/ChangefeedStatus"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/synced:
+    parameters: *changefeed
+    get:
+      summary: Whether the sink has everything, and nothing has come for a while
+      responses:
+        "200":
+          description: The verdict and its times
+          content: {application/json: {schema: {$ref: "#/components/schemas/Synced"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/pause:
+    parameters: *changefeed
+    post:
+      summary: Stop it. Answers once it writes no more, or with 503 after 30 s
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/resume:
+    parameters: *changefeed
+    post:
+      summary: Let one go on that is stopped, failed or finished
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Either field replaces the checkpoint
+              properties:
+                overwrite_checkpoint_ts: {$ref: "#/components/schemas/Ts"}
+                start_at: {type: string, description: "FILE:OFFSET, a GTID set, or now"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/skip:
+    parameters: *changefeed
+    post:
+      summary: Go on without the DDL that failed
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                ddl_ts: &ddl_ts {type: integer, format: int64, description: Refuse unless failed_ddl has this ts}
+      responses:
+        "200": {$ref: "#/components/responses/Info"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/replace:
+    parameters: *changefeed
+    post:
+      summary: Go on with other statements, in the target's names, in place of the DDL that failed
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [statements]
+              properties:
+                statements: {type: array, minItems: 1, items: {type: string}}
+                ddl_ts: *ddl_ts
+      responses:
+        "200": {$ref: "#/components/responses/Info"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v2/diagnosis:
+    get:
+      summary: What `ringfeed diagnose` shows
+      parameters:
+        - {name: changefeed, in: query, description: Only this one, schema: {type: string}}
+      responses:
+        "200":
+          description: A verdict for each changefeed, with the fields that monitoring.md lists
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, items]
+                properties:
+                  total: {type: integer}
+                  items: {type: array, items: {type: object, required: [id, state, verdict, summary, evidence]}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/pipeline:
+    get:
+      summary: What `ringfeed top` and the page show
+      parameters:
+        - {name: history, in: query, description: The changefeed whose lag history is wanted, schema: {type: string}}
+      responses:
+        "200":
+          description: Each stage's rate and fill, and each changefeed
+          content: {application/json: {schema: {type: object, required: [stages, changefeeds]}}}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      summary: Metrics for Prometheus
+      responses:
+        "200":
+          description: The text format, version 0.0.4
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+  /:
+    get:
+      summary: The page. It holds no data, and asks for the token itself
+      security: []
+      responses:
+        "200":
+          description: One HTML file
+          content: {text/html: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Needed if the server has --token-file}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Id"}}
+    keyspace: {name: keyspace, in: query, schema: {type: string, enum: [default]}}
+
+  responses:
+    Error:
+      description: A refusal. reference.md lists the codes
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Done:
+      description: An empty object
+      content: {application/json: {schema: {type: object, properties: {}}}}
+    Info:
+      description: The changefeed, with its passwords masked
+      content: {application/json: {schema: {$ref: "#/components/schemas/Info"}}}
+    ServerStatus:
+      description: The status
+      content: {application/json: {schema: {$ref: "#/components/schemas/ServerStatus"}}}
+
+  schemas:
+    Id: {type: string, pattern: "^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$", maxLength: 128}
+    Ts: {type: integer, format: int64, minimum: 0}
+    Count: {type: integer, format: int64, minimum: 0}
+    Texts: {type: array, items: {type: string}}
+    Time: {type: string, format: date-time}
+    DisplayTime:
+      type: string
+      description: In the appliance's time zone
+      pattern: '^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3}$'
+    State: {type: string, enum: [normal, warning, stopped, failed, finished]}
+    Mode: {type: string, enum: [all, full, incremental]}
+    ReplicaConfig:
+      type: object
+      nullable: true
+      description: The keys of configuration.md, with _ for -
+
+    Error:
+      type: object
+      required: [error_msg, error_code]
+      properties:
+        error_msg: {type: string, description: 'Its last line starts with "hint: "'}
+        error_code: {type: string, pattern: "^CDC:Err[A-Za-z]+$"}
+
+    ServerStatus:
+      type: object
+      required: [version, git_hash, id, cluster_id, pid, is_owner, liveness]
+      properties:
+        version: {type: string}
+        git_hash: {type: string, description: Empty}
+        id: {type: string}
+        cluster_id: {type: string}
+        pid: {type: integer}
+        is_owner: {type: boolean}
+        liveness: {type: integer, enum: [0]}
+
+    Captures:
+      type: object
+      required: [total, items]
+      properties:
+        total: {type: integer}
+        items:
+          type: array
+          items:
+            type: object
+            required: [id, is_owner, address, cluster_id]
+            properties:
+              id: {type: string}
+              is_owner: {type: boolean}
+              address: {type: string}
+              cluster_id: {type: string}
+
+    Create:
+      type: object
+      required: [source_uri, sink_uri]
+      properties:
+        changefeed_id: {type: string, description: Made up if it is missing or empty}
+        source_uri: {type: string}
+        sink_uri: {type: string}
+        mode: {$ref: "#/components/schemas/Mode"}
+        start_at: {type: string, description: "FILE:OFFSET or a GTID set. The mode is then incremental"}
+        start_ts: {$ref: "#/components/schemas/Ts"}
+        target_ts: {$ref: "#/components/schemas/Ts"}
+        replica_config: {$ref: "#/components/schemas/ReplicaConfig"}
+
+    Update:
+      type: object
+      description: What is missing stays. A URI whose password is still xxxxx keeps the stored password
+      properties:
+        source_uri: {type: string}
+        sink_uri: {type: string}
+        target_ts: {$ref: "#/components/schemas/Ts"}
+        replica_config: {$ref: "#/components/schemas/ReplicaConfig"}
+
+    RunningError:
+      type: object
+      nullable: true
+      required: [time, addr, code, message]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        addr: {type: string}
+        code:
+          type: string
+          enum: ["CDC:ErrChangefeedRetryable", "CDC:ErrChangefeedUnretryable", "CDC:ErrExecDDLFailed"]
+        message: {type: string}
+
+    Checkpoint:
+      type: object
+      nullable: true
+      required: [file, offset, gtids]
+      properties:
+        file: {type: string}
+        offset: {$ref: "#/components/schemas/Count"}
+        gtids: {type: string}
+
+    Info:
+      type: object
+      required: [upstream_id, id, keyspace, state, source_uri, sink_uri, mode, start_at, create_time, start_ts,
+                 target_ts, config, creator_version, resolved_ts, checkpoint_ts, checkpoint_time, checkpoint,
+                 ddl_overrides]
+      properties:
+        upstream_id: {type: integer}
+        id: {$ref: "#/components/schemas/Id"}
+        keyspace: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        source_uri: {type: string}
+        sink_uri: {type: string}
+        mode: {$ref: "#/components/schemas/Mode"}
+        start_at: {type: string}
+        create_time: {$ref: "#/components/schemas/Time"}
+        start_ts: {$ref: "#/components/schemas/Ts"}
+        target_ts: {$ref: "#/components/schemas/Ts"}
+        config: {$ref: "#/components/schemas/ReplicaConfig"}
+        creator_version: {type: string}
+        resolved_ts: {$ref: "#/components/schemas/Ts"}
+        checkpoint_ts: {$ref: "#/components/schemas/Ts"}
+        checkpoint_time: {$ref: "#/components/schemas/DisplayTime"}
+        checkpoint: {$ref: "#/components/schemas/Checkpoint"}
+        error: {$ref: "#/components/schemas/RunningError"}
+        failed_ddl:
+          type: object
+          required: [ts, position, statement]
+          properties:
+            ts: {$ref: "#/components/schemas/Ts"}
+            position: {type: string}
+            statement: {type: string}
+        ddl_overrides:
+          type: array
+          description: Each skip and replace, oldest first
+          items:
+            type: object
+            required: [ts, position, statement, action, replacements, time]
+            properties:
+              ts: {$ref: "#/components/schemas/Ts"}
+              position: {type: string}
+              statement: {type: string}
+              action: {type: string, enum: [skip, replace]}
+              replacements: {$ref: "#/components/schemas/Texts"}
+              time: {$ref: "#/components/schemas/Time"}
+        table_count:
+          type: integer
+          description: Only from a create. The tables and views that the filter takes and the account can see
+        warnings: {$ref: "#/components/schemas/Texts"}
+
+    Changefeeds:
+      type: object
+      required: [total, items]
+      properties:
+        total: {type: integer}
+        items:
+          type: array
+          items:
+            type: object
+            required: [upstream_id, id, keyspace, state, checkpoint_tso, checkpoint_time, error]
+            properties:
+              upstream_id: {type: integer}
+              id: {$ref: "#/components/schemas/Id"}
+              keyspace: {type: string}
+              state: {$ref: "#/components/schemas/State"}
+              checkpoint_tso: {$ref: "#/components/schemas/Ts"}
+              checkpoint_time: {$ref: "#/components/schemas/DisplayTime"}
+              error: {$ref: "#/components/schemas/RunningError"}
+
+    ChangefeedStatus:
+      type: object
+      required: [state, resolved_ts, checkpoint_ts]
+      properties:
+        state: {$ref: "#/components/schemas/State"}
+        resolved_ts: {$ref: "#/components/schemas/Ts"}
+        checkpoint_ts: {$ref: "#/components/schemas/Ts"}
+        last_error: {$ref: "#/components/schemas/RunningError"}
+        last_warning: {$ref: "#/components/schemas/RunningError"}
+
+    Synced:
+      type: object
+      required: [synced, sink_checkpoint_ts, puller_resolved_ts, last_synced_ts, now_ts, info]
+      properties:
+        synced: {type: boolean}
+        sink_checkpoint_ts: {$ref: "#/components/schemas/DisplayTime"}
+        puller_resolved_ts: {$ref: "#/components/schemas/DisplayTime"}
+        last_synced_ts: {$ref: "#/components/schemas/DisplayTime"}
+        now_ts: {$ref: "#/components/schemas/DisplayTime"}
+        info: {type: string}
+
+    Appliance:
+      type: object
+      required: [version, pages, processes, changefeeds]
+      properties:
+        version: {type: string}
+        pages: {type: string, enum: [huge, normal]}
+        processes:
+          type: array
+          items:
+            type: object
+            required: [role, pid, restarts]
+            properties:
+              role: {type: string}
+              pid: {type: integer}
+              restarts: {$ref: "#/components/schemas/Count"}
+        changefeeds:
+          type: array
+          items:
+            type: object
+            required: [id, state, checkpoint_ts, resolved_ts, checkpoint, lag_ms, error, rows, ddls, copy, memory]
+            properties:
+              id: {$ref: "#/components/schemas/Id"}
+              state: {type: string, enum: [starting, normal, warning, stopped, failed, finished]}
+              checkpoint_ts: {$ref: "#/components/schemas/Ts"}
+              resolved_ts: {$ref: "#/components/schemas/Ts"}
+              checkpoint: {$ref: "#/components/schemas/Checkpoint"}
+              lag_ms: {$ref: "#/components/schemas/Count"}
+              error: {type: string, nullable: true}
+              rows: {$ref: "#/components/schemas/Count"}
+              ddls: {$ref: "#/components/schemas/Count"}
+              copy:
+                type: object
+                nullable: true
+                properties:
+                  tables_left: {$ref: "#/components/schemas/Count"}
+                  rows_copied: {$ref: "#/components/schemas/Count"}
+                  rows_expected: {$ref: "#/components/schemas/Count"}
+              memory:
+                type: object
+                required: [quota, pending, releases, resets]
+                properties:
+                  quota: {$ref: "#/components/schemas/Count"}
+                  pending: {$ref: "#/components/schemas/Count"}
+                  releases: {$ref: "#/components/schemas/Count"}
+                  resets: {$ref: "#/components/schemas/Count"}
