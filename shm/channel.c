@@ -71,6 +71,10 @@ void channel_publish(Channel *channel, size_t size, uint32_t message_size) {
     rte_ring_sp_enqueue_elem(channel->ring, &descriptor, sizeof descriptor);
 }
 
+size_t channel_unread_bytes(const Channel *channel) {
+    return channel->position - atomic_load(&channel->shared->released);
+}
+
 bool channel_has_piece(const Channel *channel) {
     return !rte_ring_empty(channel->ring);
 }

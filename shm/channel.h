@@ -38,6 +38,7 @@ static inline size_t channel_piece_max(const Channel *channel) {
  * to wake the producer. Nothing is seen until channel_publish. */
 uint8_t *channel_reserve(Channel *channel, size_t size);
 void channel_publish(Channel *channel, size_t size, uint32_t message_size);
+size_t channel_unread_bytes(const Channel *channel);
 
 /* Consumer. The piece is lent until channel_release, which returns whether the producer waits for room. */
 bool channel_has_piece(const Channel *channel);

@@ -75,6 +75,14 @@ bool port_has_work(const Port *port) {
     return port->generation != 0 && channel_has_piece(&port->link.from[1 - port->side]);
 }
 
+size_t port_unread_bytes(Port *port) {
+    return port->generation == 0 ? 0 : channel_unread_bytes(outbound(port));
+}
+
+size_t port_capacity_bytes(Port *port) {
+    return outbound(port)->area_size;
+}
+
 static void join(uint8_t *out, Slice head, Slice body) {
     memcpy(out, head.data, head.size);
     if (body.size > 0)

@@ -33,6 +33,10 @@ bool port_has_work(const Port *port);
 /* Whether the link has room for the next piece of the backlog. If not, the peer will say when it has. */
 bool port_can_send_backlog(Port *port);
 
+/* How much of the link towards the peer holds messages that it has not read, and how large that is. */
+size_t port_unread_bytes(Port *port);
+size_t port_capacity_bytes(Port *port);
+
 /* Sends the two parts as one message, which must not be empty. */
 void port_send(Port *port, Slice head, Slice body);
 

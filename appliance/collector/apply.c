@@ -28,12 +28,16 @@ typedef struct {
     GArray *shares; /* One for each window. */
     bool commits;
     bool is_retry;
+    uint64_t took_us;
 } WriteJob;
 
 static bool write_run(Job *job, const SinkOps *sink, void *session, GError **error) {
-    const WriteJob *write = (WriteJob *)job;
-    return sink->write(session, (Window *const *)write->windows->pdata, write->windows->len, write->commits,
-                       error);
+    WriteJob *write = (WriteJob *)job;
+    int64_t began_us = g_get_monotonic_time();
+    bool is_written = sink->write(session, (Window *const *)write->windows->pdata, write->windows->len,
+                                  write->commits, error);
+    write->took_us = (uint64_t)(g_get_monotonic_time() - began_us);
+    return is_written;
 }
 
 static void write_clear(Job *job) {
@@ -63,7 +67,8 @@ static void window_written(const WriteJob *write, const Window *window, Share sh
     consume(dispatcher);
 }
 
-static void window_rolled_back(Dispatcher *dispatcher) {
+static void window_rolled_back(Dispatcher *dispatcher, const Window *window) {
+    moves_keep_taken_versions(window->moves);
     dispatcher->path.handed_bytes = 0;
     dispatcher->goes_alone = true;
     if (dispatcher->open_worker != NULL) { /* Its earlier rows have left the path. */
@@ -111,10 +116,20 @@ static guint find_culprit(const WriteJob *write) {
     return culprit;
 }
 
+static void count_times(FeedLedger *cells, const WriteJob *write) {
+    uint64_t conflict_us = 0;
+    for (guint i = 0; i < write->windows->len; i++)
+        conflict_us += ((const Window *)write->windows->pdata[i])->conflict_us;
+    ledger_add(&cells->worker_busy_us, write->took_us);
+    ledger_observe(&cells->flush_time, write->took_us);
+    ledger_observe(&cells->conflict_time, conflict_us);
+}
+
 static void write_finish(Job *job) {
     WriteJob *write = (WriteJob *)job;
     Feed *feed = job->owner;
     feed->retry_count -= write->is_retry;
+    count_times(feed->cells, write);
     if (write->commits || job->error != NULL)
         pool_give_back(job->worker);
     if (job->error != NULL) {
@@ -129,7 +144,7 @@ static void write_finish(Job *job) {
         if (window->is_written)
             window_written(write, window, share);
         else
-            window_rolled_back(share.dispatcher);
+            window_rolled_back(share.dispatcher, window);
     }
 }
 

@@ -102,6 +102,15 @@ void moves_apply(Feed *feed, const GArray *moves, bool is_committed) {
     }
 }
 
+void moves_keep_taken_versions(const GArray *moves) {
+    for (guint i = 0; i < moves->len; i++) {
+        const ProgressMove *move = &g_array_index(moves, ProgressMove, i);
+        Span *span = (Span *)move->table;
+        span->progress.version += move->took_version;
+        span->committed.version += move->took_version;
+    }
+}
+
 void progress_settle(Dispatcher *dispatcher, bool is_committed) {
     for (guint i = 0; i < dispatcher->spans->len; i++) {
         Span *span = dispatcher->spans->pdata[i];

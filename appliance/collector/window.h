@@ -15,3 +15,5 @@ ProgressMove *moves_add(GArray *moves, Span *span);
 void moves_apply(Feed *feed, const GArray *moves, bool is_committed);
 /* For a dispatcher whose open transaction has ended, one way or the other. */
 void progress_settle(Dispatcher *dispatcher, bool is_committed);
+/* After a write that failed: keeps the versions that the sink had spent before that. */
+void moves_keep_taken_versions(const GArray *moves);

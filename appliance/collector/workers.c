@@ -3,7 +3,8 @@
 struct Worker {
     Pool *pool;
     GThread *thread;
-    GAsyncQueue *inbox; /* The worker itself in there means "stop". */
+    GAsyncQueue *inbox;             /* The worker itself in there means "stop". */
+    _Atomic int64_t job_started_us; /* 0 without a job. */
 };
 
 struct Pool {
@@ -26,6 +27,7 @@ static void *work(void *data) {
             session = sink->connect(pool->sink, &job->error);
         if (session != NULL)
             job->run(job, sink, session, &job->error);
+        atomic_store(&worker->job_started_us, 0);
         g_async_queue_push(pool->finished, job);
         process_wake(pool->process);
     }
@@ -66,6 +68,16 @@ unsigned pool_idle_count(const Pool *pool) {
     return pool->size - pool->all->len + pool->idle->len;
 }
 
+int64_t pool_oldest_job_us(const Pool *pool) {
+    int64_t oldest_us = 0;
+    for (guint i = 0; i < pool->all->len; i++) {
+        int64_t started_us = atomic_load(&((Worker *)pool->all->pdata[i])->job_started_us);
+        if (started_us != 0 && (oldest_us == 0 || started_us < oldest_us))
+            oldest_us = started_us;
+    }
+    return oldest_us;
+}
+
 Worker *pool_take(Pool *pool) {
     if (pool->idle->len > 0)
         return g_ptr_array_remove_index(pool->idle, pool->idle->len - 1);
@@ -84,6 +96,7 @@ void pool_give_back(Worker *worker) {
 
 void worker_start(Worker *worker, Job *job) {
     job->worker = worker;
+    atomic_store(&worker->job_started_us, g_get_monotonic_time());
     g_async_queue_push(worker->inbox, job);
 }
 

@@ -26,6 +26,8 @@ void pool_free(Pool *pool);
 void pool_close(Pool *pool);
 
 unsigned pool_idle_count(const Pool *pool);
+/* When the oldest job under way was started, on the monotonic clock; 0 if there is none. */
+int64_t pool_oldest_job_us(const Pool *pool);
 /* The worker is the caller's until it gives it back, for any number of jobs. NULL if all are taken. */
 Worker *pool_take(Pool *pool);
 void pool_give_back(Worker *worker);

@@ -259,6 +259,17 @@ static void idle(Process *process, int64_t deadline_ms) {
     }
 }
 
+static void note_link_fill(Process *process, RoleLedger *ledger) {
+    for (Role peer = 0; peer < ROLE_COUNT; peer++) {
+        if (!process->peers[peer].exists)
+            continue;
+        Port *port = lock_port(process, peer);
+        ledger_set(&ledger->link_used_bytes[peer], port_unread_bytes(port));
+        ledger_set(&ledger->link_size_bytes[peer], port_capacity_bytes(port));
+        unlock_port(process, peer);
+    }
+}
+
 void process_run(Process *process, const RoleHandlers *handlers, void *role) {
     RoleLedger *ledger = &process_ledger(process)->roles[process->role];
     int64_t next_tick_ms = 0;
@@ -272,6 +283,7 @@ void process_run(Process *process, const RoleHandlers *handlers, void *role) {
         }
         if (process->now_ms >= next_tick_ms) {
             next_tick_ms = process->now_ms + PROCESS_TICK_MS;
+            note_link_fill(process, ledger);
             if (handlers->on_tick != NULL)
                 handlers->on_tick(role);
         }

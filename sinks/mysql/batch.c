@@ -1,5 +1,7 @@
 #include "sinks/mysql/batch.h"
 
+#include "sinks/mysql/warnings.h"
+
 #include <inttypes.h>
 
 enum {
@@ -44,12 +46,12 @@ Buffer *batch_sql(Batch *batch) {
     return &batch->building.sql;
 }
 
-static size_t packet_goal(const Batch *batch) {
+size_t batch_statement_goal(const Batch *batch) {
     return MIN(PACKET_BYTES, batch->db->max_packet_bytes / 8);
 }
 
 bool batch_statement_is_full(const Batch *batch) {
-    return batch->building.sql.size - batch->statement_start >= packet_goal(batch);
+    return batch->building.sql.size - batch->statement_start >= batch_statement_goal(batch);
 }
 
 static void packet_clear(Packet *packet) {
@@ -96,9 +98,28 @@ static bool check_result(Batch *batch, const Statement *statement, GError **erro
             "hint: Make it an ordinary column there (ALTER TABLE ... MODIFY, without AS), so that it takes "
             "the source's values; then start again.",
             batch->db->address->label);
+    if (statement->expect == EXPECT_SAME_TABLE)
+        return fail_as(error, RF_ERROR_CONFLICT, "its columns or the replication settings have changed on %s",
+                       batch->db->address->label);
     g_autofree char *condition = quote_condition(&batch->sent, statement);
     return fail_as(error, RF_ERROR_CONFLICT, "%s lacks a row that the source updated or deleted%s",
                    batch->db->address->label, condition);
+}
+
+/* Only the last statement's warnings can be asked for, so a table that has had one gets a SHOW WARNINGS after
+ * every statement from then on. The conflict makes the caller try again. */
+static bool check_quiet(const Batch *batch, const Statement *statement, GError **error) {
+    if (statement->stores_in == NULL || statement->shows_warnings ||
+        mysql_warning_count(batch->db->mysql) == 0)
+        return true;
+    statement->stores_in->has_warned = true;
+    return fail_as(error, RF_ERROR_CONFLICT, "%s gave a warning", batch->db->address->label);
+}
+
+static bool check_answer(Batch *batch, const Statement *statement, DbRows *rows, GError **error) {
+    if (statement->is_show_warnings)
+        return rows == NULL ? db_fail(batch->db, error) : warnings_check(statement->stores_in, rows, error);
+    return check_result(batch, statement, error) && check_quiet(batch, statement, error);
 }
 
 /* Reads every answer, even after a mismatch, so that the connection stays usable. */
@@ -112,15 +133,14 @@ static bool collect(Batch *batch, GError **error) {
             is_good = is_good && (db_fail(batch->db, error) || blame(statement));
             break;
         }
-        if (mysql_field_count(mysql) > 0)
-            mysql_free_result(mysql_store_result(mysql));
-        is_good = is_good && (check_result(batch, statement, error) || blame(statement));
+        g_autoptr(DbRows) rows = mysql_field_count(mysql) > 0 ? mysql_store_result(mysql) : NULL;
+        is_good = is_good && (check_answer(batch, statement, rows, error) || blame(statement));
     }
     packet_clear(&batch->sent);
     return is_good;
 }
 
-static bool send_packet(Batch *batch, GError **error) {
+bool batch_send(Batch *batch, GError **error) {
     batch->has_failed = !collect(batch, error);
     if (batch->has_failed)
         return false;
@@ -143,15 +163,26 @@ static bool send_packet(Batch *batch, GError **error) {
     return true;
 }
 
-bool batch_end_statement(Batch *batch, Statement statement, GError **error) {
+static void add_statement(Batch *batch, Statement statement) {
     Packet *packet = &batch->building;
     statement.start = batch->statement_start;
     statement.end = packet->sql.size;
     g_array_append_val(packet->statements, statement);
     buffer_add_byte(&packet->sql, ';');
     batch->statement_start = packet->sql.size;
-    bool is_full = packet->sql.size >= packet_goal(batch) || packet->statements->len >= PACKET_STATEMENTS;
-    return !is_full || send_packet(batch, error);
+}
+
+bool batch_end_statement(Batch *batch, Statement statement, GError **error) {
+    const Packet *packet = &batch->building;
+    add_statement(batch, statement);
+    if (statement.shows_warnings) {
+        buffer_add_text(batch_sql(batch), "SHOW WARNINGS");
+        statement.is_show_warnings = true;
+        add_statement(batch, statement);
+    }
+    bool is_full =
+        packet->sql.size >= batch_statement_goal(batch) || packet->statements->len >= PACKET_STATEMENTS;
+    return !is_full || batch_send(batch, error);
 }
 
 bool batch_add(Batch *batch, const char *sql, GError **error) {
@@ -160,7 +191,7 @@ bool batch_add(Batch *batch, const char *sql, GError **error) {
 }
 
 bool batch_finish(Batch *batch, GError **error) {
-    return send_packet(batch, error) && collect(batch, error);
+    return batch_send(batch, error) && collect(batch, error);
 }
 
 bool batch_has_failed(const Batch *batch) {

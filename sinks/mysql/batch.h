@@ -3,24 +3,29 @@
 #pragma once
 
 #include "sinks/mysql/client/db.h"
-#include "sinks/sink.h"
+#include "sinks/mysql/plan.h"
 
 typedef enum {
     EXPECT_ANYTHING,
     EXPECT_PROGRESS,       /* Moves `rows` progress rows; if not, someone else has. */
-    EXPECT_ROWS,           /* Finds `rows` rows to update or delete. */
+    EXPECT_ROWS,           /* Inserts, updates or deletes `rows` rows. */
     EXPECT_DUPLICATES,     /* An upsert that finds all its `rows` rows, which are at least two. */
     EXPECT_SAME_GENERATED, /* A query for generated values unlike the source's finds none. */
+    EXPECT_SAME_TABLE,     /* A query for what has changed since the table was read finds nothing. */
 } Expectation;
 
 typedef struct {
     Expectation expect;
     uint64_t rows;
+    /* The plan whose values it stores, if any. Its warnings are then read, or else must not occur. */
+    Plan *stores_in;
+    bool shows_warnings;
     /* Whom to blame; each may be missing. */
     Window *window;
     const SinkTable *table;
     uint64_t ts;
     /* Filled in by the batch */
+    bool is_show_warnings;
     size_t start;
     size_t end;
 } Statement;
@@ -32,12 +37,15 @@ void batch_free(Batch *batch);
 
 /* Append one statement's text to this, then call batch_end_statement. */
 Buffer *batch_sql(Batch *batch);
-/* Whether a statement that takes any number of rows should take no more. */
+/* The size at which a statement that takes any number of rows should take no more. */
+size_t batch_statement_goal(const Batch *batch);
 bool batch_statement_is_full(const Batch *batch);
 
 /* An error may be that of any earlier statement. After one, call batch_abandon. */
 bool batch_end_statement(Batch *batch, Statement statement, GError **error);
 bool batch_add(Batch *batch, const char *sql, GError **error);
+/* Ends the packet here. */
+bool batch_send(Batch *batch, GError **error);
 /* Waits until every statement has run. The connection is then free for queries. */
 bool batch_finish(Batch *batch, GError **error);
 /* Whether the last error was an earlier statement's, which has then been blamed. */

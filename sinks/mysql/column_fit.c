@@ -100,3 +100,18 @@ ColumnFit column_fit(const Pb__Column *source, const CatalogColumn *target) {
         return source->length <= target->length && same_charset(source, target) ? FIT_EXACT : FIT_CHECKED;
     return FIT_EXACT;
 }
+
+size_t column_member_count(const CatalogColumn *column) {
+    const char *declaration = column->declaration;
+    size_t count = 0;
+    for (Slice member; next_member(&declaration, &member);)
+        count++;
+    return count;
+}
+
+/* MariaDB tells of an unusual form in a comment after the type. */
+bool column_is_stored_plainly(const CatalogColumn *column) {
+    if (column->type == PB__COLUMN__TYPE__CHAR)
+        return g_str_equal(column->data_type, "char") || g_str_equal(column->data_type, "binary");
+    return !g_str_has_suffix(column->declaration, "*/") && !g_str_equal(column->declaration, "year(2)");
+}

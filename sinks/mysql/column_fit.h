@@ -10,3 +10,8 @@ typedef enum {
 
 /* How a target's column takes the values of a source's. */
 ColumnFit column_fit(const Pb__Column *source, const CatalogColumn *target);
+
+/* Of an ENUM or a SET. */
+size_t column_member_count(const CatalogColumn *column);
+/* False for a type that only looks like another in a binlog: compressed, in an old format, or a plugin's. */
+bool column_is_stored_plainly(const CatalogColumn *column);

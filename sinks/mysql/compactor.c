@@ -8,8 +8,7 @@ enum {
 struct Compactor {
     RowShape shape;
     size_t key_columns_end; /* No identity column comes later. */
-    bool has_other_keys;
-    Buffer changes; /* NetChange */
+    Buffer changes;         /* NetChange */
     Buffer keys;
     uint32_t *slots; /* Open addressing: an index into `changes` plus one, or 0. */
     size_t slot_count;
@@ -18,7 +17,8 @@ struct Compactor {
 
 Compactor *compactor_new(void) {
     Compactor *compactor = g_new0(Compactor, 1);
-    compactor->effect = (NetEffect){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    compactor->effect =
+        (NetEffect){.deletes = g_ptr_array_new(), .updates = g_ptr_array_new(), .inserts = g_ptr_array_new()};
     return compactor;
 }
 
@@ -55,41 +55,18 @@ static void resize_slots(Compactor *compactor, size_t count) {
 void compactor_begin(Compactor *compactor, RowShape shape) {
     compactor->shape = shape;
     compactor->key_columns_end = 0;
-    compactor->has_other_keys = false;
     for (size_t i = 0; i < shape.column_count; i++) {
         if (shape.uses[i] & COLUMN_IN_IDENTITY)
             compactor->key_columns_end = i + 1;
-        compactor->has_other_keys |= (shape.uses[i] & COLUMN_IN_OTHER_UNIQUE_KEY) != 0;
     }
     buffer_reset(&compactor->changes, KEEP_BYTES);
     buffer_reset(&compactor->keys, KEEP_BYTES);
     resize_slots(compactor, FIRST_SLOTS);
 }
 
-static uint32_t hash_key(Slice key) {
-    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = key.size;
-    while (key.size > 0) {
-        uint64_t word = 0;
-        wire_copy(&key, &word, MIN(key.size, sizeof word));
-        hash = (hash ^ word) * odd;
-        hash ^= hash >> 29;
-    }
-    return (uint32_t)(hash * odd >> 32);
-}
-
-static uint64_t cell_order(const Cell *cell) {
-    uint64_t order = 0;
-    if (cell->kind == CELL_INT || cell->kind == CELL_UINT)
-        return cell->as_uint ^ (cell->kind == CELL_INT ? UINT64_C(1) << 63 : 0);
-    if (cell->kind >= CELL_DECIMAL && cell->bytes.size > 0)
-        memcpy(&order, cell->bytes.data, MIN(cell->bytes.size, sizeof order));
-    return GUINT64_FROM_BE(order);
-}
-
 /* Appends the image's key to the keys. */
 static NetChange read_key(Compactor *compactor, Slice image) {
-    NetChange change = {.key_offset = compactor->keys.size};
+    NetChange change = {.key_offset = (uint32_t)compactor->keys.size};
     Cell cell;
     for (size_t i = 0; i < compactor->key_columns_end && cell_next(&image, &cell); i++) {
         if (!(compactor->shape.uses[i] & COLUMN_IN_IDENTITY))
@@ -111,7 +88,7 @@ static NetChange *find_or_add(Compactor *compactor, Slice image, bool *is_new) {
         resize_slots(compactor, 4 * compactor->slot_count);
     NetChange wanted = read_key(compactor, image);
     Slice key = key_of(compactor, &wanted);
-    wanted.hash = hash_key(key);
+    wanted.hash = (uint32_t)key_hash_bytes(0, key, 0);
     size_t slot = wanted.hash & (compactor->slot_count - 1);
     for (; compactor->slots[slot] != 0; slot = (slot + 1) & (compactor->slot_count - 1)) {
         NetChange *known = change_at(compactor, compactor->slots[slot] - 1);
@@ -147,17 +124,34 @@ bool compactor_add(Compactor *compactor, const Row *row) {
     return true;
 }
 
-static bool changes_other_key(const Compactor *compactor, const NetChange *change) {
+/* False if a unique value changes, so that the row must be deleted and inserted. */
+static bool find_changed_columns(const Compactor *compactor, const NetChange *change, ColumnMask *changed) {
     Slice before = change->before;
     Slice after = change->after;
     Cell old;
     Cell new;
-    for (size_t i = 0; compactor->has_other_keys && cell_next(&before, &old) && cell_next(&after, &new);
-         i++) {
-        if ((compactor->shape.uses[i] & COLUMN_IN_OTHER_UNIQUE_KEY) && !slice_equal(old.whole, new.whole))
-            return true;
+    for (size_t i = 0;
+         i < compactor->shape.column_count && cell_next(&before, &old) && cell_next(&after, &new); i++) {
+        if (slice_equal(old.whole, new.whole))
+            continue;
+        if (compactor->shape.uses[i] & COLUMN_IN_OTHER_UNIQUE_KEY)
+            return false;
+        *changed |= column_bit(i);
     }
-    return false;
+    return true;
+}
+
+/* The last group takes all that have found no other. */
+static uint8_t group_for(NetEffect *effect, ColumnMask changed) {
+    int group = 0;
+    while (group < effect->group_count && effect->group_columns[group] != changed)
+        group++;
+    if (group == UPDATE_GROUPS_MAX)
+        group--;
+    else if (group == effect->group_count)
+        effect->group_columns[effect->group_count++] = 0;
+    effect->group_columns[group] |= changed;
+    return (uint8_t)group;
 }
 
 static int compare_order(const void *left, const void *right) {
@@ -171,11 +165,14 @@ const NetEffect *compactor_finish(Compactor *compactor, bool overwrite) {
     GPtrArray *lists[] = {effect->deletes, effect->updates, effect->inserts};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_set_size(lists[i], 0);
+    effect->group_count = 0;
     for (size_t i = 0; i < change_count(compactor); i++) {
         NetChange *change = change_at(compactor, i);
         bool was_there = change->before.data != NULL;
         bool stays = change->after.data != NULL;
-        if (!overwrite && was_there && stays && !changes_other_key(compactor, change)) {
+        ColumnMask changed = 0;
+        if (!overwrite && was_there && stays && find_changed_columns(compactor, change, &changed)) {
+            change->group = group_for(effect, changed == 0 ? ALL_COLUMNS : changed);
             g_ptr_array_add(effect->updates, change);
             continue;
         }

@@ -5,17 +5,12 @@
  * reason: a row whose unique value changes is deleted and inserted. */
 #pragma once
 
-#include "proto/row.h"
+#include "sinks/mysql/row_key.h"
+#include "sinks/mysql/shapes/column_mask.h"
 
-typedef enum {
-    COLUMN_IN_IDENTITY = 1 << 0,
-    COLUMN_IN_OTHER_UNIQUE_KEY = 1 << 1,
-} ColumnUse;
-
-typedef struct {
-    size_t column_count;
-    const uint8_t *uses; /* ColumnUse bits, by column. */
-} RowShape;
+enum {
+    UPDATE_GROUPS_MAX = 8
+};
 
 typedef struct {
     Slice before;   /* The row that the table had; no data if none. */
@@ -23,7 +18,8 @@ typedef struct {
     uint64_t order; /* Roughly the key's. */
     uint32_t hash;
     uint32_t key_size;
-    size_t key_offset;
+    uint32_t key_offset;
+    uint8_t group; /* Of an update. */
 } NetChange;
 
 /* Apply the three in this order. Each is in key order, which spares the target's B-trees. */
@@ -31,6 +27,9 @@ typedef struct {
     GPtrArray *deletes; /* NetChange */
     GPtrArray *updates;
     GPtrArray *inserts;
+    /* Updates come in groups, by the columns that they change. One that changes nothing has all. */
+    ColumnMask group_columns[UPDATE_GROUPS_MAX];
+    int group_count;
 } NetEffect;
 
 typedef struct Compactor Compactor;

@@ -3,6 +3,7 @@
 #include "proto/charset.h"
 #include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/column_fit.h"
+#include "sinks/mysql/plan_keys.h"
 
 enum {
     MYSQL_ROW_ALIAS_VERSION = 80019
@@ -16,6 +17,9 @@ static void plan_free(void *data) {
     g_free(plan->uses);
     g_free(plan->before);
     g_free(plan->after);
+    g_clear_pointer(&plan->keys, g_array_unref);
+    g_clear_pointer(&plan->binlog, binlog_table_free);
+    g_free(plan->column_names);
     g_free(plan->column_list);
     g_free(plan->upsert_tail);
     g_free(plan);
@@ -65,48 +69,10 @@ static bool plan_column(Plan *plan, size_t index, const Pb__Column *source, GErr
     return true;
 }
 
-static int source_index_of(const Plan *plan, const CatalogColumn *column) {
-    for (size_t i = 0; i < plan->column_count; i++) {
-        if (plan->columns[i].format.column == column)
-            return (int)i;
-    }
-    return -1;
-}
-
-/* False if the rows do not show the key's whole value. */
-static bool mark_key(Plan *plan, const CatalogKey *key, ColumnUse use) {
-    bool is_shown = !key->has_expression;
-    for (guint i = 0; i < key->columns->len; i++) {
-        const CatalogColumn *column = catalog_column(plan->catalog, g_array_index(key->columns, guint, i));
-        int index = source_index_of(plan, column);
-        is_shown &= index >= 0 && (use == COLUMN_IN_IDENTITY || !column->is_generated);
-        if (index >= 0 && !column->is_row_end)
-            plan->uses[index] |= use;
-    }
-    return is_shown;
-}
-
-static void plan_keys(Plan *plan) {
-    /* A MERGE table's keys are unique only within each member. */
-    const CatalogKey *identity = plan->catalog->is_merge ? NULL : catalog_identity(plan->catalog);
-    if (identity != NULL && !mark_key(plan, identity, COLUMN_IN_IDENTITY))
-        memset(plan->uses, 0, plan->column_count);
-    bool any_column_may_matter = false;
-    for (guint i = 0; i < plan->catalog->unique_keys->len; i++) {
-        const CatalogKey *key = plan->catalog->unique_keys->pdata[i];
-        if (key != identity && !mark_key(plan, key, COLUMN_IN_OTHER_UNIQUE_KEY))
-            any_column_may_matter = true;
-    }
-    for (size_t i = 0; i < plan->column_count; i++) {
-        plan->uses[i] |= any_column_may_matter ? COLUMN_IN_OTHER_UNIQUE_KEY : 0;
-        plan->identity_size += (plan->uses[i] & COLUMN_IN_IDENTITY) != 0;
-    }
-}
-
 static bool has_own_columns(const Plan *plan) {
     for (guint i = 0; i < plan->catalog->columns->len; i++) {
         const CatalogColumn *column = catalog_column(plan->catalog, i);
-        if (!column->is_generated && source_index_of(plan, column) < 0)
+        if (!column->is_generated && plan_source_index(plan, column) < 0)
             return true;
     }
     return false;
@@ -137,9 +103,50 @@ static void plan_texts(Plan *plan, const Db *db) {
         else
             g_string_append_printf(assignments, "%s%s=VALUES(%s)", comma, name, name);
     }
+    plan->column_names = g_strdup(names->str);
     plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->target, names->str);
     plan->upsert_tail = g_strdup_printf("%s%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS " : "",
                                         has_alias ? alias : "", assignments->str);
+}
+
+/* Text would turn an ENUM's index into a name, a year of 0 into 2000, and lose the sign of a zero. */
+static bool is_same_as_text(const CatalogColumn *column) {
+    switch (column->type) {
+    case PB__COLUMN__TYPE__FLOAT:
+    case PB__COLUMN__TYPE__DOUBLE:
+    case PB__COLUMN__TYPE__BIT:
+    case PB__COLUMN__TYPE__YEAR:
+        return false;
+    default:
+        return column->type <= PB__COLUMN__TYPE__BLOB && column_is_stored_plainly(column);
+    }
+}
+
+/* Events have a value for each column of the target, and the server works none out. */
+static BinlogTable *plan_binlog(const Plan *plan) {
+    const CatalogTable *catalog = plan->catalog;
+    if (!plan->is_exact || !plan->is_compactable || catalog->columns->len != plan->column_count)
+        return NULL;
+    g_autofree uint32_t *sources = g_new(uint32_t, plan->column_count);
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if (catalog_column(catalog, i)->is_generated)
+            return NULL;
+        sources[i] = (uint32_t)plan_source_index(plan, catalog_column(catalog, i));
+    }
+    return binlog_table_new(plan->table->target, catalog, sources);
+}
+
+static void plan_shapes(Plan *plan) {
+    plan->text_columns = ALL_COLUMNS;
+    for (size_t i = 0; i < plan->column_count; i++) {
+        const CatalogColumn *column = plan->columns[i].format.column;
+        if (!plan->columns[i].is_written)
+            continue;
+        plan->text_columns &= is_same_as_text(column) ? ALL_COLUMNS : ~column_bit(i);
+        plan->always_written |= column->updates_itself ? column_bit(i) : 0;
+        plan->has_json |= column->type == PB__COLUMN__TYPE__JSON;
+    }
+    plan->binlog = plan_binlog(plan);
 }
 
 static CatalogTable *read_target(Db *db, const char *span, GError **error) {
@@ -180,11 +187,12 @@ static Plan *plan_new(Db *db, const SinkTable *table, Slice definition, GError *
         if (!plan_column(plan, i, source->columns[i], error))
             return NULL;
     }
-    plan_keys(plan);
+    plan_find_keys(plan);
     plan_texts(plan, db);
     plan->has_own_columns = has_own_columns(plan);
     plan->is_exact &= !plan->has_own_columns;
     plan->is_compactable = is_compactable(plan) && !plan->has_zoned_columns;
+    plan_shapes(plan);
     return g_steal_pointer(&plan);
 }
 
@@ -205,4 +213,17 @@ Plan *plan_for(Db *db, SinkTable *table, Slice definition, GError **error) {
     if (plan != NULL)
         g_ptr_array_add(plans, plan);
     return plan;
+}
+
+Plan *plan_twin(const Plan *plan) {
+    Plan *twin = g_memdup2(plan, sizeof *plan);
+    twin->before = g_new0(Cell, plan->column_count);
+    twin->after = g_new0(Cell, plan->column_count);
+    return twin;
+}
+
+void plan_twin_free(Plan *twin) {
+    g_free(twin->before);
+    g_free(twin->after);
+    g_free(twin);
 }

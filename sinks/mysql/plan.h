@@ -1,7 +1,8 @@
 /* How the rows of one source definition go into the target's table. */
 #pragma once
 
-#include "sinks/mysql/compactor.h"
+#include "sinks/mysql/causality.h"
+#include "sinks/mysql/shapes/binlog_table.h"
 #include "sinks/mysql/value_sql.h"
 #include "sinks/sink.h"
 
@@ -27,9 +28,26 @@ typedef struct {
     /* The column types are the source's, so no value can be bent. It may then be written in a lax sql_mode,
      * which such values as an ENUM's error member need. */
     bool is_exact;
-    char *column_list; /* " INTO t (a,b) " */
-    char *upsert_tail; /* " ON DUPLICATE KEY UPDATE ..." */
+    bool has_json;
+    bool has_warned; /* The target has given a warning for its rows. */
+    GArray *keys;    /* UniqueKey */
+    /* Those whose values mean the same as text. They and the next are by the source's order. */
+    ColumnMask text_columns;
+    ColumnMask always_written; /* Left out of an update, they would take the target's time. */
+    BinlogTable *binlog;       /* NULL if its rows cannot go as events. */
+    char *column_names;        /* "a,b" */
+    char *column_list;         /* " INTO t (a,b) " */
+    char *upsert_tail;         /* " ON DUPLICATE KEY UPDATE ..." */
 } Plan;
 
 /* Reads the target's catalog unless the table has the plan cached. The table owns it. */
 Plan *plan_for(Db *db, SinkTable *table, Slice definition, GError **error);
+
+/* A copy with room for cells of its own, for another thread. It borrows all else. */
+Plan *plan_twin(const Plan *plan);
+void plan_twin_free(Plan *twin);
+
+static inline TableKeys plan_keys(const Plan *plan) {
+    return (TableKeys){
+        {plan->column_count, plan->uses}, (const UniqueKey *)(void *)plan->keys->data, plan->keys->len};
+}

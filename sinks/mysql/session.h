@@ -2,35 +2,63 @@
 #pragma once
 
 #include "sinks/mysql/batch.h"
+#include "sinks/mysql/causality.h"
 #include "sinks/mysql/compactor.h"
 
 #include <stdatomic.h>
 
 #define SHORT_LOCK_WAITS "lock_wait_timeout=1, innodb_lock_wait_timeout=1"
 
+typedef struct LaneLedger LaneLedger;
+typedef struct LaneSessions LaneSessions;
+
 typedef struct {
     Sink sink;
     DbAddress *address;
     char *changefeed; /* As a SQL literal. */
     bool safe_mode;
+    bool compacts;
+    bool uses_binlog;
+    bool uses_load_data;
+    unsigned lane_count;
     /* The first session holds a lock of this name. A later one that finds it free has reached a server that
      * restarted in between, and may have lost commits that the collector counts on. */
     char *witness_lock;
     atomic_bool has_witness;
+    LaneLedger *lane_ledger;
+    LaneSessions *lane_sessions;
+    atomic_uint large_writes; /* Under way. */
 } MysqlSink;
+
+typedef struct {
+    bool is_probed;
+    bool has_binlog;
+    bool has_load_data;
+    uint32_t server_id;
+} ServerShapes;
 
 typedef struct {
     MysqlSink *sink;
     Db *db;
     Batch *batch;
+    ServerShapes shapes;
     Compactor *compactor;
+    Causality *causality;
     Buffer changes; /* Change, for the windows being written. */
+    Buffer images;  /* Slice, for the RowList being written. */
+    Buffer encoded; /* A shape's own. */
     bool in_transaction;
+    bool used_binlog;     /* Since this was last cleared. */
     bool waits_for_locks; /* The transaction has written rows that a rollback would not undo. */
     /* Settings as the statements queued so far leave them; -1 after a failure. */
     int is_strict;
     int checks_foreign_keys;
 } Session;
+
+Session *session_open(MysqlSink *sink, GError **error);
+void session_close(void *session);
+/* Drops what is queued, and undoes the transaction and its settings. */
+bool session_roll_back(Session *session, GError **error);
 
 /* A further connection to the same run of the same server. */
 Db *mysql_sink_connect_again(MysqlSink *sink, GError **error);

@@ -1,12 +1,13 @@
 #include "sinks/mysql/write.h"
 
 #include "sinks/mysql/meta.h"
-#include "sinks/mysql/writer.h"
-
-#define LAX_MODE "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
+#include "sinks/mysql/meta_lanes.h"
+#include "sinks/mysql/shapes/shapes.h"
+#include "sinks/mysql/write_lanes.h"
 
 enum {
-    CHANGES_KEEP_BYTES = 2 << 20
+    CHANGES_KEEP_BYTES = 2 << 20,
+    LARGE_WRITE_ROWS = 200,
 };
 
 /* Where a window's changes lie among the session's. */
@@ -16,19 +17,6 @@ typedef struct {
     size_t count;
     bool is_transactional;
 } Part;
-
-bool writer_set_up(Writer *writer, const Plan *plan, bool check_foreign_keys, GError **error) {
-    Session *session = writer->session;
-    bool is_strict = !plan->is_exact;
-    if (session->is_strict == is_strict && session->checks_foreign_keys == check_foreign_keys)
-        return true;
-    session->is_strict = is_strict;
-    session->checks_foreign_keys = check_foreign_keys;
-    buffer_add_text(batch_sql(session->batch), is_strict ? "SET sql_mode='STRICT_ALL_TABLES," LAX_MODE "'"
-                                                         : "SET sql_mode='" LAX_MODE "'");
-    return batch_add(session->batch, check_foreign_keys ? ",foreign_key_checks=1" : ",foreign_key_checks=0",
-                     error);
-}
 
 static Change *changes_of(Session *session, const Part *part) {
     return (Change *)(void *)session->changes.data + part->first;
@@ -68,6 +56,26 @@ static int compare_changes(const void *left, const void *right, void *unused) {
     return (a_place > b_place) - (a_place < b_place);
 }
 
+static bool row_is_listed(const GArray *applied, RowHeader header) {
+    return !(header.flags & ROW_COPIED) && positions_contain(applied, header.position);
+}
+
+static void leave_out_applied(Session *session, Part *part) {
+    Change *changes = changes_of(session, part);
+    const SinkTable *table = NULL;
+    const GArray *applied = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < part->count; i++) {
+        if (changes[i].plan->table != table) {
+            table = changes[i].plan->table;
+            applied = meta_lanes_applied(session->sink, table);
+        }
+        if (applied == NULL || !row_is_listed(applied, change_row(&changes[i]).header))
+            changes[kept++] = changes[i];
+    }
+    part->count = kept;
+}
+
 static bool plan_window(Session *session, Window *window, Part *part, GError **error) {
     *part =
         (Part){.window = window, .first = session->changes.size / sizeof(Change), .is_transactional = true};
@@ -78,30 +86,28 @@ static bool plan_window(Session *session, Window *window, Part *part, GError **e
     if (window->moves->len > 1)
         g_qsort_with_data(changes_of(session, part), (gint)part->count, sizeof(Change), compare_changes,
                           NULL);
+    leave_out_applied(session, part);
     return true;
 }
 
-static bool can_compact(const Change *change) {
-    const Plan *plan = change->plan;
-    return plan->is_compactable && !plan->table->in_order &&
-           !(change_row(change).header.flags & (ROW_PARTIAL | ROW_COPIED));
+static bool write_part(Writer writer, const Part *part, GError **error) {
+    writer.window = part->window;
+    return meta_clear_tables(writer.session, part->window, part->window->moves, error) &&
+           write_changes(&writer, changes_of(writer.session, part), part->count, error);
 }
 
-static bool write_part(Session *session, const Part *part, bool one_by_one, GError **error) {
-    Writer writer = {session, part->window, one_by_one};
-    const Change *changes = changes_of(session, part);
-    if (one_by_one)
-        return write_in_order(&writer, changes, part->count, error);
-    for (size_t first = 0, end = 0; first < part->count; first = end) {
-        bool compacts = can_compact(&changes[first]);
-        end = first + 1;
-        while (end < part->count && can_compact(&changes[end]) == compacts &&
-               (!compacts || changes[end].plan == changes[first].plan))
-            end++;
-        if (!(compacts ? write_compacted : write_in_order)(&writer, changes + first, end - first, error))
+static bool queue_moves(Session *session, Window *window, GError **error) {
+    for (guint i = 0; i < window->moves->len; i++) {
+        if (!meta_lanes_queue_close(session, window, &g_array_index(window->moves, ProgressMove, i), error))
             return false;
     }
-    return true;
+    return meta_queue_moves(session, window, window->moves, error);
+}
+
+static void note_written(Session *session, Window *window, bool is_committed) {
+    window->is_written = true;
+    for (guint i = 0; is_committed && i < window->moves->len; i++)
+        meta_lanes_forget(session->sink, &g_array_index(window->moves, ProgressMove, i));
 }
 
 static bool begin(Session *session, GError **error) {
@@ -121,21 +127,20 @@ static bool finish(Session *session, const Part *parts, size_t count, bool commi
         return false;
     session->in_transaction = !commit;
     for (size_t i = 0; i < count; i++)
-        parts[i].window->is_written = true;
+        note_written(session, parts[i].window, commit);
     return true;
 }
 
-static bool write_together(Session *session, const Part *parts, size_t count, bool commit, bool one_by_one,
-                           GError **error) {
+static bool write_together(Writer writer, const Part *parts, size_t count, bool commit, GError **error) {
+    Session *session = writer.session;
     if (!begin(session, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (!meta_queue_moves(session, parts[i].window, parts[i].window->moves, error))
+        if (!queue_moves(session, parts[i].window, error))
             return false;
     }
     for (size_t i = 0; i < count; i++) {
-        if (!meta_clear_tables(session, parts[i].window, parts[i].window->moves, error) ||
-            !write_part(session, &parts[i], one_by_one, error))
+        if (!write_part(writer, &parts[i], error))
             return false;
     }
     return finish(session, parts, count, commit, error);
@@ -150,32 +155,84 @@ static bool write_without_undo(Session *session, const Part *part, bool commit, 
         !batch_add(session->batch, "SET lock_wait_timeout=86400, innodb_lock_wait_timeout=86400", error))
         return false;
     session->waits_for_locks = true;
-    return meta_clear_tables(session, window, window->moves, error) &&
-           write_part(session, part, false, error) &&
-           meta_queue_moves(session, window, window->moves, error) && finish(session, part, 1, commit, error);
+    Writer writer = {.session = session, .manner = MANNER_WITHOUT_BINLOG, .is_last_try = true};
+    return write_part(writer, part, error) && queue_moves(session, window, error) &&
+           finish(session, part, 1, commit, error);
 }
 
-static bool roll_back(Session *session, GError **error) {
-    batch_abandon(session->batch);
-    session->in_transaction = false;
-    session->waits_for_locks = false;
-    session->is_strict = -1;
-    session->checks_foreign_keys = -1;
-    return db_runf(session->db, error, "ROLLBACK; SET timestamp=DEFAULT, " SHORT_LOCK_WAITS);
-}
-
-/* A multi-row statement cannot tell which row was in conflict, so the rows are tried again singly. */
-static bool write_or_pinpoint(Session *session, const Part *parts, size_t count, bool commit,
-                              GError **error) {
-    bool can_repeat = !session->in_transaction;
-    if (write_together(session, parts, count, commit, false, error))
-        return true;
-    if (!can_repeat || !error_is(*error, RF_ERROR_CONFLICT))
-        return false;
+static bool prepare_retry(Session *session, const Part *parts, size_t count, GError **error) {
     g_clear_error(error);
     for (size_t i = 0; i < count; i++)
         parts[i].window->has_failed = false;
-    return roll_back(session, error) && write_together(session, parts, count, commit, true, error);
+    return session_roll_back(session, error);
+}
+
+/* SQL took what BINLOG did not, so the tables are not as they were read, or the server has a reason of its
+ * own. */
+static void give_up_binlog(Session *session, const Part *parts, size_t count, const char *reason) {
+    for (size_t part = 0; part < count; part++) {
+        const Change *changes = changes_of(session, &parts[part]);
+        for (size_t i = 0; i < parts[part].count; i++) {
+            Plan *plan = changes[i].plan;
+            if (plan->binlog != NULL)
+                g_message("%s is written without BINLOG statements: %.*s", plan->table->target,
+                          (int)strcspn(reason, "\n"), reason);
+            g_clear_pointer(&plan->binlog, binlog_table_free);
+        }
+    }
+}
+
+static bool write_fast(Session *session, const Part *parts, size_t count, bool commit, GError **error) {
+    session->used_binlog = false;
+    if (write_together((Writer){.session = session, .manner = MANNER_FASTEST}, parts, count, commit, error))
+        return true;
+    if (!session->used_binlog || error_is(*error, RF_ERROR_PASSING) || error_is(*error, RF_ERROR_LOCKED))
+        return false;
+    g_autofree char *reason = g_strdup((*error)->message);
+    if (!prepare_retry(session, parts, count, error) ||
+        !write_together((Writer){.session = session, .manner = MANNER_WITHOUT_BINLOG}, parts, count, commit,
+                        error))
+        return false;
+    give_up_binlog(session, parts, count, reason);
+    return true;
+}
+
+/* A multi-row statement cannot tell which row was in conflict, so the rows are tried again singly. That
+ * cannot be once a transaction holds rows that have left the collector. */
+static bool write_or_pinpoint(Session *session, const Part *parts, size_t count, bool commit,
+                              GError **error) {
+    Writer last_try = {.session = session, .manner = MANNER_WITHOUT_BINLOG, .is_last_try = true};
+    if (session->in_transaction)
+        return write_together(last_try, parts, count, commit, error);
+    if (write_fast(session, parts, count, commit, error))
+        return true;
+    last_try.manner = MANNER_ONE_BY_ONE;
+    return error_is(*error, RF_ERROR_CONFLICT) && prepare_retry(session, parts, count, error) &&
+           write_together(last_try, parts, count, commit, error);
+}
+
+/* Asks the server for its shapes, and lets lanes commit what they can ahead of the transaction. */
+static bool speed_up(Session *session, Part *parts, size_t count, bool commit, GError **error) {
+    if (session->in_transaction)
+        return true;
+    if (!shapes_probe(session, error))
+        return false;
+    if (count > 1 || !commit)
+        return true;
+    if (!write_lanes(session, parts->window, changes_of(session, parts), parts->count, error))
+        return false;
+    leave_out_applied(session, parts);
+    return true;
+}
+
+static bool write_transactional(Session *session, Part *parts, size_t count, bool commit, GError **error) {
+    if (session->changes.size / sizeof(Change) < LARGE_WRITE_ROWS)
+        return write_or_pinpoint(session, parts, count, commit, error);
+    atomic_fetch_add(&session->sink->large_writes, 1);
+    bool is_written = speed_up(session, parts, count, commit, error) &&
+                      write_or_pinpoint(session, parts, count, commit, error);
+    atomic_fetch_sub(&session->sink->large_writes, 1);
+    return is_written;
 }
 
 static bool write_parts(Session *session, Window *const *windows, size_t count, bool commit, GError **error) {
@@ -190,7 +247,7 @@ static bool write_parts(Session *session, Window *const *windows, size_t count, 
         else if (!write_without_undo(session, &part, commit, error))
             return false;
     }
-    return together == 0 || write_or_pinpoint(session, parts, together, commit, error);
+    return together == 0 || write_transactional(session, parts, together, commit, error);
 }
 
 static void fail_with_hint(GError **error, const char *hint) {
@@ -202,10 +259,11 @@ bool write_windows(void *data, Window *const *windows, size_t count, bool commit
     Session *session = data;
     bool is_written = write_parts(session, windows, count, commit, error);
     buffer_reset(&session->changes, CHANGES_KEEP_BYTES);
+    buffer_reset(&session->images, CHANGES_KEEP_BYTES);
     if (is_written)
         return true;
     g_autoptr(GError) lost = NULL;
-    if (!roll_back(session, &lost) && error_is(*error, RF_ERROR_LOCKED)) {
+    if (!session_roll_back(session, &lost) && error_is(*error, RF_ERROR_LOCKED)) {
         g_clear_error(error);
         g_propagate_error(error, g_steal_pointer(&lost));
     }

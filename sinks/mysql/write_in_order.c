@@ -36,26 +36,28 @@ static bool add_tuple(Buffer *sql, const Plan *plan, GError **error) {
 }
 
 static bool continues_insert(const Writer *writer, const Change *first, const Change *next) {
-    if (writer->one_by_one || next->plan != first->plan || deletes_before_insert(writer, first->plan) ||
-        first->plan->has_zoned_columns || batch_statement_is_full(writer->session->batch))
+    if (writer->manner == MANNER_ONE_BY_ONE || next->plan != first->plan ||
+        deletes_before_insert(writer, first->plan) || first->plan->has_zoned_columns ||
+        batch_statement_is_full(writer->session->batch))
         return false;
     Row row = change_row(next);
     return row.header.kind == ROW_INSERT && row.header.flags == change_row(first).header.flags;
 }
 
-static bool delete_namesake(Writer *writer, const Plan *plan, Statement statement, GError **error) {
+static bool delete_namesake(Writer *writer, const Plan *plan, uint64_t ts, GError **error) {
     Batch *batch = writer->session->batch;
-    buffer_printf(batch_sql(batch), "DELETE FROM %s", plan->table->target);
+    buffer_add_text(batch_sql(batch), "DELETE FROM ");
+    buffer_add_text(batch_sql(batch), plan->table->target);
     return row_sql_add_where(batch_sql(batch), plan, plan->after, error) &&
-           batch_end_statement(batch, statement, error);
+           batch_end_statement(batch, writer_statement(writer, plan, ts), error);
 }
 
 /* Writes the row that the plan holds, and the inserts that follow it. Returns how many, or 0. */
-static size_t write_inserts(Writer *writer, const Change *changes, size_t count, GError **error) {
+static size_t write_in_one_insert(Writer *writer, const Change *changes, size_t count, GError **error) {
     Plan *plan = changes->plan;
     Buffer *sql = batch_sql(writer->session->batch);
-    Statement statement = writer_statement(writer, plan, change_row(changes).header.position.ts);
-    if (deletes_before_insert(writer, plan) && !delete_namesake(writer, plan, statement, error))
+    uint64_t ts = change_row(changes).header.position.ts;
+    if (deletes_before_insert(writer, plan) && !delete_namesake(writer, plan, ts, error))
         return 0;
     const char *tail = begin_insert(writer, plan);
     if (!add_tuple(sql, plan, error))
@@ -68,28 +70,60 @@ static size_t write_inserts(Writer *writer, const Change *changes, size_t count,
             return 0;
     }
     buffer_add_text(sql, tail);
-    return batch_end_statement(writer->session->batch, statement, error) ? taken : 0;
+    return batch_end_statement(writer->session->batch, writer_storing_statement(writer, plan, ts), error)
+               ? taken
+               : 0;
 }
 
-static bool end_with_where(Writer *writer, const Plan *plan, const Row *row, GError **error) {
+/* Inserts of whole rows that need no care for their order, and that no statement has to look at singly. */
+static bool can_be_listed(const Writer *writer, const Plan *plan, const Row *row) {
+    return writer->manner != MANNER_ONE_BY_ONE && !(row->header.flags & ROW_PARTIAL) &&
+           !plan->table->in_order && !plan->has_zoned_columns && !plan->catalog->forbids_overlaps;
+}
+
+/* Writes the first change and the inserts like it that follow. Returns how many, or 0. */
+static size_t write_listed_inserts(Writer *writer, const Change *changes, size_t count, GError **error) {
+    RowHeader first = change_row(changes).header;
+    Buffer *images = &writer->session->images;
+    images->size = 0;
+    size_t taken = 0;
+    for (; taken < count && changes[taken].plan == changes->plan; taken++) {
+        Row row = change_row(&changes[taken]);
+        if (row.header.kind != ROW_INSERT || row.header.flags != first.flags)
+            break;
+        buffer_add(images, &row.after, sizeof row.after);
+    }
+    RowList list = {.writer = writer,
+                    .plan = changes->plan,
+                    .images = (const Slice *)(void *)images->data,
+                    .count = taken,
+                    .ts = first.position.ts,
+                    .overwrites = overwrites_by_key(writer, changes->plan),
+                    .is_copied = (first.flags & ROW_COPIED) != 0};
+    return write_inserts(&list, error) ? taken : 0;
+}
+
+static bool end_with_where(Writer *writer, Plan *plan, const Row *row, GError **error) {
     Buffer *sql = batch_sql(writer->session->batch);
     if (!row_sql_add_where(sql, plan, plan->before, error))
         return false;
     buffer_add_text(sql, " LIMIT 1");
-    Statement statement = writer_statement(writer, plan, row->header.position.ts);
+    uint64_t ts = row->header.position.ts;
+    Statement statement = row->header.kind == ROW_DELETE ? writer_statement(writer, plan, ts)
+                                                         : writer_storing_statement(writer, plan, ts);
     statement.expect = writer_overwrites(writer, plan) ? EXPECT_ANYTHING : EXPECT_ROWS;
     statement.rows = 1;
     return batch_end_statement(writer->session->batch, statement, error);
 }
 
-static bool write_delete(Writer *writer, const Plan *plan, const Row *row, GError **error) {
+static bool write_delete(Writer *writer, Plan *plan, const Row *row, GError **error) {
     Buffer *sql = batch_sql(writer->session->batch);
     buffer_add_text(sql, "DELETE FROM ");
     buffer_add_text(sql, plan->table->target);
     return end_with_where(writer, plan, row, error);
 }
 
-static bool write_update(Writer *writer, const Plan *plan, const Row *row, GError **error) {
+static bool write_update(Writer *writer, Plan *plan, const Row *row, GError **error) {
     Buffer *sql = batch_sql(writer->session->batch);
     size_t start = sql->size;
     buffer_add_text(sql, "UPDATE ");
@@ -106,7 +140,7 @@ static bool write_update(Writer *writer, const Plan *plan, const Row *row, GErro
 
 /* An overwriting update must also create the row, which takes a full image and a key. */
 static bool write_overwriting_update(Writer *writer, const Change *change, const Row *row, GError **error) {
-    const Plan *plan = change->plan;
+    Plan *plan = change->plan;
     if ((row->header.flags & ROW_PARTIAL) || plan->identity_size == 0)
         return write_update(writer, plan, row, error);
     if (plan->table->in_order || plan->has_own_columns) {
@@ -115,7 +149,7 @@ static bool write_overwriting_update(Writer *writer, const Change *change, const
     } else if (row_sql_changes_identity(plan) && !write_delete(writer, plan, row, error)) {
         return false;
     }
-    return write_inserts(writer, change, 1, error) > 0;
+    return write_in_one_insert(writer, change, 1, error) > 0;
 }
 
 /* An insert sets a sequence's whole state, of which a minimal image has only what moved. */
@@ -148,7 +182,8 @@ static size_t write_next(Writer *writer, const Change *changes, size_t count, bo
     if (plan->catalog->is_sequence && row.header.kind == ROW_INSERT)
         return write_sequence(writer, plan, &row, error);
     if (row.header.kind == ROW_INSERT)
-        return write_inserts(writer, changes, count, error);
+        return (can_be_listed(writer, plan, &row) ? write_listed_inserts
+                                                  : write_in_one_insert)(writer, changes, count, error);
     if (row.header.kind == ROW_DELETE)
         return write_delete(writer, plan, &row, error);
     return writer_overwrites(writer, plan) ? write_overwriting_update(writer, changes, &row, error)

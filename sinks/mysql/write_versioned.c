@@ -40,7 +40,7 @@ static bool is_history(Period period) {
 }
 
 static bool end_statement(const Target *target, Expectation expect, GError **error) {
-    Statement statement = writer_statement(target->writer, target->plan, target->ts);
+    Statement statement = writer_storing_statement(target->writer, target->plan, target->ts);
     statement.expect = target->overwrites ? EXPECT_ANYTHING : expect;
     statement.rows = 1;
     return batch_end_statement(target->batch, statement, error);

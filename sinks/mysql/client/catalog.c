@@ -3,6 +3,8 @@
 #include "proto/span.h"
 #include "sinks/mysql/client/sql_text.h"
 
+#include <inttypes.h>
+
 typedef struct {
     const char *name;
     Pb__Column__Type type;
@@ -37,6 +39,10 @@ static const TypeName type_names[] = {
     {"inet4", PB__COLUMN__TYPE__CHAR, 4},
 };
 
+#define COLUMN_DIGEST                                                                                        \
+    "CRC32(CONCAT_WS(' ', ordinal_position, HEX(column_name), HEX(column_type), is_nullable, "               \
+    "HEX(collation_name), HEX(extra)))"
+
 /* The columns of the query in read_columns. */
 enum {
     NAME,
@@ -48,7 +54,8 @@ enum {
     SCALE,
     NULLABLE,
     EXTRA,
-    EXPRESSION
+    EXPRESSION,
+    DIGEST
 };
 
 static void column_free(void *data) {
@@ -66,12 +73,14 @@ static void column_free(void *data) {
 static void key_free(void *data) {
     CatalogKey *key = data;
     g_array_unref(key->columns);
+    g_array_unref(key->prefixes);
     g_free(key);
 }
 
 void catalog_table_free(CatalogTable *table) {
     g_ptr_array_unref(table->columns);
     g_ptr_array_unref(table->unique_keys);
+    g_free(table->has_changed_query);
     g_free(table);
 }
 
@@ -131,13 +140,20 @@ static bool read_columns(Db *db, const char *where, CatalogTable *table, GError 
         db, error,
         "SELECT column_name, data_type, column_type, character_set_name, collation_name, "
         "COALESCE(character_octet_length, numeric_precision), COALESCE(datetime_precision, numeric_scale), "
-        "is_nullable, extra, generation_expression FROM information_schema.columns WHERE %s ORDER BY "
+        "is_nullable, extra, generation_expression, " COLUMN_DIGEST
+        " FROM information_schema.columns WHERE %s ORDER BY "
         "ordinal_position",
         where);
     if (rows == NULL)
         return false;
-    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;)
+    uint64_t digest = 0;
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
         add_column(table, (const char *const *)row);
+        digest += db_number(row[DIGEST]);
+    }
+    table->has_changed_query = g_strdup_printf("SELECT NOT (SUM(" COLUMN_DIGEST ") <=> %" PRIu64
+                                               ") FROM information_schema.columns WHERE %s",
+                                               digest, where);
     if (table->is_versioned)
         add_hidden_period(table);
     return true;
@@ -157,13 +173,17 @@ static bool read_unique_keys(Db *db, const char *where, CatalogTable *table, GEr
             key = g_new0(CatalogKey, 1);
             key->is_primary = g_str_equal(row[0], "PRIMARY");
             key->columns = g_array_new(false, false, sizeof(guint));
+            key->prefixes = g_array_new(false, false, sizeof(guint));
             g_ptr_array_add(table->unique_keys, key);
         }
         int index = row[2] == NULL ? -1 : catalog_find_column(table, row[2]);
         key->has_expression |= index < 0;
         key->has_prefix |= row[3] != NULL;
-        if (index >= 0)
-            g_array_append_val(key->columns, index);
+        if (index < 0)
+            continue;
+        guint prefix = (guint)db_number(row[3]);
+        g_array_append_val(key->columns, index);
+        g_array_append_val(key->prefixes, prefix);
     }
     return true;
 }

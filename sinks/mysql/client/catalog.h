@@ -29,12 +29,14 @@ typedef struct {
     bool is_primary;
     bool has_prefix;
     bool has_expression;
-    GArray *columns; /* Indexes (guint) of the plain columns in it. */
+    GArray *columns;  /* Indexes (guint) of the plain columns in it. */
+    GArray *prefixes; /* For each of those (guint), how many characters count; 0 for all. */
 } CatalogKey;
 
 typedef struct {
-    GPtrArray *columns;     /* CatalogColumn, in the table's order */
-    GPtrArray *unique_keys; /* CatalogKey, the primary key first */
+    GPtrArray *columns;      /* CatalogColumn, in the table's order */
+    GPtrArray *unique_keys;  /* CatalogKey, the primary key first */
+    char *has_changed_query; /* Gives 1 if the columns are no longer these, and otherwise 0. */
     uint64_t estimated_rows;
     uint64_t average_row_bytes;
     bool is_transactional;

@@ -2,6 +2,7 @@
 
 #include "sinks/mysql/client/db_errors.h"
 
+#include <errmsg.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdarg.h>
@@ -104,10 +105,45 @@ static bool start_session(Db *db, GError **error) {
     return true;
 }
 
-Db *db_connect(const DbAddress *address, GError **error) {
+static int open_file(void **file, const char *name, void *db) {
+    (void)name;
+    *file = db;
+    return 0;
+}
+
+static int read_from_file(void *file, char *out, unsigned size_max) {
+    Db *db = file;
+    if (db->file_rest.size == 0 && db->read_file != NULL)
+        db->file_rest = db->read_file(db->file_context);
+    size_t size = MIN(db->file_rest.size, size_max);
+    if (size > 0)
+        wire_copy(&db->file_rest, out, size);
+    return (int)size;
+}
+
+static void close_file(void *file) {
+    ((Db *)file)->file_rest.size = 0;
+}
+
+static int describe_file_error(void *file, char *message, unsigned size_max) {
+    (void)file;
+    g_strlcpy(message, "the rows could not be read", size_max);
+    return CR_UNKNOWN_ERROR;
+}
+
+/* The library's own handler would open any file that the server names. */
+static void serve_files_from_memory(Db *db) {
+    const unsigned is_allowed = true;
+    mysql_options(db->mysql, MYSQL_OPT_LOCAL_INFILE, &is_allowed);
+    mysql_set_local_infile_handler(db->mysql, open_file, read_from_file, close_file, describe_file_error, db);
+}
+
+static Db *open_db(const DbAddress *address, bool loads, GError **error) {
     g_autoptr(Db) db = g_new0(Db, 1);
     db->address = address;
     db->mysql = new_handle(address);
+    if (loads)
+        serve_files_from_memory(db);
     if (mysql_real_connect(db->mysql, address->host, address->user, address->password, NULL, address->port,
                            NULL, CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS) == NULL) {
         db_fail(db, error);
@@ -115,6 +151,14 @@ Db *db_connect(const DbAddress *address, GError **error) {
         return NULL;
     }
     return start_session(db, error) ? g_steal_pointer(&db) : NULL;
+}
+
+Db *db_connect(const DbAddress *address, GError **error) {
+    return open_db(address, false, error);
+}
+
+Db *db_connect_for_loading(const DbAddress *address, GError **error) {
+    return open_db(address, true, error);
 }
 
 void db_close(Db *db) {
@@ -129,6 +173,14 @@ bool db_run(Db *db, Slice sql, GError **error) {
         status = db_errno(db) != 0 ? 1 : mysql_next_result(db->mysql);
     }
     return status < 0 || db_fail(db, error);
+}
+
+bool db_load(Db *db, const char *sql, DbFileReader read_file, void *context, GError **error) {
+    db->read_file = read_file;
+    db->file_context = context;
+    bool is_loaded = mysql_query(db->mysql, sql) == 0;
+    db->read_file = NULL;
+    return is_loaded || db_fail(db, error);
 }
 
 bool db_runf(Db *db, GError **error, const char *format, ...) {

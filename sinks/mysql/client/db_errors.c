@@ -78,3 +78,7 @@ const char *db_error_hint(unsigned number) {
     const KnownError *known = find(number);
     return known == NULL ? NULL : known->hint;
 }
+
+bool db_error_forbids_load_data(unsigned number) {
+    return number == 1148 /* older servers */ || number == 3948 /* MySQL */ || number == 4166 /* MariaDB */;
+}

@@ -18,3 +18,4 @@ enum {
 RfErrorCode db_error_code(unsigned number);
 /* What usually mends it, or NULL. */
 const char *db_error_hint(unsigned number);
+bool db_error_forbids_load_data(unsigned number);
