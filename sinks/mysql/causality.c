@@ -51,7 +51,7 @@ struct Causality {
 static const char *const plain_collations[] = {
     "_general_ci",       "_general_nopad_ci", "_unicode_ci",    "_unicode_520_ci",
     "_unicode_nopad_ci", "4_0900_ai_ci",      "4_0900_as_ci",   "4_0900_as_cs",
-    "_uca1400_ai_ci",    "_uca1400_as_ci",    "_uca1400_as_cs",
+    "_uca1400_ai_ci",    "_uca1400_as_ci",    "_uca1400_as_cs", "latin1_swedish_ci",
 };
 
 KeyMatch key_match_of(const char *collation) {
