@@ -62,8 +62,19 @@ typedef struct {
     Slice whole; /* The encoded cell: two cells hold the same value if these are equal. */
 } Cell;
 
+/* Each header says where the next is, so the processor cannot read ahead by itself. An address past the end
+ * does no harm here. */
+static inline void rows_prefetch(const uint8_t *next_row) {
+    const size_t distance = 2048;
+    const size_t line_size = 64;
+    for (size_t line = 0; line < 4; line++)
+        __builtin_prefetch(next_row + distance + line * line_size);
+}
+
 /* False at the end or at a damaged row. */
 static inline bool row_next(Slice *rows, Row *out) {
+    if (rows->size > 0)
+        rows_prefetch(rows->data);
     return wire_copy(rows, &out->header, sizeof out->header) &&
            wire_take(rows, out->header.before_size, &out->before) &&
            wire_take(rows, out->header.after_size, &out->after);

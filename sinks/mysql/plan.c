@@ -19,6 +19,7 @@ static void plan_free(void *data) {
     g_free(plan->after);
     g_clear_pointer(&plan->keys, g_array_unref);
     g_clear_pointer(&plan->binlog, binlog_table_free);
+    g_free(plan->table_by_key);
     g_free(plan->column_names);
     g_free(plan->column_list);
     g_free(plan->upsert_tail);
@@ -103,6 +104,10 @@ static void plan_texts(Plan *plan, const Db *db) {
         else
             g_string_append_printf(assignments, "%s%s=VALUES(%s)", comma, name, name);
     }
+    const CatalogKey *identity = catalog_identity(plan->catalog);
+    bool has_primary_key = identity != NULL && identity->is_primary;
+    plan->table_by_key =
+        g_strconcat(plan->table->target, has_primary_key ? " FORCE INDEX (PRIMARY)" : "", NULL);
     plan->column_names = g_strdup(names->str);
     plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->target, names->str);
     plan->upsert_tail = g_strdup_printf("%s%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS " : "",

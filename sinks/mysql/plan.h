@@ -29,15 +29,19 @@ typedef struct {
      * which such values as an ENUM's error member need. */
     bool is_exact;
     bool has_json;
-    bool has_warned; /* The target has given a warning for its rows. */
-    GArray *keys;    /* UniqueKey */
+    bool has_warned;      /* The target has given a warning for its rows. */
+    int64_t lanes_due_us; /* No lanes before then. */
+    GArray *keys;         /* UniqueKey */
     /* Those whose values mean the same as text. They and the next are by the source's order. */
     ColumnMask text_columns;
     ColumnMask always_written; /* Left out of an update, they would take the target's time. */
     BinlogTable *binlog;       /* NULL if its rows cannot go as events. */
-    char *column_names;        /* "a,b" */
-    char *column_list;         /* " INTO t (a,b) " */
-    char *upsert_tail;         /* " ON DUPLICATE KEY UPDATE ..." */
+    /* The table, for a statement that lists many keys. Left to itself the server may scan it all, and so wait
+     * for locks on other rows. */
+    char *table_by_key;
+    char *column_names; /* "a,b" */
+    char *column_list;  /* " INTO t (a,b) " */
+    char *upsert_tail;  /* " ON DUPLICATE KEY UPDATE ..." */
 } Plan;
 
 /* Reads the target's catalog unless the table has the plan cached. The table owns it. */

@@ -30,11 +30,11 @@ static Db *connect_first(MysqlSink *sink, GError **error) {
 static bool prepare_for_rows(Db *db, GError **error) {
     if (!db_runf(db, error,
                  "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET " SHORT_LOCK_WAITS
-                 ", unique_checks = 1, completion_type = 0, sql_notes = 0, max_error_count = 65535"))
+                 ", unique_checks = 1, completion_type = 0, sql_notes = 0"))
         return false;
-    /* The source has checked its constraints, or was told not to. */
+    /* The source has checked its constraints, or was told not to. MySQL keeps as many warnings by default. */
     return !db->is_mariadb ||
-           db_runf(db, error, "SET check_constraint_checks = 0%s",
+           db_runf(db, error, "SET check_constraint_checks = 0, max_error_count = 1024%s",
                    db->version >= MARIADB_INSERT_HISTORY_VERSION ? ", system_versioning_insert_history = 1"
                                                                  : "");
 }

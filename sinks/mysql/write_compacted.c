@@ -32,10 +32,14 @@ static bool add_key(const RowList *list, const NetChange *change, GError **error
     return true;
 }
 
-static void begin_delete(const RowList *list) {
+/* Only the form for several tables can be told an index. */
+static void begin_delete(const RowList *list, size_t keys_left) {
     const Plan *plan = list->plan;
     Buffer *sql = batch_sql(list->writer->session->batch);
-    buffer_printf(sql, "DELETE FROM %s WHERE ", plan->table->target);
+    if (keys_left == 1)
+        buffer_printf(sql, "DELETE FROM %s WHERE ", plan->table->target);
+    else
+        buffer_printf(sql, "DELETE %s FROM %s WHERE ", plan->table->target, plan->table_by_key);
     for (size_t i = 0; plan->identity_size == 1 && i < plan->column_count; i++) {
         if (plan->uses[i] & COLUMN_IN_IDENTITY)
             buffer_printf(sql, "%s IN ", plan->columns[i].format.column->quoted_name);
@@ -50,7 +54,7 @@ static bool write_deletes(const RowList *list, const GPtrArray *changes, GError 
     statement.expect = list->overwrites ? EXPECT_ANYTHING : EXPECT_ROWS;
     for (guint next = 0; next < changes->len;) {
         guint first = next;
-        begin_delete(list);
+        begin_delete(list, changes->len - next);
         do {
             if (next > first)
                 buffer_add_text(sql, list->plan->identity_size == 1 ? "," : " OR ");

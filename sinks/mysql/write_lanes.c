@@ -6,8 +6,7 @@
 enum {
     /* Fewer rows would not pay for the two further commits. */
     LANE_ROWS_MIN = 1000,
-    /* A worker may take long to give a session back, and a server at its limit is not asked again and again.
-     */
+    /* After the server has refused a connection, or a lane has met a lock. */
     REFUSED_WAIT_US = 60 * G_USEC_PER_SEC,
 };
 
@@ -166,10 +165,19 @@ static void note_committed(const GArray *lanes, const uint8_t *lane_of, const Ch
                         g_steal_pointer(&positions));
 }
 
+/* InnoDB locks the gaps beside a unique value that is taken again, and those may be another lane's. */
+static void rest_if_locked(const GArray *lanes, Plan *plan) {
+    for (guint i = 0; i < lanes->len; i++) {
+        if (error_is(g_array_index(lanes, Lane, i).error, RF_ERROR_LOCKED))
+            plan->lanes_due_us = g_get_monotonic_time() + REFUSED_WAIT_US;
+    }
+}
+
 /* A table that needs a strict mode may hold two values for equal that differ in the rows. */
 static bool table_suits(const Session *session, const Window *window, const Plan *plan) {
     return session->sink->sink.atomicity == ATOMICITY_NONE && window->moves->len == 1 && plan->is_exact &&
-           !plan->table->overwrites && meta_lanes_applied(session->sink, plan->table) == NULL;
+           g_get_monotonic_time() >= plan->lanes_due_us && !plan->table->overwrites &&
+           meta_lanes_applied(session->sink, plan->table) == NULL;
 }
 
 /* Returns how many sets of the changes are independent; 0 if they must keep one order. */
@@ -213,5 +221,6 @@ bool write_lanes(Session *session, Window *window, const Change *changes, size_t
     if (!outcomes_are_known(lanes, error))
         return false;
     note_committed(lanes, lane_of, changes, count);
+    rest_if_locked(lanes, changes->plan);
     return true;
 }

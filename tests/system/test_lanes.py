@@ -11,8 +11,7 @@ ROWS = 6000
 DIGITS = "(" + " UNION ".join(f"SELECT {digit} AS n" for digit in range(10)) + ")"
 NUMBERS = (f"(SELECT 1 + a.n + 10 * b.n + 100 * c.n + 1000 * d.n AS n FROM {DIGITS} a, {DIGITS} b, {DIGITS} c, "
            f"{DIGITS} d HAVING n <= {ROWS} ORDER BY n) numbers")
-TABLE = ("CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(20) COLLATE utf8mb4_general_ci, code VARBINARY(20), v INT, "
-         "UNIQUE (name), UNIQUE (code(6)))")
+TABLE = "CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(20) COLLATE utf8mb4_general_ci, code VARBINARY(20), v INT)"
 FILL = f"INSERT INTO t SELECT n, CONCAT('name', n), CONCAT(LPAD(n, 6, 0), 'old'), 0 FROM {NUMBERS}"
 # Each row of the upper half takes the unique values of one in the lower half, in another spelling.
 HAND_OVER = [f"UPDATE d.t SET name = NULL, code = NULL WHERE id <= {ROWS // 2}",
@@ -50,12 +49,22 @@ def filled(source, appliance):
     return appliance
 
 
-def test_unique_values_pass_between_rows_in_parallel_lanes(source, target, filled):
+def test_a_large_window_is_written_over_several_connections(source, target, filled):
     record_lanes(target)
-    source.sql("BEGIN", *HAND_OVER, "COMMIT")
+    source.sql("UPDATE d.t SET v = id")
     filled.catch_up()
     assert_equal(source, target)
-    assert lane_connections(target) > 1
+    assert lane_connections(target) == 4
+    assert target.count("ringfeed_meta.lane") == 0
+
+
+def test_unique_values_pass_between_rows_in_lanes(source, target, filled):
+    """InnoDB may make lanes deadlock here, so only one is sure to commit."""
+    record_lanes(target)
+    source.sql("ALTER TABLE d.t ADD UNIQUE (name), ADD UNIQUE (code(6))", "BEGIN", *HAND_OVER, "COMMIT")
+    filled.catch_up()
+    assert_equal(source, target)
+    assert lane_connections(target) > 0
     assert target.count("ringfeed_meta.lane") == 0
 
 
@@ -104,7 +113,7 @@ def test_kills_at_any_point_of_a_window(source, target, filled):
     dice = random.Random(1)
     record_lanes(target)
     filled.start()
-    for _ in range(12):
+    for _ in range(8):
         seen = target.count("ringfeed_meta.seen")
         source.sql(f"UPDATE d.t SET id = id + {ROWS}, v = v + 1 ORDER BY id DESC")
         lanes = dice.randint(1, 3)

@@ -1,6 +1,7 @@
 #include "sinks/mysql/client/sql_text.h"
 
 #include "proto/byte_scan.h"
+#include "proto/float_text.h"
 
 void sql_add_string(Buffer *out, Slice text) {
     static const ByteSet special = {.bytes = {'\0', '\'', '\\', '\\'}};
@@ -21,8 +22,7 @@ void sql_add_string(Buffer *out, Slice text) {
 }
 
 void sql_add_double(Buffer *out, double value) {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    buffer_add_text(out, g_ascii_formatd(text, sizeof text, "%.16e", value));
+    float_text_add_scientific(float_digits_of_double(value), out);
 }
 
 char *sql_literal(const char *text) {

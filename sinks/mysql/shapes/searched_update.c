@@ -84,7 +84,7 @@ static bool write_statement(const RowList *rows, ColumnMask written, GError **er
     keys->size = 0;
     if (!add_values(keys, rows, key_column(plan), error))
         return false;
-    buffer_printf(sql, "UPDATE %s SET ", plan->table->target);
+    buffer_printf(sql, "UPDATE %s SET ", plan->table_by_key);
     for (size_t i = 0; i < plan->column_count; i++) {
         if (plan->columns[i].is_written && mask_has(written, i) &&
             !add_assignment(sql, rows, i, buffer_slice(keys), error))
