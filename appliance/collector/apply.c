@@ -15,6 +15,7 @@ enum {
     /* Groups share a transaction only while they are this small. */
     SHARED_BYTES_MAX = 256 << 10,
     SHARED_GROUPS_MAX = 256,
+    WORKER_BYTES = 2 << 20, /* About what a busy one holds besides the rows. */
 };
 
 typedef struct {
@@ -279,14 +280,23 @@ static GQueue *next_queue(Feed *feed) {
     if (pool_idle_count(feed->row_pool) == 0)
         return NULL;
     bool may_retry =
-        !g_queue_is_empty(&feed->retrying) && feed->retry_count < MAX(feed->sink->worker_count / 2, 1);
+        !g_queue_is_empty(&feed->retrying) && feed->retry_count < MAX(pool_limit(feed->row_pool) / 2, 1);
     feed->retried_last = may_retry && (!feed->retried_last || g_queue_is_empty(&feed->ready));
     if (feed->retried_last)
         return &feed->retrying;
     return g_queue_is_empty(&feed->ready) ? NULL : &feed->ready;
 }
 
+/* Changefeeds that must share the appliance's memory also make do with fewer workers. */
+static unsigned workers_allowed(const Feed *feed) {
+    uint64_t granted = ledger_get(&feed->cells->granted);
+    if (granted == 0 || granted >= feed->definition->memory_quota)
+        return feed->sink->worker_count;
+    return (unsigned)MIN(MAX(granted / WORKER_BYTES, 2), feed->sink->worker_count);
+}
+
 void apply_on_turn(Feed *feed) {
+    pool_set_limit(feed->row_pool, workers_allowed(feed));
     while (feed->phase == FEED_FLOWING) {
         GQueue *queue = NULL;
         if (feed->touched->len > 0) {

@@ -306,6 +306,8 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
         .stop_ts = UINT64_MAX,
     };
     ledger_set(&feed->cells->pending_bytes, 0);
+    pool_let_rest(feed->row_pool);
+    pool_let_rest(feed->ddl_pool);
     groups_init(feed);
     ddl_init(feed);
     copy_init(feed);

@@ -1,27 +1,46 @@
 #include "appliance/collector/workers.h"
 
+enum {
+    REST_AFTER_US = 10 * G_USEC_PER_SEC
+};
+
 struct Worker {
     Pool *pool;
     GThread *thread;
     GAsyncQueue *inbox;             /* The worker itself in there means "stop". */
+    atomic_bool may_rest;           /* Given back, so it has no transaction open. */
     _Atomic int64_t job_started_us; /* 0 without a job. */
 };
 
 struct Pool {
     Sink *sink;
     unsigned size;
+    unsigned limit;
+    bool rests;
     GAsyncQueue *finished;
     Process *process;
     GPtrArray *all;
     GPtrArray *idle; /* The last used goes first, so that a quiet changefeed keeps few connections. */
 };
 
+/* A session that is not needed gives up its connection and its buffers. */
+static void *await_job(Worker *worker, void **session) {
+    while (*session != NULL && worker->pool->rests) {
+        void *next = g_async_queue_timeout_pop(worker->inbox, REST_AFTER_US);
+        if (next != NULL)
+            return next;
+        if (atomic_load(&worker->may_rest))
+            worker->pool->sink->ops->disconnect(g_steal_pointer(session));
+    }
+    return g_async_queue_pop(worker->inbox);
+}
+
 static void *work(void *data) {
     Worker *worker = data;
     Pool *pool = worker->pool;
     const SinkOps *sink = pool->sink->ops;
     void *session = NULL;
-    for (void *next = NULL; (next = g_async_queue_pop(worker->inbox)) != worker;) {
+    for (void *next = NULL; (next = await_job(worker, &session)) != worker;) {
         Job *job = next;
         if (session == NULL)
             session = sink->connect(pool->sink, &job->error);
@@ -45,9 +64,26 @@ static void worker_free(void *data) {
 
 Pool *pool_new(Sink *sink, unsigned size, GAsyncQueue *finished, Process *process) {
     Pool *pool = g_new(Pool, 1);
-    *pool =
-        (Pool){sink, size, finished, process, g_ptr_array_new_with_free_func(worker_free), g_ptr_array_new()};
+    *pool = (Pool){.sink = sink,
+                   .size = size,
+                   .limit = size,
+                   .finished = finished,
+                   .process = process,
+                   .all = g_ptr_array_new_with_free_func(worker_free),
+                   .idle = g_ptr_array_new()};
     return pool;
+}
+
+void pool_let_rest(Pool *pool) {
+    pool->rests = true;
+}
+
+void pool_set_limit(Pool *pool, unsigned limit) {
+    pool->limit = MIN(limit, pool->size);
+}
+
+unsigned pool_limit(const Pool *pool) {
+    return pool->limit;
 }
 
 void pool_close(Pool *pool) {
@@ -65,7 +101,8 @@ void pool_free(Pool *pool) {
 }
 
 unsigned pool_idle_count(const Pool *pool) {
-    return pool->size - pool->all->len + pool->idle->len;
+    unsigned taken = pool->all->len - pool->idle->len;
+    return pool->limit - MIN(taken, pool->limit);
 }
 
 int64_t pool_oldest_job_us(const Pool *pool) {
@@ -79,10 +116,13 @@ int64_t pool_oldest_job_us(const Pool *pool) {
 }
 
 Worker *pool_take(Pool *pool) {
-    if (pool->idle->len > 0)
-        return g_ptr_array_remove_index(pool->idle, pool->idle->len - 1);
-    if (pool->all->len == pool->size)
+    if (pool_idle_count(pool) == 0)
         return NULL;
+    if (pool->idle->len > 0) {
+        Worker *rested = g_ptr_array_remove_index(pool->idle, pool->idle->len - 1);
+        atomic_store(&rested->may_rest, false);
+        return rested;
+    }
     Worker *worker = g_new(Worker, 1);
     *worker = (Worker){.pool = pool, .inbox = g_async_queue_new()};
     worker->thread = g_thread_new("sink", work, worker);
@@ -91,6 +131,7 @@ Worker *pool_take(Pool *pool) {
 }
 
 void pool_give_back(Worker *worker) {
+    atomic_store(&worker->may_rest, true);
     g_ptr_array_add(worker->pool->idle, worker);
 }
 

@@ -25,6 +25,12 @@ void pool_free(Pool *pool);
 /* Closes the sessions as soon as their jobs end, which also ends their open transactions. */
 void pool_close(Pool *pool);
 
+/* Before the first job: lets workers close their sessions after a while without one. */
+void pool_let_rest(Pool *pool);
+/* How many workers may be taken at once, up to the pool's size. */
+void pool_set_limit(Pool *pool, unsigned limit);
+unsigned pool_limit(const Pool *pool);
+
 unsigned pool_idle_count(const Pool *pool);
 /* When the oldest job under way was started, on the monotonic clock; 0 if there is none. */
 int64_t pool_oldest_job_us(const Pool *pool);

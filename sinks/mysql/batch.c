@@ -24,6 +24,7 @@ struct Batch {
     Packet sent;
     size_t statement_start;
     bool has_failed;
+    bool has_unread_warning;
 };
 
 Batch *batch_new(Db *db) {
@@ -108,11 +109,12 @@ static bool check_result(Batch *batch, const Statement *statement, GError **erro
 
 /* Only the last statement's warnings can be asked for, so a table that has had one gets a SHOW WARNINGS after
  * every statement from then on. The conflict makes the caller try again. */
-static bool check_quiet(const Batch *batch, const Statement *statement, GError **error) {
+static bool check_quiet(Batch *batch, const Statement *statement, GError **error) {
     if (statement->stores_in == NULL || statement->shows_warnings ||
         mysql_warning_count(batch->db->mysql) == 0)
         return true;
     statement->stores_in->has_warned = true;
+    batch->has_unread_warning = true;
     return fail_as(error, RF_ERROR_CONFLICT, "%s gave a warning", batch->db->address->label);
 }
 
@@ -198,6 +200,10 @@ bool batch_has_failed(const Batch *batch) {
     return batch->has_failed;
 }
 
+bool batch_has_unread_warning(const Batch *batch) {
+    return batch->has_unread_warning;
+}
+
 void batch_abandon(Batch *batch) {
     batch->has_failed = false;
     packet_clear(&batch->building);
@@ -205,4 +211,5 @@ void batch_abandon(Batch *batch) {
     for (guint i = 0; i < batch->sent.statements->len; i++)
         g_array_index(batch->sent.statements, Statement, i).window = NULL;
     collect(batch, NULL);
+    batch->has_unread_warning = false;
 }

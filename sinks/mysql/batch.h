@@ -50,5 +50,7 @@ bool batch_send(Batch *batch, GError **error);
 bool batch_finish(Batch *batch, GError **error);
 /* Whether the last error was an earlier statement's, which has then been blamed. */
 bool batch_has_failed(const Batch *batch);
+/* Whether that error was only a warning, which a statement with `shows_warnings` would have read. */
+bool batch_has_unread_warning(const Batch *batch);
 /* Drops what has not been sent and waits for what has. */
 void batch_abandon(Batch *batch);

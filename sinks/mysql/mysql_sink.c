@@ -21,7 +21,13 @@ static bool load(void *session, SinkState *state, GError **error) {
            (state->checkpoint == NULL || meta_lanes_load(session, state, error));
 }
 
+static bool save(void *session, const SinkCheckpoint *checkpoint, GError **error) {
+    lane_sessions_close_unused(((Session *)session)->sink->lane_sessions);
+    return meta_save(session, checkpoint, error);
+}
+
 static bool session_ping(void *session, GError **error) {
+    lane_sessions_close_unused(((Session *)session)->sink->lane_sessions);
     return db_runf(((Session *)session)->db, error, "DO 0");
 }
 
@@ -45,7 +51,7 @@ static const SinkOps ops = {
     .disconnect = session_close,
     .load = load,
     .begin = meta_begin,
-    .save = meta_save,
+    .save = save,
     .adopt = meta_adopt,
     .forget = meta_forget,
     .list_tables = ddl_list_tables,

@@ -155,7 +155,7 @@ static bool write_without_undo(Session *session, const Part *part, bool commit, 
         !batch_add(session->batch, "SET lock_wait_timeout=86400, innodb_lock_wait_timeout=86400", error))
         return false;
     session->waits_for_locks = true;
-    Writer writer = {.session = session, .manner = MANNER_WITHOUT_BINLOG, .is_last_try = true};
+    Writer writer = {.session = session, .manner = MANNER_WITHOUT_BINLOG, .reads_warnings = true};
     return write_part(writer, part, error) && queue_moves(session, window, error) &&
            finish(session, part, 1, commit, error);
 }
@@ -182,16 +182,27 @@ static void give_up_binlog(Session *session, const Part *parts, size_t count, co
     }
 }
 
+static bool write_reading_warnings(Writer writer, const Part *parts, size_t count, bool commit,
+                                   GError **error) {
+    if (write_together(writer, parts, count, commit, error))
+        return true;
+    writer.reads_warnings = true;
+    return batch_has_unread_warning(writer.session->batch) &&
+           prepare_retry(writer.session, parts, count, error) &&
+           write_together(writer, parts, count, commit, error);
+}
+
 static bool write_fast(Session *session, const Part *parts, size_t count, bool commit, GError **error) {
+    Writer writer = {.session = session, .manner = MANNER_FASTEST};
     session->used_binlog = false;
-    if (write_together((Writer){.session = session, .manner = MANNER_FASTEST}, parts, count, commit, error))
+    if (write_reading_warnings(writer, parts, count, commit, error))
         return true;
     if (!session->used_binlog || error_is(*error, RF_ERROR_PASSING) || error_is(*error, RF_ERROR_LOCKED))
         return false;
     g_autofree char *reason = g_strdup((*error)->message);
+    writer.manner = MANNER_WITHOUT_BINLOG;
     if (!prepare_retry(session, parts, count, error) ||
-        !write_together((Writer){.session = session, .manner = MANNER_WITHOUT_BINLOG}, parts, count, commit,
-                        error))
+        !write_reading_warnings(writer, parts, count, commit, error))
         return false;
     give_up_binlog(session, parts, count, reason);
     return true;
@@ -201,7 +212,7 @@ static bool write_fast(Session *session, const Part *parts, size_t count, bool c
  * cannot be once a transaction holds rows that have left the collector. */
 static bool write_or_pinpoint(Session *session, const Part *parts, size_t count, bool commit,
                               GError **error) {
-    Writer last_try = {.session = session, .manner = MANNER_WITHOUT_BINLOG, .is_last_try = true};
+    Writer last_try = {.session = session, .manner = MANNER_WITHOUT_BINLOG, .reads_warnings = true};
     if (session->in_transaction)
         return write_together(last_try, parts, count, commit, error);
     if (write_fast(session, parts, count, commit, error))

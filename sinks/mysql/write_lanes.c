@@ -8,6 +8,7 @@ enum {
     LANE_ROWS_MIN = 1000,
     /* After the server has refused a connection, or a lane has met a lock. */
     REFUSED_WAIT_US = 60 * G_USEC_PER_SEC,
+    IDLE_LIMIT_US = 10 * G_USEC_PER_SEC,
 };
 
 struct LaneSessions {
@@ -15,6 +16,7 @@ struct LaneSessions {
     GPtrArray *idle;
     unsigned count;
     int64_t may_connect_us;
+    int64_t last_used_us;
 };
 
 typedef struct {
@@ -39,6 +41,14 @@ void lane_sessions_free(LaneSessions *sessions) {
     g_ptr_array_unref(sessions->idle);
     g_mutex_clear(&sessions->lock);
     g_free(sessions);
+}
+
+void lane_sessions_close_unused(LaneSessions *sessions) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sessions->lock);
+    if (g_get_monotonic_time() - sessions->last_used_us < IDLE_LIMIT_US)
+        return;
+    sessions->count -= sessions->idle->len;
+    g_ptr_array_set_size(sessions->idle, 0);
 }
 
 /* Gives an idle session, or NULL and whether one more may be made. */
@@ -72,6 +82,7 @@ static void give_back(Session *session) {
     LaneSessions *sessions = session->sink->lane_sessions;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sessions->lock);
     g_ptr_array_add(sessions->idle, session);
+    sessions->last_used_us = g_get_monotonic_time();
 }
 
 static bool commit_lane(Lane *lane, GError **error) {

@@ -21,7 +21,7 @@ typedef struct {
     Session *session;
     Window *window;
     Manner manner;
-    bool is_last_try;    /* So every warning must be read at once. */
+    bool reads_warnings; /* Also for tables that have given none so far. */
     const Plan *guarded; /* Its table has been found as planned, and is locked. */
 } Writer;
 
@@ -59,7 +59,7 @@ static inline Statement writer_statement(const Writer *writer, const Plan *plan,
 static inline Statement writer_storing_statement(const Writer *writer, Plan *plan, uint64_t ts) {
     Statement statement = writer_statement(writer, plan, ts);
     statement.stores_in = plan;
-    statement.shows_warnings = writer->is_last_try || plan->has_warned;
+    statement.shows_warnings = writer->reads_warnings || plan->has_warned;
     return statement;
 }
 
