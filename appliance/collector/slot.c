@@ -2,6 +2,7 @@
 
 #include "appliance/changefeed/definition.h"
 #include "appliance/collector/copy.h"
+#include "appliance/collector/insight.h"
 #include "proto/backoff.h"
 
 #include <inttypes.h>
@@ -217,7 +218,10 @@ static void look_at_flow(Slot *slot) {
 static void report(Slot *slot) {
     if (is_flowing(slot))
         look_at_flow(slot);
-    process_send(slot->process, ROLE_COORDINATOR, CONTROL(slot->index, STATUS, status, slot->status));
+    Pb__Status status = *slot->status;
+    status.insight = is_flowing(slot) ? insight_of(slot->feed) : NULL;
+    process_send(slot->process, ROLE_COORDINATOR, CONTROL(slot->index, STATUS, status, &status));
+    message_free(status.insight);
     slot->reported_ms = process_now_ms(slot->process);
     slot->has_news = false;
 }
