@@ -14,6 +14,8 @@ static const Command commands[] = {
     {"serve", command_serve, "Run the appliance as a service, for many changefeeds"},
     {"changefeed", command_changefeed, "Add, change and remove the service's changefeeds"},
     {"status", command_status, "Show what a running appliance is doing"},
+    {"diagnose", command_diagnose, "Say why a changefeed lags"},
+    {"top", command_top, "Show the pipeline live"},
     {"verify", command_verify, "Compare the target with the source, and repair it"},
     {"cutover", command_cutover, "Make the target ready to take over from the source"},
     {"role", command_role, NULL},

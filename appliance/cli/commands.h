@@ -20,6 +20,8 @@ bool command_run(int argc, char **argv, GError **error);
 bool command_serve(int argc, char **argv, GError **error);
 bool command_changefeed(int argc, char **argv, GError **error);
 bool command_status(int argc, char **argv, GError **error);
+bool command_diagnose(int argc, char **argv, GError **error);
+bool command_top(int argc, char **argv, GError **error);
 bool command_check(int argc, char **argv, GError **error);
 bool command_verify(int argc, char **argv, GError **error);
 bool command_cutover(int argc, char **argv, GError **error);
