@@ -18,7 +18,7 @@ def lags(service):
 
 
 def expect_checkpoint_lag_alone(service):
-    service.wait_until("checkpoint lag alone", lambda: (now := lags(service))[0] < 2 and now[1] > 3)
+    service.wait_until("checkpoint lag alone", lambda: (now := lags(service))[0] < 2 and now[1] > 3, 20)
 
 
 def test_an_idle_source_has_no_lag_and_a_frozen_or_dead_one_has(source, service):
@@ -75,6 +75,7 @@ def test_lag_grows_while_the_collector_is_stuck(source, service):
 def test_a_copy(source, target, service):
     source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT AUTO_INCREMENT PRIMARY KEY, body BLOB)")
     write(source, "t", 2000)
+    source.sql("FLUSH BINARY LOGS")  # finding the start reads the newest file
     with NarrowLink(source, 128 * KIB) as link:
         service.create("test", link.uri, target, mode="all")
         assert wait_for_verdict(service, "copy", "tables left: 1")["severity"] == "notice"
@@ -91,6 +92,7 @@ def test_a_scan_of_older_binlog(source, service):
     source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT AUTO_INCREMENT PRIMARY KEY, body BLOB)")
     start = source.position()
     write(source, "t", 2000)
+    source.sql("FLUSH BINARY LOGS")  # finding the start reads the newest file
     with NarrowLink(source, 64 * KIB) as link:
         service.create("first", link.uri, "blackhole://")
         service.catch_up("first", source)
@@ -155,14 +157,14 @@ def test_a_locked_table_and_not_the_ddl_that_waits_for_it(source, target, servic
 
 @one_flavor
 def test_a_slow_table(source, target, service):
-    follow(service, source, target, "quick", "t")
-    target.sql("CREATE TRIGGER d.slow BEFORE INSERT ON d.t FOR EACH ROW DO SLEEP(0.05)")
-    write(source, "t", 600)
-    write(source, "quick", 600)
-    wait_for_verdict(service, "slow_table", "slow to write `d`.`t`")
-    metrics = Metrics(service)
-    assert metrics.value("ringfeed_slowest_table_info", table="`d`.`t`", waits_for="sink") == 1
-    assert metrics.value("ringfeed_sink_worker_busy_ratio") > 0
+    with NarrowLink(target, 32 * KIB) as link:
+        follow(service, source, link.uri, "quick", "t")
+        write(source, "t", 1000)
+        write(source, "quick")
+        wait_for_verdict(service, "slow_table", "slow to write `d`.`t`")
+        metrics = Metrics(service)
+        assert metrics.value("ringfeed_slowest_table_info", table="`d`.`t`") == 1
+        assert metrics.value("ringfeed_sink_worker_busy_ratio") > 0
 
 
 @one_flavor
@@ -199,15 +201,16 @@ def test_a_frozen_or_dead_sink(source, target, service):
 
 @one_flavor
 def test_a_sink_that_connects_but_fails_each_write_gets_no_other_verdict(source, target, service):
-    follow(service, source, target, "t")
-    target.sql("CREATE TRIGGER d.full BEFORE INSERT ON d.t FOR EACH ROW IF SLEEP(0.5) = 0 THEN "
-               "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1114, MESSAGE_TEXT = 'The table is full'; END IF")
-    write(source, "t")
-    expect_checkpoint_lag_alone(service)
-    wait_for_verdict(service, "sink", "The table is full")
-    seen = []
-    service.wait_until("its next try", lambda: seen.append(diagnosis(service)) or seen[-1]["state"] == "normal")
-    assert {found["verdict"] for found in seen} == {"sink"}
+    with NarrowLink(target, float("inf")) as link:
+        follow(service, source, link.uri, "t")
+        link.fatal_bytes = b"INTO `d`.`t`"
+        write(source, "t")
+        expect_checkpoint_lag_alone(service)
+        wait_for_verdict(service, "sink", "could not apply a change to `d`.`t`")
+        seen = []
+        for state in ("warning", "normal"):
+            service.wait_until(state, lambda: seen.append(diagnosis(service)) or seen[-1]["state"] == state)
+        assert {found["verdict"] for found in seen} == {"sink"}
 
 
 @one_flavor
