@@ -23,7 +23,8 @@ def promtool(*arguments, text=None):
 
 
 def dashboard_queries():
-    return [query["expr"] for panel in json.loads(DASHBOARD.read_text())["panels"] for query in panel.get("targets", [])]
+    panels = json.loads(DASHBOARD.read_text())["panels"]
+    return [query["expr"] for panel in panels for query in panel.get("targets", [])]
 
 
 def test_the_counters_count(source, target, service):

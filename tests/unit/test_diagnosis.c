@@ -102,8 +102,9 @@ START_TEST(test_a_stream_that_flows_but_lags_points_at_its_slowest_stage) {
     feed.resolved_pace = 7;
     feed.stream.wait_share = 0.3;
     expect("puller", "catches up in about 10.0 s");
-    feed.resolved_pace = 0.5;
     feed.stream.wait_share = 0.95;
+    expect("source", "reads a backlog");
+    feed.resolved_pace = 0.5;
     expect("source", "does not gain");
     feed.stream.is_catching_up = true;
     expect("scan", "a stream of its own");

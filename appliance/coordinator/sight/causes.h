@@ -13,5 +13,6 @@ bool outflow_lags(const FeedReading *feed);
 Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading *feed);
 Finding *find_copy(const FeedReading *feed);
 
+bool pace_gains(double pace);
 /* Adds how fast the lag shrinks or grows. */
 void note_pace(Finding *finding, const char *what, double lag_ms, double pace);

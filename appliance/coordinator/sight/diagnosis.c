@@ -6,10 +6,14 @@
 static const double STANDSTILL_PACE = 0.01;
 static const double GAINING_PACE = 1.1;
 
+bool pace_gains(double pace) {
+    return pace >= GAINING_PACE;
+}
+
 void note_pace(Finding *finding, const char *what, double lag_ms, double pace) {
     if (pace < STANDSTILL_PACE)
         finding_add(finding, "%s has not moved in the last seconds.", what);
-    else if (pace < GAINING_PACE)
+    else if (!pace_gains(pace))
         finding_add(finding, "%s covers %.2f s of the source's time each second, so it does not gain.", what,
                     pace);
     else

@@ -99,6 +99,12 @@ static Finding *slow_source(void) {
                           "itself be a lagging replica, or its clock may be behind.");
 }
 
+static Finding *source_backlog(void) {
+    Finding *finding =
+        finding_new(FINDING_SOURCE, "source", "It reads a backlog as fast as the source sends it.");
+    return finding_advise(finding, "Wait. Only a faster network or a less busy source would shorten it.");
+}
+
 static Finding *busy_puller(void) {
     Finding *finding = finding_new(FINDING_PULLER, "puller",
                                    "The puller is working through more binlog than it can read at once.");
@@ -115,7 +121,9 @@ static Finding *find_slowest_stage(const ApplianceReading *appliance, const Feed
         return catching_up();
     if (feed->copy != NULL)
         return find_copy(feed);
-    return feed->stream.wait_share >= SOURCE_BOUND_SHARE ? slow_source() : busy_puller();
+    if (feed->stream.wait_share < SOURCE_BOUND_SHARE)
+        return busy_puller();
+    return pace_gains(feed->resolved_pace) ? source_backlog() : slow_source();
 }
 
 Finding *find_inflow_limit(const ApplianceReading *appliance, const FeedReading *feed) {

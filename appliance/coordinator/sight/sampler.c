@@ -141,15 +141,23 @@ static FeedState state_named(const char *name) {
     return state;
 }
 
+/* The mark that a changefeed starts from has no time, but is no newer than the first that has one. */
+static int64_t checkpoint_time_us(Track *track, const SightFeed *feed, int64_t resolved_us) {
+    if (feed->status != NULL && feed->status->current_as_of_us != 0)
+        track->checkpoint_as_of_us = feed->status->current_as_of_us;
+    if (track->checkpoint_as_of_us == 0)
+        track->checkpoint_as_of_us = MIN(resolved_us, feed->created_us);
+    return track->checkpoint_as_of_us != 0 ? track->checkpoint_as_of_us : feed->created_us;
+}
+
 /* Lag is the age of the last time that is known, so it grows by itself whichever part stands still. */
 static void read_lag(FeedReading *reading, Track *track, const SightFeed *feed, const FeedLedger *cells,
                      int64_t now_us) {
-    if (feed->status != NULL && feed->status->current_as_of_us != 0)
-        track->checkpoint_as_of_us = feed->status->current_as_of_us;
-    int64_t checkpoint_us = track->checkpoint_as_of_us != 0 ? track->checkpoint_as_of_us : feed->created_us;
-    int64_t resolved_us = MAX(checkpoint_us, (int64_t)ledger_get(&cells->stored_as_of_us));
+    int64_t resolved_us = (int64_t)ledger_get(&cells->stored_as_of_us);
     if (reading->insight != NULL)
         resolved_us = MAX(resolved_us, reading->insight->resolved_as_of_us);
+    int64_t checkpoint_us = checkpoint_time_us(track, feed, resolved_us);
+    resolved_us = MAX(resolved_us, checkpoint_us);
     reading->checkpoint_as_of_us = checkpoint_us;
     reading->resolved_as_of_us = resolved_us;
     reading->checkpoint_pace = meter_rate(&track->checkpoint_time_us) / G_USEC_PER_SEC;
@@ -172,12 +180,14 @@ static const char *recall_sink_error(SinkError *last, const FeedReading *reading
     return last->text;
 }
 
-/* Busy time is counted when a write ends, so one that hangs would pass for idleness. */
-static double worker_share(const Track *track, const Pb__Insight *insight) {
+/* Busy time is counted when a write of changes ends, so a copy or a write that hangs would pass for idleness.
+ */
+static double worker_share(const Track *track, const FeedReading *reading) {
+    const Pb__Insight *insight = reading->insight;
     if (insight == NULL)
         return 0;
     double busy_workers = meter_rate(&track->worker_busy_us) / G_USEC_PER_SEC;
-    if (insight->longest_write_ms >= LONG_WRITE_MS)
+    if (insight->longest_write_ms >= LONG_WRITE_MS || reading->copy != NULL)
         busy_workers = MAX(busy_workers, insight->busy_worker_count);
     return share_of(busy_workers, insight->worker_count);
 }
@@ -221,7 +231,7 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
         .flush_ms = flush_rate == 0 ? 0 : meter_rate(&track->flush_us) / flush_rate / 1000,
         .worker_seconds = track->worker_seconds,
     };
-    reading.worker_share = worker_share(track, reading.insight);
+    reading.worker_share = worker_share(track, &reading);
     if (may_flow)
         reading.sink_error =
             recall_sink_error(&track->sink_error, &reading, feed->status->applied_ts, now_us);
