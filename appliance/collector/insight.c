@@ -164,6 +164,19 @@ static Pb__FirstBarrier *describe_barrier(const Feed *feed, const Barrier *first
     return message_copy(&barrier);
 }
 
+/* Marks can lie far apart in a backlog, and the one that a changefeed starts from has no time at all. */
+static int64_t oldest_pending_us(const Feed *feed, const Dispatcher *slowest,
+                                 const Pb__FirstBarrier *barrier) {
+    if (barrier != NULL && barrier->holds_checkpoint)
+        return barrier->source_time_us;
+    if (slowest == NULL || slowest->path.blocks.head == NULL ||
+        position_before(dispatcher_received(feed->ddl), dispatcher_applied(slowest)))
+        return 0;
+    Slice rows = ((const Block *)slowest->path.blocks.head->data)->rows;
+    Row row;
+    return row_next(&rows, &row) ? row.header.commit_time_us : 0;
+}
+
 static uint64_t longest_job_ms(const Pool *pool) {
     int64_t started_us = pool_oldest_job_us(pool);
     return started_us == 0 ? 0 : (uint64_t)(g_get_monotonic_time() - started_us) / 1000;
@@ -194,5 +207,7 @@ Pb__Insight *insight_of(const Feed *feed) {
     Pb__Insight *insight = message_copy(&view);
     insight->slowest = survey.slowest == NULL ? NULL : describe_slowest(survey.slowest);
     insight->barrier = first == NULL ? NULL : describe_barrier(feed, first, survey.slowest);
+    insight->oldest_pending_us =
+        MIN(oldest_pending_us(feed, survey.slowest, insight->barrier), insight->resolved_as_of_us);
     return insight;
 }

@@ -218,10 +218,13 @@ static void look_at_flow(Slot *slot) {
 static void report(Slot *slot) {
     if (is_flowing(slot))
         look_at_flow(slot);
+    Pb__Insight *insight = is_flowing(slot) ? insight_of(slot->feed) : NULL;
+    if (insight != NULL)
+        slot->status->current_as_of_us = MAX(slot->status->current_as_of_us, insight->oldest_pending_us);
     Pb__Status status = *slot->status;
-    status.insight = is_flowing(slot) ? insight_of(slot->feed) : NULL;
+    status.insight = insight;
     process_send(slot->process, ROLE_COORDINATOR, CONTROL(slot->index, STATUS, status, &status));
-    message_free(status.insight);
+    message_free(insight);
     slot->reported_ms = process_now_ms(slot->process);
     slot->has_news = false;
 }

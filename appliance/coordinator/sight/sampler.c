@@ -141,13 +141,12 @@ static FeedState state_named(const char *name) {
     return state;
 }
 
-/* The mark that a changefeed starts from has no time, but is no newer than the first that has one. */
 static int64_t checkpoint_time_us(Track *track, const SightFeed *feed, int64_t resolved_us) {
     if (feed->status != NULL && feed->status->current_as_of_us != 0)
         track->checkpoint_as_of_us = feed->status->current_as_of_us;
-    if (track->checkpoint_as_of_us == 0)
-        track->checkpoint_as_of_us = MIN(resolved_us, feed->created_us);
-    return track->checkpoint_as_of_us != 0 ? track->checkpoint_as_of_us : feed->created_us;
+    if (track->checkpoint_as_of_us != 0)
+        return track->checkpoint_as_of_us;
+    return resolved_us == 0 ? feed->created_us : MIN(resolved_us, feed->created_us);
 }
 
 /* Lag is the age of the last time that is known, so it grows by itself whichever part stands still. */
