@@ -94,7 +94,7 @@ static void survey_removals(Survey *survey, const Feed *feed, const Barrier *fir
     g_autoptr(GHashTable) removed = g_hash_table_new(NULL, NULL);
     for (const GList *next = &first->link; next != NULL; next = next->next) {
         const Barrier *barrier = next->data;
-        census_find_removed(feed->census, barrier->ddl, barrier->position.ts, removed);
+        census_find_removed(feed->census, barrier->plan->source, barrier->position.ts, removed);
     }
     GHashTableIter all;
     void *name = NULL;

@@ -148,6 +148,11 @@ static Finding *find_load(const ApplianceReading *appliance, const FeedReading *
     return volume(appliance, feed, !is_starved);
 }
 
+/* Unlike one of many quick ones, such as those that a copy begins with. */
+static bool is_stuck(const Pb__FirstBarrier *first) {
+    return first->stage == PB__FIRST_BARRIER__STAGE__LOCKED || first->running_ms >= SILENCE_LIMIT_MS;
+}
+
 /* The checkpoint trails resolved-ts a little even when all is well. */
 bool outflow_lags(const FeedReading *feed) {
     return feed->checkpoint_lag_ms > LAG_LIMIT_MS &&
@@ -161,7 +166,7 @@ Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading
     if (!outflow_lags(feed))
         return find_copy(feed);
     bool is_at_barrier = insight->barrier != NULL && insight->barrier->holds_checkpoint;
-    if (is_at_barrier && insight->barrier->stage != PB__FIRST_BARRIER__STAGE__WAITING)
+    if (is_at_barrier && is_stuck(insight->barrier))
         return barrier(appliance, insight->barrier);
     if (slowest_waits_for(insight, PB__SLOWEST_TABLE__WAIT__LOCK))
         return locked_table(insight);
