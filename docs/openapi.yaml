@@ -179,7 +179,7 @@ paths:
         - {name: changefeed, in: query, description: Only this one, schema: {type: string}}
       responses:
         "200":
-          description: A verdict for each changefeed, with the fields that monitoring.md lists
+          description: A verdict for each changefeed, those in trouble first
           content:
             application/json:
               schema:
@@ -187,7 +187,7 @@ paths:
                 required: [total, items]
                 properties:
                   total: {type: integer}
-                  items: {type: array, items: {type: object, required: [id, state, verdict, summary, evidence]}}
+                  items: {type: array, items: {$ref: "#/components/schemas/Diagnosis"}}
         default: {$ref: "#/components/responses/Error"}
   /api/v2/pipeline:
     get:
@@ -197,7 +197,7 @@ paths:
       responses:
         "200":
           description: Each stage's rate and fill, and each changefeed
-          content: {application/json: {schema: {type: object, required: [stages, changefeeds]}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Pipeline"}}}
         default: {$ref: "#/components/responses/Error"}
   /metrics:
     get:
@@ -423,6 +423,59 @@ components:
         now_ts: {$ref: "#/components/schemas/DisplayTime"}
         info: {type: string}
 
+    Diagnosis:
+      type: object
+      required: [id, state, checkpoint_lag_ms, resolved_lag_ms, verdict, severity, stage, summary, evidence, next_step]
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        state: {type: string, enum: [normal, warning, stopped, failed, finished]}
+        checkpoint_lag_ms: {$ref: "#/components/schemas/Count"}
+        resolved_lag_ms: {$ref: "#/components/schemas/Count"}
+        verdict:
+          type: string
+          description: Explained in monitoring.md. Later versions may add more
+          enum: [healthy, finished, starting, paused, failed, process, source, puller, copy, scan, store_disk, barrier,
+                 locked_table, slow_table, sink, volume, sync_point]
+        severity: {type: string, enum: [ok, notice, problem]}
+        stage: {type: string, nullable: true, description: The stage of the pipeline that is the bottleneck}
+        summary: {type: string}
+        evidence: {type: array, items: {type: string}}
+        next_step: {type: string}
+        rows_per_second: {type: number, description: This field and those below are only in a Pipeline}
+        quota_fill: {type: number, minimum: 0, maximum: 1}
+        worker_busy_ratio: {type: number, minimum: 0, maximum: 1}
+        tables: {type: object, nullable: true, description: Counts by state, additionalProperties: {type: integer}}
+        slowest_table: {type: string, nullable: true}
+    Pipeline:
+      type: object
+      required: [version, time_ms, streams, restarts, stages, changefeeds, history]
+      properties:
+        version: {type: string}
+        time_ms: {type: integer, description: Unix time}
+        streams: {$ref: "#/components/schemas/Count"}
+        restarts: {$ref: "#/components/schemas/Count"}
+        stages:
+          type: array
+          items:
+            type: object
+            required: [name, per_second, unit, fill, fill_of]
+            properties:
+              name: {type: string, enum: [source, puller, store, broker, collector, sink]}
+              per_second: {type: number, minimum: 0}
+              unit: {type: string, enum: [bytes, writes, rows]}
+              fill: {type: number, nullable: true, minimum: 0, maximum: 1}
+              fill_of: {type: string, nullable: true}
+        changefeeds: {type: array, items: {$ref: "#/components/schemas/Diagnosis"}}
+        history:
+          type: object
+          nullable: true
+          description: Up to ten minutes, a point a second, of the changefeed asked for or else the first
+          required: [id, time_ms, checkpoint_lag_ms, resolved_lag_ms]
+          properties:
+            id: {$ref: "#/components/schemas/Id"}
+            time_ms: {type: array, items: {type: integer}}
+            checkpoint_lag_ms: {type: array, items: {type: integer}}
+            resolved_lag_ms: {type: array, items: {type: integer}}
     Appliance:
       type: object
       required: [version, pages, processes, changefeeds]
