@@ -20,11 +20,6 @@ bool check_event_name(const char *text, GError **error) {
                                                 quoted, spelling_nearest(text, event_names_list()));
 }
 
-bool check_ddl_pattern(const char *text, GError **error) {
-    g_autoptr(GRegex) regex = g_regex_new(text, G_REGEX_CASELESS | G_REGEX_DOTALL, 0, error);
-    return regex != NULL;
-}
-
 bool check_choice(const char *text, const char *const *choices, GError **error) {
     for (const char *const *choice = choices; *choice != NULL; choice++) {
         if (g_ascii_strcasecmp(text, *choice) == 0)

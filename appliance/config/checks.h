@@ -6,6 +6,5 @@
 bool check_table_rule(const char *text, GError **error);
 bool check_column_rule(const char *text, GError **error);
 bool check_event_name(const char *text, GError **error);
-bool check_ddl_pattern(const char *text, GError **error);
 /* Case does not count. */
 bool check_choice(const char *text, const char *const *choices, GError **error);

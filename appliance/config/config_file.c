@@ -25,6 +25,13 @@ static bool starts_with(Slice bytes, const char *mark) {
     return bytes.size >= strlen(mark) && memcmp(bytes.data, mark, strlen(mark)) == 0;
 }
 
+static unsigned line_of(const char *text, const char *place) {
+    unsigned line = 1;
+    for (const char *next = text; next < place; next++)
+        line += *next == '\n';
+    return line;
+}
+
 /* A new UTF-8 string without a byte order mark. */
 static char *decode(const TreeSource *source, Slice bytes, GError **error) {
     g_autofree char *converted = NULL;
@@ -40,10 +47,7 @@ static char *decode(const TreeSource *source, Slice bytes, GError **error) {
     const char *end = NULL;
     if (g_utf8_validate_len(text, bytes.size, &end))
         return g_strndup(text, bytes.size);
-    unsigned line = 1;
-    for (const char *next = text; next < end; next++)
-        line += *next == '\n';
-    tree_fail(source, line, error, "this is not UTF-8 text\nhint: Save the file as UTF-8.");
+    tree_fail(source, line_of(text, end), error, "this is not UTF-8 text\nhint: Save the file as UTF-8.");
     return NULL;
 }
 
@@ -61,6 +65,16 @@ static ConfigFormat format_of(const char *path, const char *text) {
 static Node *parse(TreeSource *source, const char *text, ConfigFormat format, GError **error) {
     return format == CONFIG_TOML ? tree_from_toml(source, text, strlen(text), error)
                                  : tree_from_yaml(source, text, strlen(text), error);
+}
+
+/* Text that is pasted from a web page has these, and they look like any other space. */
+static void point_at_no_break_space(const char *text, GError **error) {
+    const char *space = strstr(text, "\u00a0");
+    if (space == NULL || error == NULL)
+        return;
+    g_autofree char *message = (*error)->message;
+    (*error)->message = g_strdup_printf("%s Line %u has a no-break space, which is not taken for a space.",
+                                        message, line_of(text, space));
 }
 
 static char *read_text_file(const char *path, GError **error) {
@@ -121,10 +135,17 @@ static bool expand_imports(TreeSource *source, Node *node, GError **error) {
 Pb__Config *config_read_file(const char *path, GPtrArray *warnings, GError **error) {
     TreeSource source = {.name = path};
     g_autofree char *text = read_text_file(path, error);
-    g_autoptr(Node) root = text == NULL ? NULL : parse(&source, text, format_of(path, text), error);
-    if (root == NULL || !expand_imports(&source, root, error))
+    if (text == NULL)
         return NULL;
-    return config_from_tree(&source, root, false, warnings, error);
+    g_autoptr(Node) root = parse(&source, text, format_of(path, text), error);
+    Pb__Config *config = root != NULL && expand_imports(&source, root, error)
+                             ? config_from_tree(&source, root, false, warnings, error)
+                             : NULL;
+    if (config == NULL)
+        point_at_no_break_space(text, error);
+    else if (root->children->len == 0 && warnings != NULL)
+        g_ptr_array_add(warnings, g_strdup_printf("%s sets nothing, so every table is taken", path));
+    return config;
 }
 
 Pb__Config *config_read_text(const char *name, Slice bytes, ConfigFormat format, GPtrArray *warnings,

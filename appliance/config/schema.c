@@ -2,6 +2,7 @@
 #include "appliance/config/schema.h"
 
 #include "appliance/config/checks.h"
+#include "appliance/rules/ddl_rules.h"
 #include "appliance/rules/expression.h"
 #include "appliance/rules/table_rules.h"
 
@@ -13,12 +14,12 @@
 static const char *const atomicities[] = {"none", "table", "global", NULL};
 static const char *const performance_modes[] = {"throughput", "low-latency", NULL};
 static const char *const protocols[] = {"canal-json",    "open-protocol", "default", "avro", "debezium",
-                                        "debezium-avro", "simple",        "csv",     "json", NULL};
+                                        "debezium-avro", "simple",        "csv",     NULL};
 
 static const ConfigKey event_filter_keys[] = {
     MATCHER,
     {"ignore-event", KEY_TEXTS, "ignore_event", .check = check_event_name},
-    {"ignore-sql", KEY_TEXTS, "ignore_sql", .check = check_ddl_pattern},
+    {"ignore-sql", KEY_TEXTS, "ignore_sql", .check = ddl_pattern_check},
     CONDITION("ignore-insert-value-expr", "ignore_insert_value_expr"),
     CONDITION("ignore-update-old-value-expr", "ignore_update_old_value_expr"),
     CONDITION("ignore-update-new-value-expr", "ignore_update_new_value_expr"),
@@ -201,7 +202,7 @@ static const ConfigKey old_value_keys[] = {
 static const ConfigKey sink_keys[] = {
     {"dispatchers", KEY_SECTIONS, "routes", .keys = dispatcher_keys},
     {"column-selectors", KEY_SECTIONS, "column_selectors", .keys = column_selector_keys},
-    {"transaction-atomicity", KEY_TEXT, .sinks = SINK_MYSQL, .choices = atomicities},
+    {"transaction-atomicity", KEY_TEXT, .sinks = SINK_MYSQL | SINK_STDOUT, .choices = atomicities},
     {"safe-mode", KEY_BOOL, .sinks = SINK_MYSQL},
     {"protocol", KEY_TEXT, .sinks = SINK_STDOUT, .choices = protocols},
     {"only-output-updated-columns", KEY_BOOL, .sinks = SINK_STDOUT},

@@ -76,11 +76,13 @@ static const ColumnRule *first_selector(const RowRules *rules, const char *datab
     return NULL;
 }
 
+bool event_filter_has_conditions(const Pb__EventFilter *filter) {
+    return filter->ignore_insert_value_expr[0] != '\0' || filter->ignore_update_old_value_expr[0] != '\0' ||
+           filter->ignore_update_new_value_expr[0] != '\0' || filter->ignore_delete_value_expr[0] != '\0';
+}
+
 static bool drops_changes(const EventRule *rule) {
-    const Pb__EventFilter *message = rule->message;
-    return rule->ignored != 0 || message->ignore_insert_value_expr[0] != '\0' ||
-           message->ignore_update_old_value_expr[0] != '\0' ||
-           message->ignore_update_new_value_expr[0] != '\0' || message->ignore_delete_value_expr[0] != '\0';
+    return rule->ignored != 0 || event_filter_has_conditions(rule->message);
 }
 
 unsigned row_rules_effects(const RowRules *rules, const char *database, const char *table) {

@@ -14,6 +14,8 @@ RowRules *row_rules_new(const Pb__Config *config, GError **error);
 void row_rules_free(RowRules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowRules, row_rules_free)
 
+bool event_filter_has_conditions(const Pb__EventFilter *filter);
+
 typedef enum {
     ROWS_DROP_CHANGES = 1 << 0, /* By kind or value, so the sink may lack a row, or still have one. */
     ROWS_DROP_TRANSACTIONS = 1 << 1,

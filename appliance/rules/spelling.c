@@ -53,7 +53,7 @@ char *spelling_quote(const char *text) {
         gunichar character = g_utf8_get_char(next);
         if (character == '\n')
             g_string_append(quoted, "\\n");
-        else if (g_unichar_isprint(character))
+        else if (character == ' ' || g_unichar_isgraph(character))
             g_string_append_unichar(quoted, character);
         else
             g_string_append_printf(quoted, "\\u%04X", character);

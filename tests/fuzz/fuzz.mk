@@ -9,7 +9,8 @@ FUZZ_RUNS := $(FUZZ_NAMES:%=run-fuzzer-%)
 .PHONY: fuzz $(FUZZ_RUNS)
 
 fuzz: | packages-fuzz
-	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link' $(FUZZ_RUNS)
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CXX=clang++ \
+		CFLAGS='$(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link' $(FUZZ_RUNS)
 
 # libFuzzer's entry points have no C header.
 $(BUILD)/objects/tests/fuzz/%.o: WARNINGS += -Wno-missing-prototypes

@@ -53,6 +53,13 @@ static bool depends_on_precision(const Term *text, const Term *other) {
            (number->type == TYPE_DECIMAL && exact_digit_count(&number->decimal) > DOUBLE_DIGITS);
 }
 
+/* The servers turn a literal into the type of the BIGINT column beside it, and otherwise compare doubles. */
+static bool depends_on_folding(const Term *integer, const Term *other) {
+    const Term *origin = convert_origin(integer);
+    return origin->type == TYPE_INTEGER && integer->real == other->real &&
+           (Integer)integer->real != origin->integer;
+}
+
 /* Leaves a doubt when it gives neither less, equal nor greater. */
 static Order compare(Term *term, Term *a, Term *b, Evaluation *evaluation) {
     Order order = ORDER_UNKNOWN;
@@ -77,6 +84,9 @@ static Order compare(Term *term, Term *a, Term *b, Evaluation *evaluation) {
         else if (depends_on_precision(a, b) || depends_on_precision(b, a))
             doubt = "the servers compare text with a long number differently\nhint: Compare text with text, "
                     "in quotes.";
+        else if (depends_on_folding(a, b) || depends_on_folding(b, a))
+            doubt = "an integer equals a floating-point number only when it is rounded\nhint: Write the "
+                    "number without an exponent.";
         else
             order = order_of(a->real<b->real, a->real> b->real);
         break;

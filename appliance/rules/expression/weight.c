@@ -98,6 +98,8 @@ static Weight uca_latin_weight(CollationFamily family, gunichar letter) {
     };
     if (letter < ASCII_END)
         return uca_ascii_weight(family, (char)letter);
+    if (letter == U'ẞ' && family == FAMILY_UCA_400) /* It came later. */
+        return (Weight){WEIGHT_UNKNOWN, letter, 0};
     gunichar lower = g_unichar_tolower(letter);
     for (size_t i = 0; i < G_N_ELEMENTS(spelled); i++) {
         if (spelled[i].letter == lower)
