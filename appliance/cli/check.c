@@ -43,6 +43,7 @@ bool command_check(int argc, char **argv, GError **error) {
     Pb__Changefeed__Mode mode = PB__CHANGEFEED__MODE__ALL;
     if (endpoints == NULL || !options_mode(mode_name, &mode, error))
         return false;
+    endpoints_recall_config(endpoints, NULL); /* The checks report a target that does not answer. */
     g_autoptr(Findings) findings =
         check_migration(endpoints, mode != PB__CHANGEFEED__MODE__INCREMENTAL, CHECK_IN_FULL);
     return report(findings, error);

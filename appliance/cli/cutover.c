@@ -21,8 +21,9 @@ static const char examples[] =
     "  ringfeed cutover\n"
     "  ringfeed cutover --data-dir /var/lib/ringfeed --quiet-for 10s --timeout 5m\n";
 
-static void print_work(const CutoverReport *report) {
-    printf("The source is quiet at %s:%" PRIu64 ", and the target has its last change.\n", report->end.file,
+static void print_work(const Endpoints *endpoints, const CutoverReport *report) {
+    printf("The source is quiet%s at %s:%" PRIu64 ", and the target has its last change.\n",
+           endpoints_are_filtered(endpoints) ? " in the changefeed's tables" : "", report->end.file,
            report->end.offset);
     printf("Raised %u AUTO_INCREMENT counter%s.\n", report->counters_raised, plural(report->counters_raised));
     printf("The target has the source's %u trigger%s and %u event%s; %u created now.\n", report->triggers,
@@ -30,11 +31,17 @@ static void print_work(const CutoverReport *report) {
 }
 
 static void print_next_steps(const Endpoints *endpoints, const CutoverReport *report) {
-    printf("\nThe target is ready. Next:\n");
-    if (report->source_lock != NULL)
+    printf("\nThe target is ready%s. Next:\n",
+           report->stranded->len > 0 ? " but for some triggers or events" : "");
+    for (guint i = 0; i < report->stranded->len; i++)
+        printf("- Create %s on the target yourself: it names something that is renamed or left out there.\n",
+               (const char *)report->stranded->pdata[i]);
+    if (report->source_lock != NULL && endpoints_are_filtered(endpoints))
+        printf("- Keep writers off these tables on the source, for example by revoking their privileges.\n");
+    else if (report->source_lock != NULL)
         printf("- Keep writers off the source: run SET GLOBAL %s = ON there.\n", report->source_lock);
     if (endpoints->has_appliance)
-        printf("- Stop `ringfeed run`. Until then a late write on the source still reaches the target%s.\n",
+        printf("- Stop the changefeed. Until then a late write on the source still reaches the target%s.\n",
                report->triggers > 0
                    ? ",\n  unless its table has a trigger: then it stops the changefeed, unapplied"
                    : "");
@@ -62,9 +69,9 @@ bool command_cutover(int argc, char **argv, GError **error) {
     if (endpoints == NULL || !endpoints_require_target(endpoints, error) ||
         !options_duration_ms("--quiet-for", quiet_for, QUIET_MS_MIN, &options.quiet_ms, error) ||
         !options_duration_ms("--timeout", timeout, 1, &options.timeout_ms, error) ||
-        !cutover_run(endpoints, &options, &report, error))
+        !endpoints_recall_config(endpoints, error) || !cutover_run(endpoints, &options, &report, error))
         return false;
-    print_work(&report);
+    print_work(endpoints, &report);
     print_next_steps(endpoints, &report);
     return true;
 }

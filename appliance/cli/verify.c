@@ -23,9 +23,11 @@ static const char examples[] = "Examples:\n"
 typedef struct {
     bool repairs;
     bool is_narrowed; /* By --table. */
+    bool is_filtered;
     bool is_cut_over;
     uint64_t tables;
     uint64_t skipped_tables;
+    uint64_t excused_tables;
     uint64_t rows;
     uint64_t repaired_rows;
     uint64_t differing_tables;
@@ -47,18 +49,30 @@ static void on_cutover(void *context) {
 
 static void on_verdict(void *context, const TableVerdict *verdict) {
     Tally *tally = context;
+    g_autofree char *name = g_str_equal(verdict->span, verdict->target_span)
+                                ? g_strdup(verdict->span)
+                                : g_strconcat(verdict->span, " -> ", verdict->target_span, NULL);
+    if (verdict->excuse != NULL) {
+        printf("skipped   %s: %s\n", name, verdict->excuse);
+        tally->excused_tables++;
+        return;
+    }
     if (verdict->is_gone && verdict->differing_rows == verdict->repaired_rows) {
-        printf("skipped   %s: dropped or renamed meanwhile\n", verdict->span);
+        printf("skipped   %s: dropped or renamed meanwhile\n", name);
         tally->skipped_tables++;
         return;
     }
     bool was_equal = verdict->definition_fault == NULL && verdict->differing_rows == 0;
     bool differs = verdict->definition_fault != NULL || verdict->differing_rows > verdict->repaired_rows;
     const char *outcome = was_equal ? "equal" : "repaired";
-    printf("%-9s %s: %" PRIu64 " row%s", differs ? "DIFFERS" : outcome, verdict->span, verdict->rows,
+    printf("%-9s %s: %" PRIu64 " row%s", differs ? "DIFFERS" : outcome, name, verdict->rows,
            plural(verdict->rows));
     if (verdict->differing_rows > 0)
         printf(", %" PRIu64 " different", verdict->differing_rows);
+    if (verdict->cut_columns > 0)
+        printf(", without %u column%s that a selector cuts", verdict->cut_columns,
+               plural(verdict->cut_columns));
+    tally->is_filtered |= verdict->cut_columns > 0;
     printf("\n");
     if (!was_equal)
         print_details(verdict, tally->repairs);
@@ -72,7 +86,11 @@ static void on_verdict(void *context, const TableVerdict *verdict) {
 static const char *equality(const Tally *tally) {
     if (tally->skipped_tables > 0)
         return "The compared tables are equal. Some were skipped; verify again to find their new names.";
-    return tally->is_narrowed ? "The chosen tables are equal; no others were compared."
+    if (tally->excused_tables > 0)
+        return "The compared tables are equal. Those that are skipped were not compared.";
+    if (tally->is_narrowed)
+        return "The chosen tables are equal; no others were compared.";
+    return tally->is_filtered ? "The target equals the source in all that the changefeed takes."
                               : "The target equals the source.";
 }
 
@@ -133,11 +151,14 @@ bool command_verify(int argc, char **argv, GError **error) {
                              .context = &tally};
     if (endpoints == NULL || !endpoints_require_target(endpoints, error) ||
         !read_names_max(max_keys, &options.names_max, error) ||
-        !options_duration_ms("--timeout", timeout, 1, &options.timeout_ms, error))
+        !options_duration_ms("--timeout", timeout, 1, &options.timeout_ms, error) ||
+        !endpoints_recall_config(endpoints, error))
         return false;
+    tally.is_filtered = endpoints_are_filtered(endpoints);
     if (!endpoints->has_appliance)
-        printf("No appliance runs in %s, so the servers are compared as they are: changes on their way show "
+        printf("%s in %s, so the servers are compared as they are: changes on their way show "
                "as differences.\n\n",
+               endpoints->is_served ? "The changefeed does not run" : "No appliance runs",
                endpoints->data_dir);
     return verify_migration(endpoints, &options, error) && conclude(&tally, error);
 }

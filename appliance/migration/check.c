@@ -63,6 +63,8 @@ static void check_catalogs(Check *check) {
         limit_query_time(check->source.db);
         limit_query_time(check->target.db);
     }
+    if (check->source.db != NULL)
+        run_step(check, "configuration", check_config);
     if (check->source.db != NULL && check->target.db != NULL)
         run_step(check, "target tables", check_target_tables);
     bool has_warned_before = check->depth == CHECK_AT_START && check->may_resume;

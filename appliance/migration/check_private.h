@@ -35,6 +35,8 @@ bool check_servers_differ(Check *check, GError **error);
 void check_servers_agree(Check *check);
 bool check_target_tables(Check *check, GError **error);
 
+bool sees_all_tables(const Check *check);
+bool check_config(Check *check, GError **error);
 bool check_keyless_tables(Check *check, GError **error);
 void check_disk(Check *check);
 void check_hugepages(Check *check);

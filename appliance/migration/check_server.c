@@ -5,7 +5,7 @@
     "'version', 'log_bin', 'binlog_format', 'binlog_row_metadata', 'binlog_row_value_options', "             \
     "'binlog_expire_logs_seconds', 'gtid_mode', 'max_allowed_packet', 'lower_case_table_names', "            \
     "'read_only', 'super_read_only', 'event_scheduler', 'log_slave_updates', 'log_replica_updates', "        \
-    "'log_bin_trust_function_creators'"
+    "'log_bin_trust_function_creators', 'binlog_row_image'"
 
 static bool read_variables(CheckedServer *server, GError **error) {
     g_autoptr(DbRows) rows =

@@ -11,7 +11,7 @@
     "SELECT table_schema, table_name FROM information_schema.columns WHERE column_key = 'PRI' AND "          \
     "table_schema " IS_REPLICATED
 
-static bool sees_all_tables(const Check *check) {
+bool sees_all_tables(const Check *check) {
     return grants_have(check->source.grants, "SELECT", NULL);
 }
 
@@ -64,7 +64,8 @@ bool check_keyless_tables(Check *check, GError **error) {
                      "not looked for: that takes SELECT on the source");
         return true;
     }
-    g_autoptr(GPtrArray) tables = table_list_query(check->source.db, BASE_TABLES, error);
+    g_autoptr(GPtrArray) tables = table_list_keep_wanted(
+        table_list_query(check->source.db, BASE_TABLES, error), check->endpoints->tables);
     g_autoptr(GPtrArray) keyed =
         tables == NULL ? NULL : table_list_query(check->source.db, KEYED_TABLES, error);
     if (keyed == NULL)
@@ -88,20 +89,24 @@ static void report_triggers(Check *check, Severity severity, const GPtrArray *tr
 
 /* A trigger on a table that only the target has does no harm. */
 static bool report_harmful_triggers(Check *check, DbRows *rows, GError **error) {
-    g_autoptr(GPtrArray) source_tables = table_list_names(check->source.db, error);
+    g_autoptr(GPtrArray) source_tables =
+        table_list_target_names(check->source.db, check->endpoints->tables, error);
     if (source_tables == NULL)
         return false;
+    const TableRules *rules = check->endpoints->tables;
     g_autoptr(GHashTable) replicated = table_list_as_set(source_tables);
     g_autoptr(GPtrArray) harmful = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) doubtful = g_ptr_array_new_with_free_func(g_free);
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
         g_autofree char *table = span_name(row[0], row[1]);
-        g_ptr_array_add(g_hash_table_contains(replicated, table) ? harmful : doubtful,
-                        span_name(row[0], row[2]));
+        if (g_hash_table_contains(replicated, table))
+            g_ptr_array_add(harmful, span_name(row[0], row[2]));
+        else if (table_rules_have_routes(rules) || table_rules_want_span(rules, table))
+            g_ptr_array_add(doubtful, span_name(row[0], row[2]));
     }
     if (harmful->len > 0)
         report_triggers(check, FINDING_FAILURE, harmful);
-    else if (!sees_all_tables(check))
+    else if (doubtful->len > 0 && !sees_all_tables(check))
         report_triggers(check, FINDING_WARNING, doubtful);
     else
         findings_add(check->findings, FINDING_OK, "target triggers", "none on the source's tables");
@@ -143,7 +148,8 @@ static bool check_events(Check *check, GError **error) {
 
 static bool check_room_for_copy(Check *check, GError **error) {
     g_autoptr(GPtrArray) on_target = table_list_names(check->target.db, error);
-    g_autoptr(GPtrArray) on_source = on_target == NULL ? NULL : table_list_names(check->source.db, error);
+    g_autoptr(GPtrArray) on_source =
+        on_target == NULL ? NULL : table_list_target_names(check->source.db, check->endpoints->tables, error);
     if (on_source == NULL)
         return false;
     g_autoptr(GPtrArray) on_both = select_spans(on_source, on_target, true);

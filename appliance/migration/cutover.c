@@ -9,6 +9,7 @@
 #include "appliance/migration/handover.h"
 #include "appliance/migration/patience.h"
 #include "appliance/migration/stored_feed.h"
+#include "appliance/migration/stranded.h"
 #include "appliance/sources/mysql/copy/copy_session.h"
 
 enum {
@@ -28,6 +29,7 @@ typedef struct {
 void cutover_report_clear(CutoverReport *report) {
     binlog_end_clear(&report->end);
     g_clear_pointer(&report->absent_definers, g_free);
+    g_clear_pointer(&report->stranded, g_ptr_array_unref);
 }
 
 static bool connect_both(Cutover *cutover, GError **error) {
@@ -59,7 +61,7 @@ static bool runs_events(Db *db, bool *runs, GError **error) {
 
 static bool require_events_stopped(Cutover *cutover, GError **error) {
     bool is_running = false;
-    g_autoptr(GPtrArray) objects = held_back_list(cutover->source, error);
+    g_autoptr(GPtrArray) objects = held_back_list(cutover->source, cutover->endpoints->tables, error);
     if (objects == NULL || !runs_events(cutover->source, &is_running, error))
         return false;
     for (guint i = 0; is_running && i < objects->len; i++) {
@@ -88,14 +90,19 @@ static bool require_stored_feed_at_end(Cutover *cutover, GError **error) {
                 cutover->target->address->label);
 }
 
+/* NULL for the whole server. */
+static const TableRules *watched_tables(const Cutover *cutover) {
+    return endpoints_are_filtered(cutover->endpoints) ? cutover->endpoints->tables : NULL;
+}
+
 static bool await_last_change(Cutover *cutover, GError **error) {
     BinlogEnd *end = &cutover->report->end;
-    if (!quiet_await(cutover->source, cutover->options->quiet_ms, end, error))
+    if (!quiet_await(cutover->source, watched_tables(cutover), cutover->options->quiet_ms, end, error))
         return false;
     if (!cutover->endpoints->has_appliance)
         return require_stored_feed_at_end(cutover, error);
-    cutover->hold = feed_hold_take(cutover->endpoints->data_dir, error);
-    if (cutover->hold == NULL || !quiet_confirm(cutover->source, end, error) ||
+    cutover->hold = feed_hold_take(cutover->endpoints, error);
+    if (cutover->hold == NULL || !quiet_confirm(cutover->source, watched_tables(cutover), end, error) ||
         !feed_hold_reach(cutover->hold, end->file, end->offset, error))
         return false;
     feed_hold_keep(cutover->hold);
@@ -103,7 +110,7 @@ static bool await_last_change(Cutover *cutover, GError **error) {
 }
 
 static bool confirm_nothing_moved(Cutover *cutover, GError **error) {
-    return quiet_confirm(cutover->source, &cutover->report->end, error) &&
+    return quiet_confirm(cutover->source, watched_tables(cutover), &cutover->report->end, error) &&
            (cutover->hold == NULL || feed_hold_confirm(cutover->hold, error));
 }
 
@@ -143,8 +150,12 @@ static bool complete(Cutover *cutover, Handover *handover, GError **error) {
  * late write stops the changefeed, where it would have fired the triggers a second time. */
 static bool hand_over(Cutover *cutover, GError **error) {
     CutoverReport *report = cutover->report;
-    g_autoptr(GPtrArray) objects = held_back_list(cutover->source, error);
-    if (objects == NULL)
+    g_autoptr(GPtrArray) objects = held_back_list(cutover->source, cutover->endpoints->tables, error);
+    report->stranded = g_ptr_array_new_with_free_func(g_free);
+    const TableRules *rules = cutover->endpoints->tables;
+    bool may_strand = endpoints_are_filtered(cutover->endpoints) || table_rules_have_routes(rules);
+    if (objects == NULL ||
+        (may_strand && !stranded_set_aside(cutover->source, rules, objects, report->stranded, error)))
         return false;
     count_objects(cutover, objects);
     if (report->triggers > 0 && !stored_feed_fence(cutover->target, cutover->endpoints->changefeed_id, error))
@@ -175,7 +186,8 @@ static bool find_next_steps(Cutover *cutover, GError **error) {
 static bool attempt(Cutover *cutover, GError **error) {
     cutover_report_clear(cutover->report);
     return connect_both(cutover, error) && await_last_change(cutover, error) &&
-           counters_carry_over(cutover->source, cutover->target, &cutover->report->counters_raised, error) &&
+           counters_carry_over(cutover->endpoints->tables, cutover->source, cutover->target,
+                               &cutover->report->counters_raised, error) &&
            confirm_nothing_moved(cutover, error) && hand_over(cutover, error);
 }
 

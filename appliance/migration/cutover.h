@@ -15,6 +15,7 @@ typedef struct {
     unsigned triggers;
     unsigned events;
     unsigned created;        /* Of those triggers and events, by this run. */
+    GPtrArray *stranded;     /* The spans of those that could not be created as they are written. */
     char *absent_definers;   /* NULL for none. */
     const char *source_lock; /* The variable that would keep writers off the source; NULL if it is set. */
     bool needs_scheduler;    /* The target has enabled events, and does not run them. */

@@ -11,7 +11,7 @@ enum {
 };
 
 struct FeedHold {
-    const char *data_dir;
+    const Endpoints *endpoints;
     long long id;
     bool is_released;
     GThread *keeper;
@@ -38,9 +38,9 @@ static void explain_refusal(GError **error) {
     }
 }
 
-static json_t *post(const char *data_dir, const char *query, GError **error) {
-    g_autofree char *target = g_strconcat("/local/sync_point?", query, NULL);
-    json_t *answer = api_call(data_dir, "POST", target, ANSWER_LIMIT_S, error);
+static json_t *post(const Endpoints *endpoints, const char *query, GError **error) {
+    g_autofree char *target = g_strdup_printf("/local/sync_point?id=%s&%s", endpoints->changefeed_id, query);
+    json_t *answer = api_call(endpoints->data_dir, "POST", target, ANSWER_LIMIT_S, error);
     if (answer == NULL)
         explain_refusal(error);
     return answer;
@@ -48,16 +48,16 @@ static json_t *post(const char *data_dir, const char *query, GError **error) {
 
 static bool take_step(const FeedHold *hold, const char *step, GError **error) {
     g_autofree char *query = g_strdup_printf("hold=%lld&step=%s", hold->id, step);
-    g_autoptr(json_t) answer = post(hold->data_dir, query, error);
+    g_autoptr(json_t) answer = post(hold->endpoints, query, error);
     return answer != NULL;
 }
 
-FeedHold *feed_hold_take(const char *data_dir, GError **error) {
-    g_autoptr(json_t) answer = post(data_dir, "step=hold", error);
+FeedHold *feed_hold_take(const Endpoints *endpoints, GError **error) {
+    g_autoptr(json_t) answer = post(endpoints, "step=hold", error);
     if (answer == NULL)
         return NULL;
     FeedHold *hold = g_new0(FeedHold, 1);
-    hold->data_dir = data_dir;
+    hold->endpoints = endpoints;
     hold->id = json_number_at(answer, "hold");
     return hold;
 }

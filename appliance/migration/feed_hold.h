@@ -2,12 +2,13 @@
  * process dies. A refusal that time may mend is RF_ERROR_PASSING. */
 #pragma once
 
+#include "appliance/migration/endpoints.h"
 #include "sinks/mysql/client/db.h"
 
 typedef struct FeedHold FeedHold;
 
-/* From now on nothing newer is applied. Borrows `data_dir`. */
-FeedHold *feed_hold_take(const char *data_dir, GError **error);
+/* From now on nothing newer is applied. Borrows `endpoints`. */
+FeedHold *feed_hold_take(const Endpoints *endpoints, GError **error);
 /* Releases it, if that has not been done. */
 void feed_hold_free(FeedHold *hold);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FeedHold, feed_hold_free)

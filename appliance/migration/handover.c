@@ -57,7 +57,8 @@ static bool create(Handover *handover, HeldObject *object, bool disables, GError
 }
 
 static bool drop(Db *target, const HeldObject *object, GError **error) {
-    return db_runf(target, error, SET_LOCK_WAIT "; DROP %s IF EXISTS %s", object->keyword, object->span);
+    return db_runf(target, error, SET_LOCK_WAIT "; DROP %s IF EXISTS %s", object->keyword,
+                   object->target_span);
 }
 
 /* A refusal thus comes before any event has run. */
@@ -72,7 +73,7 @@ static bool try_out_event(Handover *handover, HeldObject *event, GError **error)
 static const HeldObject *find_namesake(const GPtrArray *objects, const HeldObject *wanted) {
     for (guint i = 0; i < objects->len; i++) {
         const HeldObject *object = objects->pdata[i];
-        if (g_str_equal(object->span, wanted->span) && g_str_equal(object->keyword, wanted->keyword))
+        if (g_str_equal(object->span, wanted->target_span) && g_str_equal(object->keyword, wanted->keyword))
             return object;
     }
     return NULL;
@@ -86,7 +87,7 @@ static bool require_alike(const Handover *handover, const HeldObject *object, co
         (crosses_flavors || g_strcmp0(object->body_digest, namesake->body_digest) == 0))
         return true;
     return fail(error, "%s has another of that name\nhint: Run DROP %s %s there, and cut over again.",
-                handover->target->address->label, object->keyword, object->span);
+                handover->target->address->label, object->keyword, object->target_span);
 }
 
 /* A new trigger fires last, so those that must fire after it are created again. */
@@ -110,7 +111,7 @@ static bool create_if_lacking(Handover *handover, HeldObject *object, const GPtr
 }
 
 bool handover_create(Handover *handover, const GPtrArray *objects, GError **error) {
-    g_autoptr(GPtrArray) present = held_back_list(handover->target, error);
+    g_autoptr(GPtrArray) present = held_back_list(handover->target, NULL, error);
     if (present == NULL)
         return false;
     for (guint i = 0; i < objects->len; i++) {

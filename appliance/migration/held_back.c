@@ -7,13 +7,16 @@
 #include "proto/span.h"
 #include "sinks/mysql/client/sql_text.h"
 
-/* Both select a database, a name, a firing, a body's digest, a definer and whether it is an enabled event. */
+/* Both select a database, a name, a firing, a body's digest, a definer, whether it is an enabled event, and a
+ * table. */
 #define TRIGGERS                                                                                             \
-    "SELECT trigger_schema, trigger_name, CONCAT_WS(' ', action_timing, event_manipulation, "                \
-    "HEX(event_object_schema), HEX(event_object_table)), SHA2(action_statement, 256), definer, 0 FROM "      \
-    "information_schema.triggers WHERE event_object_schema " IS_REPLICATED " ORDER BY 3, action_order"
+    "SELECT trigger_schema, trigger_name, CONCAT_WS(' ', action_timing, event_manipulation), "               \
+    "SHA2(action_statement, 256), definer, 0, event_object_table FROM information_schema.triggers WHERE "    \
+    "event_object_schema " IS_REPLICATED                                                                     \
+    " ORDER BY 3, HEX(event_object_schema), HEX(event_object_table), action_order"
 #define EVENTS                                                                                               \
-    "SELECT event_schema, event_name, '', SHA2(event_definition, 256), definer, status = 'ENABLED' FROM "    \
+    "SELECT event_schema, event_name, '', SHA2(event_definition, 256), definer, status = 'ENABLED', NULL "   \
+    "FROM "                                                                                                  \
     "information_schema.events WHERE event_schema " IS_REPLICATED " ORDER BY 1, 2"
 
 enum {
@@ -23,37 +26,65 @@ enum {
 static void object_free(void *data) {
     HeldObject *object = data;
     g_free(object->database);
+    g_free(object->name);
     g_free(object->span);
+    g_free(object->target_database);
+    g_free(object->target_span);
     g_free(object->firing);
     g_free(object->body_digest);
     g_free(object->definer);
     g_free(object);
 }
 
-static bool add_objects(Db *db, const char *keyword, const char *sql, GPtrArray *objects, GError **error) {
+/* `table` is a trigger's, and NULL for an event. */
+static void place_object(HeldObject *object, const TableRules *rules, const char *table, const char *when) {
+    if (table == NULL) {
+        object->target_database =
+            rules == NULL ? g_strdup(object->database) : table_rules_route_database(rules, object->database);
+        object->firing = g_strdup("");
+    } else {
+        g_autofree char *span = span_name(object->database, table);
+        g_autofree char *target = rules == NULL ? g_strdup(span) : table_rules_route_span(rules, span);
+        g_autofree char *target_table = NULL;
+        span_split(target, &object->target_database, &target_table);
+        object->firing = g_strconcat(when, " ", target, NULL);
+    }
+    object->target_span = span_name(object->target_database, object->name);
+}
+
+static bool is_wanted(const TableRules *rules, const char *database, const char *table) {
+    return rules == NULL || (table == NULL ? table_rules_want_whole_database(rules, database)
+                                           : table_rules_want_table(rules, database, table));
+}
+
+static bool add_objects(Db *db, const TableRules *rules, const char *keyword, const char *sql,
+                        GPtrArray *objects, GError **error) {
     g_autoptr(DbRows) rows = db_query(db, error, "%s", sql);
     if (rows == NULL)
         return false;
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        if (!is_wanted(rules, row[0], row[6]))
+            continue;
         HeldObject *object = g_new(HeldObject, 1);
         *object = (HeldObject){
             .keyword = keyword,
             .database = g_strdup(row[0]),
+            .name = g_strdup(row[1]),
             .span = span_name(row[0], row[1]),
-            .firing = g_strdup(row[2]),
             .body_digest = g_strdup(row[3]),
             .definer = g_strdup(row[4]),
             .is_enabled_event = db_number(row[5]) != 0,
         };
+        place_object(object, rules, row[6], row[2]);
         g_ptr_array_add(objects, object);
     }
     return true;
 }
 
-GPtrArray *held_back_list(Db *db, GError **error) {
+GPtrArray *held_back_list(Db *db, const TableRules *rules, GError **error) {
     g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func(object_free);
-    if (!add_objects(db, "TRIGGER", TRIGGERS, objects, error) ||
-        !add_objects(db, "EVENT", EVENTS, objects, error))
+    if (!add_objects(db, rules, "TRIGGER", TRIGGERS, objects, error) ||
+        !add_objects(db, rules, "EVENT", EVENTS, objects, error))
         return NULL;
     return g_steal_pointer(&objects);
 }
@@ -129,7 +160,7 @@ Pb__Ddl *held_back_definition(Db *source, const HeldObject *object, bool disable
     Pb__Ddl ddl = PB__DDL__INIT;
     ddl.kind = is_event ? PB__DDL__KIND__EVENT : PB__DDL__KIND__TRIGGER;
     ddl.from_mariadb = source->is_mariadb;
-    ddl.database = object->database;
+    ddl.database = object->target_database;
     ddl.time_zone = is_event ? row[2] : "";
     ddl.system_time_zone = zone[0];
     ddl.system_time_offset = zone[1];

@@ -39,6 +39,12 @@ Db *repair_connect(const DbAddress *target, GError **error) {
 
 const char *repair_obstacle(const TablePair *pair) {
     const CatalogTable *target = pair->sides[DB_TARGET].table;
+    const Endpoints *endpoints = pair->endpoints;
+    if ((row_rules_effects(endpoints->rows, pair->database, pair->name) & ROWS_DROP_TRANSACTIONS) != 0)
+        return "it would bring in what ignore-txn-start-ts keeps out; take that key out of the configuration "
+               "first";
+    if (ddl_rules_may_keep_rows(endpoints->ddls, pair->database, pair->name))
+        return "an event filter may have kept DDL from removing rows there; take that filter out first";
     if (pair->column_faults->len > 0)
         return "the columns differ; give the target's table the source's";
     if (target->has_triggers)
@@ -71,15 +77,17 @@ static bool delete_rows(Repair *repair, const Difference *differences, size_t co
         has_rows |= differences[i].counts[DB_TARGET] > 0;
     if (!has_rows || target->table->is_sequence)
         return true;
-    buffer_printf(&repair->statement, "DELETE FROM %s", repair->pair->span);
+    buffer_printf(&repair->statement, "DELETE FROM %s", target->span);
     differences_add_sql(target, repair->where, differences, count, &repair->statement);
     return flush(repair, error);
 }
 
-/* The target's column for one of the source's, or NULL if the target generates it. */
+/* The target's column for one of the source's, or NULL if it is cut or the target generates it. */
 static const CatalogColumn *written_column(const TablePair *pair, guint source_index) {
     const CatalogTable *target = pair->sides[DB_TARGET].table;
     const CatalogColumn *source = catalog_column(pair->sides[DB_SOURCE].table, source_index);
+    if (table_pair_cuts(pair, source))
+        return NULL;
     const CatalogColumn *column = catalog_column(target, (size_t)catalog_find_column(target, source->name));
     return column->is_generated ? NULL : column;
 }
@@ -96,9 +104,11 @@ static bool is_same_key(const TablePair *pair, const CatalogKey *source, const C
         source->columns->len != target->columns->len)
         return false;
     for (guint i = 0; i < source->columns->len; i++) {
-        if (!collide_alike(
-                catalog_column(pair->sides[DB_SOURCE].table, g_array_index(source->columns, guint, i)),
-                catalog_column(pair->sides[DB_TARGET].table, g_array_index(target->columns, guint, i))))
+        const CatalogColumn *column =
+            catalog_column(pair->sides[DB_SOURCE].table, g_array_index(source->columns, guint, i));
+        if (table_pair_cuts(pair, column) ||
+            !collide_alike(column, catalog_column(pair->sides[DB_TARGET].table,
+                                                  g_array_index(target->columns, guint, i))))
             return false;
     }
     return true;
@@ -127,7 +137,7 @@ static bool may_replace(const TablePair *pair) {
 static void start_insert(Repair *repair) {
     const TablePair *pair = repair->pair;
     const char *verb = may_replace(pair) ? "REPLACE" : "INSERT";
-    buffer_printf(&repair->statement, "%s INTO %s (", verb, pair->span);
+    buffer_printf(&repair->statement, "%s INTO %s (", verb, pair->sides[DB_TARGET].span);
     const char *separator = "";
     for (guint i = 0; i < pair->sides[DB_SOURCE].table->columns->len; i++) {
         const CatalogColumn *column = written_column(pair, i);

@@ -60,7 +60,8 @@ static bool begin_on_source(SnapshotPair *pair, char **spans, size_t count, GErr
 
 /* Opening a table keeps DDL away from it until the snapshot ends. */
 static bool open_on_target(SnapshotPair *pair, char *span, bool *has_snapshots, GError **error) {
-    g_autoptr(CatalogTable) table = catalog_read_table(pair->target, span, error);
+    g_autofree char *target_span = table_rules_route_span(pair->endpoints->tables, span);
+    g_autoptr(CatalogTable) table = catalog_read_table(pair->target, target_span, error);
     if (table == NULL && !copy_session_found_nothing(pair->target))
         return false;
     g_clear_error(error);
@@ -85,7 +86,7 @@ static bool begin_on_target(SnapshotPair *pair, char **spans, size_t count, bool
 
 /* The changefeed catches up before the source's snapshot, so that no lock there lasts as long as its lag. */
 static bool take_hold(SnapshotPair *pair, GError **error) {
-    pair->hold = feed_hold_take(pair->endpoints->data_dir, error);
+    pair->hold = feed_hold_take(pair->endpoints, error);
     return pair->hold != NULL && feed_hold_catch_up(pair->hold, pair->source, error);
 }
 

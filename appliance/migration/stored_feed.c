@@ -1,5 +1,6 @@
 #include "appliance/migration/stored_feed.h"
 
+#include "appliance/rules/coverage.h"
 #include "appliance/sources/mysql/copy/copy_session.h"
 #include "appliance/sources/mysql/server.h"
 #include "sinks/mysql/meta.h"
@@ -28,6 +29,17 @@ bool stored_feed_read(Db *target, const char *changefeed_id, StoredFeed *feed, G
         feed->is_copying = db_number(row[1]) != 0;
     }
     return true;
+}
+
+bool stored_feed_read_config(Db *target, const char *changefeed_id, Pb__Config **config, GError **error) {
+    g_autofree char *id = meta_changefeed_literal(changefeed_id);
+    g_autoptr(DbRows) rows =
+        db_query(target, error, "SELECT coverage FROM ringfeed_meta.checkpoint WHERE changefeed = %s", id);
+    if (rows == NULL)
+        return excuse_absence(target, error);
+    MYSQL_ROW row = mysql_fetch_row(rows);
+    *config = NULL;
+    return row == NULL || mysql_fetch_lengths(rows) != NULL;
 }
 
 void stored_feed_clear(StoredFeed *feed) {

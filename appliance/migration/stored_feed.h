@@ -10,6 +10,8 @@ typedef struct {
 } StoredFeed;
 
 bool stored_feed_read(Db *target, const char *changefeed_id, StoredFeed *feed, GError **error);
+/* Leaves *config NULL if the changefeed has never started. */
+bool stored_feed_read_config(Db *target, const char *changefeed_id, Pb__Config **config, GError **error);
 void stored_feed_clear(StoredFeed *feed);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoredFeed, stored_feed_clear)
 

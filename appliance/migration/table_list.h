@@ -1,6 +1,7 @@
 /* The names of a server's replicated tables. */
 #pragma once
 
+#include "appliance/rules/table_rules.h"
 #include "sinks/mysql/client/db.h"
 
 /* Follows a column that holds a database's name. It saves MariaDB from opening the built-in tables. Case
@@ -13,5 +14,11 @@
 GPtrArray *table_list_query(Db *db, const char *sql, GError **error);
 /* The tables and views, without opening any. */
 GPtrArray *table_list_names(Db *db, GError **error);
+/* Removes those that the rules do not want. Takes and gives NULL too. */
+GPtrArray *table_list_keep_wanted(GPtrArray *spans, const TableRules *rules);
+/* A new array of the target's names for the source's tables and views that the rules want. */
+GPtrArray *table_list_target_names(Db *source, const TableRules *rules, GError **error);
+/* Fails if the rules give two of these tables one name. */
+bool table_list_require_own_targets(const GPtrArray *spans, const TableRules *rules, GError **error);
 /* A new set of the spans in a list, which it borrows. */
 GHashTable *table_list_as_set(const GPtrArray *spans);

@@ -3,6 +3,7 @@
 #include "appliance/migration/row_digest.h"
 #include "appliance/sources/mysql/copy/key_range.h"
 #include "appliance/sources/mysql/copy/result_cells.h"
+#include "proto/span.h"
 
 #include <inttypes.h>
 
@@ -15,6 +16,7 @@ void table_pair_free(TablePair *pair) {
     for (TableSide *side = pair->sides; side < pair->sides + SIDE_COUNT; side++) {
         g_clear_pointer(&side->key, table_key_free);
         g_clear_pointer(&side->table, catalog_table_free);
+        g_free(side->span);
         g_free(side->from);
         buffer_free(&side->digest);
         buffer_free(&side->identity);
@@ -22,12 +24,14 @@ void table_pair_free(TablePair *pair) {
     }
     g_ptr_array_unref(pair->shown_columns);
     g_string_free(pair->column_faults, true);
-    g_free(pair->span);
+    g_free(pair->database);
+    g_free(pair->name);
     g_free(pair);
 }
 
 static bool read_side(TableSide *side, Db *db, const char *span, GError **error) {
     side->db = db;
+    side->span = g_strdup(span);
     side->table = catalog_read_table(db, span, error);
     if (side->table == NULL)
         return false;
@@ -39,17 +43,23 @@ static bool read_side(TableSide *side, Db *db, const char *span, GError **error)
     return side->key != NULL;
 }
 
+bool table_pair_cuts(const TablePair *pair, const CatalogColumn *column) {
+    return !row_rules_keep_column(pair->endpoints->rows, pair->database, pair->name, column->name);
+}
+
 static const CatalogColumn *counterpart(const TablePair *pair, DbSide side, const CatalogColumn *column) {
     const CatalogTable *other = pair->sides[side == DB_SOURCE ? DB_TARGET : DB_SOURCE].table;
     int index = catalog_find_column(other, column->name);
-    return index < 0 ? NULL : catalog_column(other, (size_t)index);
+    return index < 0 || table_pair_cuts(pair, column) ? NULL : catalog_column(other, (size_t)index);
 }
 
 static void note_lone_columns(TablePair *pair, DbSide side) {
     const CatalogTable *table = pair->sides[side].table;
     for (guint i = 0; i < table->columns->len; i++) {
         const CatalogColumn *column = catalog_column(table, i);
-        if (counterpart(pair, side, column) == NULL)
+        if (table_pair_cuts(pair, column))
+            pair->cut_columns += side == DB_SOURCE;
+        else if (counterpart(pair, side, column) == NULL)
             g_string_append_printf(pair->column_faults, "%sonly the %s has the column %s",
                                    pair->column_faults->len == 0 ? "" : "; ",
                                    side == DB_SOURCE ? "source" : "target", column->quoted_name);
@@ -127,7 +137,7 @@ static void plan(TablePair *pair) {
     g_autoptr(GPtrArray) key = shared_key(pair);
     const GPtrArray *identity = key != NULL ? key : values;
     pair->has_key = key != NULL;
-    pair->can_page = page_alike(pair->sides[DB_SOURCE].key, pair->sides[DB_TARGET].key);
+    pair->can_page = pair->has_key && page_alike(pair->sides[DB_SOURCE].key, pair->sides[DB_TARGET].key);
     for (DbSide side = 0; side < (DbSide)SIDE_COUNT; side++) {
         note_lone_columns(pair, side);
         add_digest(pair, side, values, &pair->sides[side].digest);
@@ -137,13 +147,16 @@ static void plan(TablePair *pair) {
         g_ptr_array_add(pair->shown_columns, identity->pdata[i]);
 }
 
-TablePair *table_pair_read(Db *source, Db *target, const char *span, GError **error) {
+TablePair *table_pair_read(const Endpoints *endpoints, Db *source, Db *target, const char *span,
+                           GError **error) {
     TablePair *pair = g_new0(TablePair, 1);
-    pair->span = g_strdup(span);
+    g_autofree char *target_span = table_rules_route_span(endpoints->tables, span);
+    pair->endpoints = endpoints;
+    span_split(span, &pair->database, &pair->name);
     pair->shown_columns = g_ptr_array_new();
     pair->column_faults = g_string_new(NULL);
     if (!read_side(&pair->sides[DB_SOURCE], source, span, error) ||
-        !read_side(&pair->sides[DB_TARGET], target, span, error)) {
+        !read_side(&pair->sides[DB_TARGET], target, target_span, error)) {
         table_pair_free(pair);
         return NULL;
     }

@@ -1,6 +1,7 @@
 /* One table as both servers have it in their open snapshots, and the SQL that compares it. */
 #pragma once
 
+#include "appliance/migration/endpoints.h"
 #include "appliance/sources/mysql/copy/table_key.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
 
 typedef struct {
     Db *db; /* Borrowed. */
+    char *span;
     CatalogTable *table;
     TableKey *key;
     const char *select; /* What a query starts with. */
@@ -19,18 +21,25 @@ typedef struct {
 } TableSide;
 
 typedef struct {
-    char *span;
+    const Endpoints *endpoints;
+    char *database; /* These two are the source's. */
+    char *name;
     TableSide sides[SIDE_COUNT];
     GPtrArray *shown_columns; /* The source's CatalogColumns, borrowed. */
     bool has_key;
     bool can_page;          /* Both servers cut the key's ranges at the same rows. */
     GString *column_faults; /* Empty if both have the same columns. */
+    unsigned cut_columns;   /* The source's, that a selector cuts. */
 } TablePair;
 
 /* Both servers must have the table. */
-TablePair *table_pair_read(Db *source, Db *target, const char *span, GError **error);
+TablePair *table_pair_read(const Endpoints *endpoints, Db *source, Db *target, const char *span,
+                           GError **error);
 void table_pair_free(TablePair *pair);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
+
+/* A column that a selector cuts is neither compared nor written. */
+bool table_pair_cuts(const TablePair *pair, const CatalogColumn *column);
 
 /* Changes whenever a cursor would lose its meaning. The caller frees it. */
 char *table_pair_signature(TablePair *pair);

@@ -97,6 +97,19 @@ static bool require_repair_is_safe(Verification *verification, GError **error) {
     return is_safe;
 }
 
+static void report_excused(const Verification *verification) {
+    const GPtrArray *spans = verification->scope.excused;
+    for (guint i = 0; i < spans->len; i++) {
+        g_autofree char *target =
+            table_rules_route_span(verification->snapshots.endpoints->tables, spans->pdata[i]);
+        TableVerdict verdict = {.span = spans->pdata[i],
+                                .target_span = target,
+                                .excuse =
+                                    "an event filter drops some of its changes, so it is meant to differ"};
+        verification->options->on_verdict(verification->options->context, &verdict);
+    }
+}
+
 static bool prepare(Verification *verification, GError **error) {
     SnapshotPair *snapshots = &verification->snapshots;
     const VerifyOptions *options = verification->options;
@@ -108,12 +121,15 @@ static bool prepare(Verification *verification, GError **error) {
     /* During a copy, or a lag, the listings would not be of the same tables. */
     g_autoptr(FeedHold) hold = NULL;
     if (snapshots->endpoints->has_appliance) {
-        hold = feed_hold_take(snapshots->endpoints->data_dir, error);
+        hold = feed_hold_take(snapshots->endpoints, error);
         if (hold == NULL || !feed_hold_catch_up(hold, snapshots->source, error))
             return false;
     }
-    return verify_scope_read(snapshots->source, snapshots->target, options->tables, &verification->scope,
-                             error);
+    if (!verify_scope_read(snapshots->endpoints, snapshots->source, snapshots->target, options->tables,
+                           &verification->scope, error))
+        return false;
+    report_excused(verification);
+    return true;
 }
 
 /* A table without transactions stays locked for its round, so it has one to itself. */

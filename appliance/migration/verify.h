@@ -5,6 +5,9 @@
 
 typedef struct {
     const char *span;
+    char *target_span;
+    const char *excuse; /* Why it is not compared; else NULL. */
+    unsigned cut_columns;
     bool is_gone; /* Dropped or renamed on both servers since it was listed. */
     uint64_t rows;
     uint64_t differing_rows;

@@ -11,15 +11,18 @@
     "'FEDERATED') AND table_schema " IS_REPLICATED
 
 typedef struct {
+    const Endpoints *endpoints;
     char *const *patterns;
     bool folds_case;
     GHashTable *matched_patterns;
-    GHashTable *seen;
+    GHashTable *seen; /* The target's names. */
+    GPtrArray *on_source;
+    GPtrArray *excused;
     GPtrArray *transactional;
     GPtrArray *others;
 } Gathering;
 
-static bool is_wanted(Gathering *gathering, const char *database, const char *name, const char *span) {
+static bool is_chosen(Gathering *gathering, const char *database, const char *name, const char *span) {
     g_autofree char *plain = g_strconcat(database, ".", name, NULL);
     bool is_matched = gathering->patterns == NULL;
     for (char *const *pattern = gathering->patterns; pattern != NULL && *pattern != NULL; pattern++) {
@@ -31,16 +34,45 @@ static bool is_wanted(Gathering *gathering, const char *database, const char *na
     return is_matched;
 }
 
-static bool gather(Gathering *gathering, Db *db, GError **error) {
+static void consider(Gathering *gathering, DbSide side, const char *database, const char *name,
+                     bool has_transactions) {
+    const Endpoints *endpoints = gathering->endpoints;
+    g_autofree char *span = span_name(database, name);
+    g_autofree char *target = table_rules_route_span(endpoints->tables, span);
+    if (!table_rules_want_table(endpoints->tables, database, name))
+        return;
+    bool is_new =
+        g_hash_table_add(gathering->seen, gathering->folds_case ? span_fold(target) : g_strdup(target));
+    if (side == DB_SOURCE)
+        g_ptr_array_add(gathering->on_source, g_strdup(span));
+    if (!is_chosen(gathering, database, name, span) || !is_new)
+        return;
+    bool is_excused = (row_rules_effects(endpoints->rows, database, name) & ROWS_DROP_CHANGES) != 0;
+    g_ptr_array_add(is_excused         ? gathering->excused
+                    : has_transactions ? gathering->transactional
+                                       : gathering->others,
+                    g_steal_pointer(&span));
+}
+
+/* A table that only the target has is the changefeed's if one of the source would have come there. */
+static void consider_on_target(Gathering *gathering, const char *target, bool has_transactions) {
+    g_autofree char *span = table_rules_find_source(gathering->endpoints->tables, target, NULL);
+    g_autofree char *database = NULL;
+    g_autofree char *name = NULL;
+    if (span != NULL && span_split(span, &database, &name))
+        consider(gathering, DB_TARGET, database, name, has_transactions);
+}
+
+static bool gather(Gathering *gathering, DbSide side, Db *db, GError **error) {
     g_autoptr(DbRows) rows = db_query(db, error, TABLES);
     if (rows == NULL)
         return false;
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
         g_autofree char *span = span_name(row[0], row[1]);
-        if (is_wanted(gathering, row[0], row[1], span) &&
-            g_hash_table_add(gathering->seen, gathering->folds_case ? span_fold(span) : g_strdup(span)))
-            g_ptr_array_add(db_number(row[2]) != 0 ? gathering->transactional : gathering->others,
-                            g_steal_pointer(&span));
+        if (side == DB_SOURCE)
+            consider(gathering, side, row[0], row[1], db_number(row[2]) != 0);
+        else
+            consider_on_target(gathering, span, db_number(row[2]) != 0);
     }
     return true;
 }
@@ -49,7 +81,8 @@ static bool require_matches(const Gathering *gathering, GError **error) {
     for (char *const *pattern = gathering->patterns; pattern != NULL && *pattern != NULL; pattern++) {
         if (!g_hash_table_contains(gathering->matched_patterns, *pattern))
             return fail(error,
-                        "no table on either server matches --table %s\nhint: Write it as DATABASE.TABLE; * "
+                        "no table on either server that the changefeed takes matches --table %s\nhint: Write "
+                        "it as DATABASE.TABLE, with the source's names; * "
                         "stands for any text.",
                         *pattern);
     }
@@ -60,18 +93,27 @@ static int by_name(const void *first, const void *second) {
     return strcmp(*(char *const *)first, *(char *const *)second);
 }
 
-bool verify_scope_read(Db *source, Db *target, char *const *patterns, VerifyScope *scope, GError **error) {
+bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns,
+                       VerifyScope *scope, GError **error) {
     g_autofree char *folding = db_value(target, error, "SELECT @@lower_case_table_names");
     g_autoptr(GHashTable) matched_patterns = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) transactional = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
-    Gathering gathering = {patterns, db_number(folding) != 0, matched_patterns, seen, transactional, others};
-    if (folding == NULL || !gather(&gathering, source, error) || !gather(&gathering, target, error) ||
+    g_autoptr(GPtrArray) on_source = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) excused = g_ptr_array_new_with_free_func(g_free);
+    Gathering gathering = {endpoints,        patterns,      db_number(folding) != 0,
+                           matched_patterns, seen,          on_source,
+                           excused,          transactional, others};
+    if (folding == NULL || !gather(&gathering, DB_SOURCE, source, error) ||
+        !gather(&gathering, DB_TARGET, target, error) ||
+        !table_list_require_own_targets(on_source, endpoints->tables, error) ||
         !require_matches(&gathering, error))
         return false;
     g_ptr_array_sort(transactional, by_name);
     g_ptr_array_sort(others, by_name);
+    g_ptr_array_sort(excused, by_name);
+    scope->excused = g_steal_pointer(&excused);
     scope->transactional_count = transactional->len;
     scope->spans = g_steal_pointer(&transactional);
     g_ptr_array_extend_and_steal(scope->spans, g_steal_pointer(&others));
@@ -80,4 +122,5 @@ bool verify_scope_read(Db *source, Db *target, char *const *patterns, VerifyScop
 
 void verify_scope_clear(VerifyScope *scope) {
     g_clear_pointer(&scope->spans, g_ptr_array_unref);
+    g_clear_pointer(&scope->excused, g_ptr_array_unref);
 }

@@ -1,14 +1,18 @@
-/* Which tables to verify: those of either server, or some of them. */
+/* Which tables to verify: those of either server that the changefeed takes, or some of them. */
 #pragma once
 
+#include "appliance/migration/endpoints.h"
 #include "sinks/mysql/client/db.h"
 
 typedef struct {
-    GPtrArray *spans; /* The tables with transactions first, then the others; each part sorted. */
+    /* By the source's names. The tables with transactions first, then the others; each part sorted. */
+    GPtrArray *spans;
+    GPtrArray *excused; /* Those that filters make differ. They are not in `spans`. */
     guint transactional_count;
 } VerifyScope;
 
 /* `patterns` are like "shop.orders" and "shop.*"; NULL means all. One that matches nothing is an error. */
-bool verify_scope_read(Db *source, Db *target, char *const *patterns, VerifyScope *scope, GError **error);
+bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns,
+                       VerifyScope *scope, GError **error);
 void verify_scope_clear(VerifyScope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VerifyScope, verify_scope_clear)

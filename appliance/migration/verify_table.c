@@ -27,6 +27,7 @@ typedef struct {
 void table_progress_reset(TableProgress *progress) {
     g_clear_pointer(&progress->verdict.row_names, g_ptr_array_unref);
     g_free(progress->verdict.definition_fault);
+    g_free(progress->verdict.target_span);
     g_free(progress->signature);
     buffer_free(&progress->cursor);
     *progress = (TableProgress){0};
@@ -128,6 +129,7 @@ static void adopt_definition(TableProgress *progress, TablePair *pair) {
     }
     if (pair->column_faults->len > 0 && verdict->definition_fault == NULL)
         verdict->definition_fault = g_strdup(pair->column_faults->str);
+    verdict->cut_columns = pair->cut_columns;
     if (verdict->repair_obstacle == NULL)
         verdict->repair_obstacle = repair_obstacle(pair);
 }
@@ -153,13 +155,16 @@ static bool judge_lone_table(TableProgress *progress, bool is_on_source, bool is
 bool verify_table(SnapshotPair *snapshots, Db *writer, const VerifyOptions *options, int64_t until_ms,
                   TableProgress *progress, GError **error) {
     TableVerdict *verdict = &progress->verdict;
-    if (verdict->row_names == NULL)
+    if (verdict->row_names == NULL) {
         verdict->row_names = g_ptr_array_new_with_free_func(g_free);
+        verdict->target_span = table_rules_route_span(snapshots->endpoints->tables, verdict->span);
+    }
     bool is_on_source = g_hash_table_contains(snapshots->on_source, verdict->span);
     bool is_on_target = g_hash_table_contains(snapshots->on_target, verdict->span);
     if (!is_on_source || !is_on_target)
         return judge_lone_table(progress, is_on_source, is_on_target, error);
-    g_autoptr(TablePair) pair = table_pair_read(snapshots->source, snapshots->target, verdict->span, error);
+    g_autoptr(TablePair) pair =
+        table_pair_read(snapshots->endpoints, snapshots->source, snapshots->target, verdict->span, error);
     if (pair == NULL)
         return false;
     adopt_definition(progress, pair);
