@@ -67,6 +67,7 @@ def create_copies(service, source, target, count):
     names = [f"copy{n}" for n in range(count)]
     target.sql("SET GLOBAL max_connections = 1000")
     for name in names:
+        create_table(target, name)
         service.create(name, source, target, config={"sink": {"dispatchers": [
             {"matcher": ["d.*"], "target_schema": name}]}})
     return names
@@ -373,22 +374,28 @@ def peak_memory(service):
 
 @one_flavor
 def test_a_hundred_changefeeds_with_backlogs_stay_within_a_gibibyte(source, target, service):
-    names = create_copies(service, source, target, 100)
     create_table(source)
-    write(source, 1)
+    names = create_copies(service, source, target, 100)
+    write_row(source)
     catch_up(service, source, *names)
     wait_for_dumps(source, 1)
-    assert_copies_equal(source, target, names)
 
     with target.connect() as locker:
         locker.query("LOCK TABLES " + ", ".join(f"{name}.t READ" for name in names))
-        # 16 MiB in the binlog and for each changefeed, but few rows to write in the end.
-        source.sql(*["UPDATE d.t SET body = RANDOM_BYTES(1024) WHERE id <= 32"] * 256)
-        service.wait_until("every queue to fill", lambda: all(
-            feed["memory"]["pending"] > 0 for feed in service.api("GET", "/appliance")["changefeeds"]))
+        write_row(source)
+        # 12 MiB for each changefeed to queue, of which the target has to write next to nothing.
+        source.sql(*["INSERT INTO d.t VALUES (-1, REPEAT('x', 16384))", "DELETE FROM d.t WHERE id = -1"] * 384)
+        write_row(source)
+
+        def every_queue_is_full():
+            feeds = service.api("GET", "/appliance")["changefeeds"]
+            return all(feed["memory"]["pending"] > MIB for feed in feeds)
+
+        service.wait_until("every queue to fill", every_queue_is_full)
+        grants = re.findall(r"^ringfeed_memory_granted_bytes\S* (\S+)$", service.request("GET", "/metrics").text, re.M)
+        assert len(grants) == 100 and sum(map(float, grants)) <= 512 * MIB
     catch_up(service, source, *names)
     assert_copies_equal(source, target, names)
     assert len(dumps(source)) == 1
     assert set(service.restarts().values()) == {0}
-    print("peak", peak_memory(service) >> 20)
     assert peak_memory(service) < 1024 * MIB
