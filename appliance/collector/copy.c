@@ -8,6 +8,7 @@
 
 enum {
     PARALLEL_COPIES = 4,
+    GRANT_PER_COPY = 16 << 20,
     RETRY_WAIT_MAX_MS = 3200,
     QUIET_FAILURES = 3,
 };
@@ -178,9 +179,16 @@ static bool may_request(const Feed *feed, const Span *span) {
            position_equal(dispatcher_barrier_gate(dispatcher), POSITION_MAX);
 }
 
+/* Pieces do not count as pending, so a changefeed that has to share the memory limit takes fewer at once. */
+static guint parallel_copies(const Feed *feed) {
+    uint64_t granted = ledger_get(&feed->cells->granted);
+    return granted == feed->definition->memory_quota ? PARALLEL_COPIES
+                                                     : CLAMP(granted / GRANT_PER_COPY, 1, PARALLEL_COPIES);
+}
+
 static void request_ranges(Feed *feed) {
-    for (const GList *next = feed->copy_order.head; next != NULL && feed->range_copies->len < PARALLEL_COPIES;
-         next = next->next) {
+    for (const GList *next = feed->copy_order.head;
+         next != NULL && feed->range_copies->len < parallel_copies(feed); next = next->next) {
         if (may_request(feed, next->data))
             request_range(feed, next->data);
         if (feed->sink->atomicity == ATOMICITY_GLOBAL) /* All have the same dispatcher. */

@@ -1,6 +1,7 @@
 /* The puller role: reads the source of each stream on a thread of its own and sends the chunks to the store.
  * It keeps nothing: the store says where to begin, when to wait and when to end. */
 #include "appliance/puller/ranges.h"
+#include "appliance/puller/turns.h"
 #include "appliance/runtime/roles.h"
 #include "appliance/sources/copy.h"
 #include "appliance/sources/source.h"
@@ -9,7 +10,8 @@
 #include <inttypes.h>
 
 enum {
-    RECONNECT_WAIT_MAX_MS = 3200
+    RECONNECT_WAIT_MAX_MS = 3200,
+    LOCATES_PER_SOURCE = 8, /* Many changefeeds that start at once must not use up its connections. */
 };
 
 typedef struct Reading Reading;
@@ -21,6 +23,7 @@ typedef struct {
     bool is_paused;
     GHashTable *readings; /* By the Pull's id. */
     Ranges *ranges;
+    Turns *locate_turns;
 } Puller;
 
 /* Counted references: the loop has one and the thread the other. */
@@ -182,7 +185,9 @@ static void *locate(void *data) {
     Puller *puller = question->puller;
     g_autoptr(GError) error = NULL;
     Pb__Located located = PB__LOCATED__INIT;
+    TurnLine *line = turn_await(puller->locate_turns, control->locate->source_uri);
     g_autoptr(Pb__Mark) start = find_start(puller, control->locate, &located, &error);
+    turn_end(line);
     Pb__Problem problem;
     if (start == NULL) {
         refuse_if_never_reached(puller, control->feed, error);
@@ -242,6 +247,7 @@ void puller_main(Process *process) {
     static Puller puller; /* Its threads outlive this call. */
     puller.process = process;
     puller.readings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, cancel);
+    puller.locate_turns = turns_new(LOCATES_PER_SOURCE);
     puller.ranges = ranges_new(process);
     process_run(process, &(RoleHandlers){.on_message = on_message, .on_link = on_link, .on_tick = on_tick},
                 &puller);

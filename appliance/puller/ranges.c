@@ -1,9 +1,11 @@
 #include "appliance/puller/ranges.h"
 
+#include "appliance/puller/turns.h"
 #include "appliance/sources/copy.h"
 
 enum {
-    IDLE_READER_MS = 3000
+    IDLE_READER_MS = 3000,
+    READS_PER_SOURCE = 8, /* Each takes a connection and several megabytes. */
 };
 
 struct Ranges {
@@ -11,6 +13,8 @@ struct Ranges {
     GHashTable *open;  /* Each range's inbox, by request. */
     GAsyncQueue *idle; /* IdleReader */
     int64_t last_read_ms;
+    Turns *turns;
+    atomic_uint thread_count;
 };
 
 typedef struct {
@@ -51,6 +55,25 @@ static Pb__CopyRange *read_range(Ranges *ranges, const Pb__CopyRead *request, Sp
     return range;
 }
 
+static bool is_stopped(const Range *range) {
+    void *next = g_async_queue_pop(range->inbox);
+    g_async_queue_push_front(range->inbox, next);
+    return next == STOP;
+}
+
+/* NULL without an error if the range was given up while it waited. */
+static Pb__CopyRange *read_in_turn(const Range *range, Spool *pieces, GError **error) {
+    const Pb__CopyRead *request = range->control->copy_read;
+    TurnLine *line = turn_await(range->ranges->turns, request->source_uri);
+    Pb__CopyRange *read = is_stopped(range) ? NULL : read_range(range->ranges, request, pieces, error);
+    turn_end(line);
+    return read;
+}
+
+static bool is_crowded(const Ranges *ranges) {
+    return atomic_load(&ranges->thread_count) > READS_PER_SOURCE;
+}
+
 static void send_piece(const Range *range, Pb__CopyPiece *piece, Slice rows) {
     piece->request = range->control->copy_read->request;
     process_send_with_body(range->ranges->process, ROLE_COLLECTOR,
@@ -68,6 +91,8 @@ static bool send_pieces(const Range *range, Pb__CopyRange *read, Spool *pieces, 
         piece.is_last = offset == spool_size(pieces);
         send_piece(range, &piece, rows);
         piece.range = NULL;
+        if (!piece.is_last && is_crowded(range->ranges) && !spool_park(pieces, error))
+            return false;
     }
     return true;
 }
@@ -76,8 +101,10 @@ static void *serve(void *data) {
     g_autofree Range *range = data;
     g_autoptr(GError) error = NULL;
     g_autoptr(Spool) pieces = spool_new(process_settings(range->ranges->process)->data_dir);
-    Pb__CopyRange *read = read_range(range->ranges, range->control->copy_read, pieces, &error);
-    if (read == NULL || !send_pieces(range, read, pieces, &error)) {
+    Pb__CopyRange *read = read_in_turn(range, pieces, &error);
+    if (read != NULL)
+        send_pieces(range, read, pieces, &error);
+    if (error != NULL) {
         Pb__Problem problem = problem_of(error);
         Pb__CopyPiece piece = PB__COPY_PIECE__INIT;
         piece.problem = &problem;
@@ -86,6 +113,7 @@ static void *serve(void *data) {
     message_free(read);
     message_free(range->control);
     g_async_queue_unref(range->inbox);
+    atomic_fetch_sub(&range->ranges->thread_count, 1);
     return NULL;
 }
 
@@ -98,7 +126,8 @@ Ranges *ranges_new(Process *process) {
     Ranges *ranges = g_new(Ranges, 1);
     *ranges = (Ranges){.process = process,
                        .open = g_hash_table_new_full(NULL, NULL, NULL, stop),
-                       .idle = g_async_queue_new()};
+                       .idle = g_async_queue_new(),
+                       .turns = turns_new(READS_PER_SOURCE)};
     return ranges;
 }
 
@@ -113,6 +142,7 @@ void ranges_on_read(Ranges *ranges, const Pb__Control *control) {
     if (read->n_tables > 0) {
         Range range = {ranges, message_copy(control), g_async_queue_new()};
         g_hash_table_insert(ranges->open, key, g_async_queue_ref(range.inbox));
+        atomic_fetch_add(&ranges->thread_count, 1);
         g_thread_unref(g_thread_new("copy", serve, g_memdup2(&range, sizeof range)));
     }
     GAsyncQueue *inbox = g_hash_table_lookup(ranges->open, key);

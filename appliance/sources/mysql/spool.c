@@ -93,6 +93,7 @@ bool spool_park(Spool *spool, GError **error) {
     buffer_add_slice(&fitted, buffer_slice(&spool->tail));
     buffer_free(&spool->tail);
     spool->tail = fitted;
+    buffer_free(&spool->window);
     return true;
 }
 
