@@ -28,6 +28,11 @@ def write_row(source):
     source.sql("INSERT INTO d.t (body) VALUES ('one')")
 
 
+def purge_older_files(source):
+    newest = source.position().file
+    wait_for("the purge", lambda: len(source.sql(f"PURGE BINARY LOGS TO '{newest}'", "SHOW BINARY LOGS")) == 1)
+
+
 def add_reader(source, user):
     source.sql("SET sql_log_bin = 0", f"CREATE USER '{user}'@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'",
                f"GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '{user}'@'127.0.0.1'")
@@ -177,6 +182,26 @@ def test_a_stuck_changefeed_is_left_behind_at_the_cap_and_outlasts_kills(source,
 
 
 @one_flavor
+def test_a_failing_sink_holds_up_no_other(source, target, new_service):
+    service = new_service(flags=["--disk-cap", "4MiB"]).start()
+    service.create("failing", source, target)
+    service.create("healthy", source, BLACKHOLE)
+    create_table(source)
+    catch_up(service, source, "failing", "healthy")
+    wait_for_dumps(source, 1)
+    target.stop()
+    service.wait_for_state("failing", "warning")
+    for _ in range(2):
+        write(source, 5)
+        service.catch_up("healthy")
+    service.wait_until("the store to let go", lambda: metric(service, "store_backlog_bytes") == 0)
+    target.start()
+    service.catch_up("failing")
+    wait_for_dumps(source, 1)
+    assert_equal(source, target)
+
+
+@one_flavor
 def test_a_changefeed_that_was_left_behind_fails_if_its_binlog_is_gone(source, target, new_service):
     service = new_service(flags=["--disk-cap", "4MiB"]).start()
     create_table(source)
@@ -190,8 +215,7 @@ def test_a_changefeed_that_was_left_behind_fails_if_its_binlog_is_gone(source, t
         write(source, 1)
         source.sql("FLUSH BINARY LOGS")
         service.catch_up("healthy")
-        newest = source.position().file
-        wait_for("the purge", lambda: len(source.sql(f"PURGE BINARY LOGS TO '{newest}'", "SHOW BINARY LOGS")) == 1)
+        purge_older_files(source)
         write(source, 4)
         service.wait_for_log("changefeed stuck holds up others")
     assert "purged" in service.wait_for_state("stuck", "failed")["error"]["message"]
@@ -210,8 +234,7 @@ def test_a_paused_changefeed_keeps_its_rows_until_the_cap(source, target, new_se
     write(source, 2)
     source.sql("FLUSH BINARY LOGS")
     service.catch_up("running")
-    newest = source.position().file
-    wait_for("the purge", lambda: len(source.sql(f"PURGE BINARY LOGS TO '{newest}'", "SHOW BINARY LOGS")) == 1)
+    purge_older_files(source)
     service.kill()
     service.start().resume("paused")
     service.catch_up("paused")
