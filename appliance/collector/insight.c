@@ -164,7 +164,7 @@ static Pb__FirstBarrier *describe_barrier(const Feed *feed, const Barrier *first
     return message_copy(&barrier);
 }
 
-/* Marks can lie far apart in a backlog, and the one that a changefeed starts from has no time at all. */
+/* The last mark that the sink has passed may be much older, or have no time at all. */
 static int64_t oldest_pending_us(const Feed *feed, const Dispatcher *slowest,
                                  const Pb__FirstBarrier *barrier) {
     if (barrier != NULL && barrier->holds_checkpoint)

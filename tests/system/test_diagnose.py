@@ -41,13 +41,17 @@ def test_an_idle_source_has_no_lag_and_a_frozen_or_dead_one_has(source, service)
     wait_for_verdict(service, "healthy")
 
 
-def test_lag_counts_from_old_commits_even_before_the_first_checkpoint(source, target, service):
-    for server in (source, target):
-        server.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)")
+def test_lag_counts_from_the_commit_of_the_oldest_change_that_the_sink_lacks(source, target, service):
+    def hours_ago(hours):
+        moment = f"(UNIX_TIMESTAMP() - {hours * 3600})"
+        is_mariadb = source.flavor == "mariadb"
+        return f"SET timestamp = {moment}" if is_mariadb else f"SET original_commit_timestamp = {moment} * 1000000"
+
+    for statement in ("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)"):
+        source.sql(hours_ago(5), statement)
+        target.sql(statement)
     start = source.position()
-    hour_ago = ("SET timestamp = UNIX_TIMESTAMP() - 3600" if source.flavor == "mariadb" else
-                "SET original_commit_timestamp = (UNIX_TIMESTAMP() - 3600) * 1000000")
-    source.sql(hour_ago, "INSERT INTO d.t VALUES (1)")
+    source.sql(hours_ago(1), "INSERT INTO d.t VALUES (1)")
     with locked(target, "t"):
         service.create("test", source, target, start_at=str(start))
         assert 3590e3 < wait_for_verdict(service, "locked_table")["checkpoint_lag_ms"] < 3700e3
