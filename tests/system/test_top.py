@@ -82,12 +82,14 @@ def test_it_shows_the_pipeline_live_and_names_stay_text(source, target, service)
         top.wait_to_show("These figures are old")
         service.start()
         top.wait_to_show("test: healthy")
-        assert "old" not in top.text()
+        assert "figures are old" not in top.text()
 
 
 def test_keys_reach_changefeeds_that_do_not_fit(source, service):
     for n in range(20):
         service.create(f"feed-{n:02}", source, "blackhole://")
+    service.wait_until("all to be healthy", lambda: all(
+        found["verdict"] == "healthy" for found in service.api("GET", "/diagnosis")["items"]))
     service.pause("feed-07")
     with Top(service) as top:
         top.wait_to_show("> feed-07", "feed-07: paused", "1 of 20")
