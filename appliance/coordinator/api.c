@@ -140,9 +140,10 @@ static bool find_route(const Server *server, ApiRequest *request, const char *me
         }
     }
     if (knows_path)
-        return refuse(error, API_WRONG_METHOD,
-                      "this route does not take that method\nhint: See openapi.yaml.");
-    return refuse(error, API_NO_SUCH_ROUTE, "there is no such route\nhint: See openapi.yaml.");
+        refuse(error, API_WRONG_METHOD, "this route does not take that method\nhint: See openapi.yaml.");
+    else
+        refuse(error, API_NO_SUCH_ROUTE, "there is no such route\nhint: See openapi.yaml.");
+    return false;
 }
 
 static bool admit(const Server *server, ApiRequest *request, const char *method, const char *path,

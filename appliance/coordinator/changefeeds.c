@@ -218,10 +218,10 @@ static void note_changes(const Changefeeds *changefeeds, Changefeed *changefeed)
 
 /* A report adds to what is known: a new collector has no checkpoint yet, and never knew why an earlier one
  * failed. */
-const Changefeed *changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status) {
+bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status) {
     Changefeed *changefeed = changefeeds->places[index];
     if (changefeed == NULL || status->revision != changefeed->definition->revision)
-        return NULL;
+        return false;
     bool was_running = changefeed_is_running(changefeed);
     Pb__Status known = was_running ? *status : *changefeed->status;
     const Pb__Status *progress = status->checkpoint != NULL ? status : changefeed->status;
@@ -234,5 +234,5 @@ const Changefeed *changefeeds_on_status(Changefeeds *changefeeds, uint32_t index
     note_changes(changefeeds, changefeed);
     if (was_running && !changefeed_is_running(changefeed))
         send_roster(changefeeds, ROLE_STORE);
-    return changefeed;
+    return true;
 }

@@ -55,6 +55,6 @@ void changefeeds_drop(Changefeeds *changefeeds, uint32_t index);
 /* Tells the store and the collector about a change at that place. */
 void changefeeds_announce(Changefeeds *changefeeds, uint32_t index);
 
-/* Returns the changefeed, or NULL if the report is about an earlier revision. */
-const Changefeed *changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status);
+/* False if the report is about an earlier revision, or about none. */
+bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status);
 void changefeeds_on_link(Changefeeds *changefeeds, Role peer);

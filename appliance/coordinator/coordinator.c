@@ -82,8 +82,10 @@ static void save_if_due(Coordinator *coordinator, const Changefeed *changefeed) 
 
 static void on_status(Coordinator *coordinator, uint32_t index, const Pb__Status *status) {
     const Changefeed *changefeed = changefeeds_in_place(coordinator->changefeeds, index);
-    bool was_running = changefeed != NULL && changefeed_is_running(changefeed);
-    if (changefeeds_on_status(coordinator->changefeeds, index, status) == NULL)
+    if (changefeed == NULL)
+        return;
+    bool was_running = changefeed_is_running(changefeed);
+    if (!changefeeds_on_status(coordinator->changefeeds, index, status))
         return;
     if (coordinator->operations == NULL) {
         follow_only_changefeed(coordinator, changefeed);

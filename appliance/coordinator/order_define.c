@@ -90,7 +90,9 @@ static bool finish_removal(const Operation *operation, const Pb__Changefeed *com
     g_autoptr(Pb__Record) removed = NULL;
     if (!operation->records->get(operation->records, operation->id, &removed, error))
         return false;
-    return removed == NULL || servers_forget_checkpoint(complete, operation->settings->data_dir, error) ||
+    if (removed == NULL || removed->state != PB__RECORD__STATE__REMOVED)
+        return true;
+    return servers_forget_checkpoint(complete, operation->settings->data_dir, error) ||
            refuse_as(error, API_CHECK_FAILED);
 }
 

@@ -1,9 +1,12 @@
 """`ringfeed serve`: changefeeds come, change and go while it runs, and outlive its processes."""
 
 import os
+import random
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import HTTPException
 
 import pytest
 from harness import PASSWORD, STREAM_USER, ApiError, Load, assert_equal, ringfeed
@@ -150,6 +153,42 @@ def test_nothing_is_written_after_a_pause_has_answered(source, target, service):
             service.resume("shop")
     service.catch_up("shop")
     assert_equal(source, target)
+
+
+@mariadb_only
+def test_orders_that_race_with_each_other_and_with_kills_lose_nothing(source, target, service):
+    orders = [
+        lambda: service.pause("shop"),
+        lambda: service.resume("shop"),
+        lambda: service.resume("shop"),
+        lambda: service.update("shop", config={"memory_quota": 8 << 20}),
+        lambda: service.create("passing", source, "blackhole://"),
+        lambda: service.remove("passing"),
+    ]
+
+    def give_orders(seed):
+        dice = random.Random(seed)
+        while kills:
+            with suppress(ApiError, HTTPException, OSError):
+                dice.choice(orders)()
+            load.wait_for_commits(2)
+
+    service.create("shop", source, target)
+    kills = ["coordinator", "collector"] * 3
+    with Load(source, ddl=True) as load, ThreadPoolExecutor() as pool:
+        operators = [pool.submit(give_orders, seed) for seed in range(3)]
+        try:
+            while kills:
+                load.wait_for_commits(60)
+                service.replace_role(kills.pop())
+        finally:
+            kills.clear()
+    assert [operator.exception() for operator in operators] == [None] * 3
+    service.pause("shop")
+    service.resume("shop")
+    service.catch_up("shop")
+    assert_equal(source, target)
+    assert sum(service.restarts().values()) == 6
 
 
 @mariadb_only
