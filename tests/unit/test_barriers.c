@@ -76,6 +76,43 @@ START_TEST(test_a_routine_passes_table_ddl_and_holds_none) {
 }
 END_TEST
 
+/* Puts each that must wait to sleep, and returns the first that need not. */
+static Barrier *next_to_run(Barriers *barriers, unsigned *looks) {
+    for (Barrier *barrier = NULL; (barrier = barriers_first_awake(barriers)) != NULL;) {
+        ++*looks;
+        Barrier *blocker = barriers_blocker(barriers, barrier, barrier->tables);
+        barrier_sleep(barrier, blocker == NULL ? NULL : &blocker->followers);
+        if (blocker == NULL)
+            return barrier;
+    }
+    return NULL;
+}
+
+START_TEST(test_each_of_many_barriers_is_looked_at_only_a_few_times) {
+    const unsigned count = 10000;
+    Barriers *barriers = barriers_new();
+    for (unsigned i = 0; i < count; i++) {
+        g_autofree char *table = g_strdup_printf("t%u", i % 3 == 0 ? 0 : i);
+        if (i % 100 == 0)
+            ADD(barriers, i, VIEW, "d", "v");
+        else if (i % 70 == 0)
+            ADD(barriers, i, ALTER_DATABASE, "d", "");
+        else
+            ADD(barriers, i, ALTER_TABLE, "d", table);
+    }
+    unsigned looks = 0;
+    GQueue running = G_QUEUE_INIT;
+    while (barriers_first(barriers) != NULL) {
+        for (Barrier *next = NULL; (next = next_to_run(barriers, &looks)) != NULL;)
+            g_queue_push_tail(&running, next);
+        ck_assert_uint_gt(running.length, 0);
+        barriers_remove(barriers, g_queue_pop_tail(&running));
+    }
+    ck_assert_uint_le(looks / count, 2);
+    barriers_free(barriers);
+}
+END_TEST
+
 static void add_key(GArray *keys, const char *child, const char *parent, bool cascades) {
     ForeignKey key = {g_strdup(child), g_strdup(parent), cascades};
     g_array_append_val(keys, key);
@@ -102,7 +139,8 @@ START_TEST(test_one_cascade_marks_a_whole_component_until_it_goes) {
 }
 END_TEST
 
-UNIT_SUITE(barriers, test_a_routine_passes_table_ddl_and_holds_none, test_a_ddl_holds_up_only_its_own_table,
+UNIT_SUITE(barriers, test_each_of_many_barriers_is_looked_at_only_a_few_times,
+           test_a_routine_passes_table_ddl_and_holds_none, test_a_ddl_holds_up_only_its_own_table,
            test_a_database_ddl_orders_all_in_that_database,
            test_a_view_orders_ddl_and_an_unknown_statement_rows_too,
            test_one_cascade_marks_a_whole_component_until_it_goes)
