@@ -42,13 +42,21 @@ void adoption_on_turn(Feed *feed) {
                              cause->message));
 }
 
+/* An era begins at a position on one server, so the changefeed can neither stop nor move before it. */
+static void note_era(Feed *feed) {
+    feed->ahead_ts = MAX(feed->ahead_ts, coverage_era_start(feed->coverage).ts);
+}
+
 bool adoption_restore(Feed *feed, GError **error) {
     SinkState *state = feed->loaded;
     if (!sink_keeps_tables(feed->sink) && state->coverage == NULL && !read_record(feed, error))
         return false;
     feed->must_record_rules = state->coverage == NULL;
-    return state->coverage == NULL ||
-           coverage_restore(feed->coverage, state->coverage, state->checkpoint->ts, error);
+    if (state->coverage != NULL &&
+        !coverage_restore(feed->coverage, state->coverage, state->checkpoint->ts, error))
+        return false;
+    note_era(feed);
+    return true;
 }
 
 static bool is_added(const Feed *feed, Position since) {
@@ -175,6 +183,18 @@ static bool restart_returning_tables(Feed *feed, bool may_copy, SinkAddition *ad
     return true;
 }
 
+/* So that nobody waits for the copy of a table that is no longer wanted. */
+static void end_unwanted_copies(Feed *feed, SinkAddition *addition) {
+    GArray *progress = feed->loaded->progress;
+    for (guint i = 0; i < progress->len; i++) {
+        SavedProgress *saved = &g_array_index(progress, SavedProgress, i);
+        if (saved->progress.copy == COPY_DONE || feed_wants_span(feed, saved->span))
+            continue;
+        progress_set(&saved->progress, &(Progress){.version = saved->progress.version + 1});
+        g_array_append_val(addition->progress, *saved);
+    }
+}
+
 static bool plan_tables(Feed *feed, const Pb__Schema *schema, SinkAddition *addition, GError **error) {
     SinkState *state = feed->loaded;
     g_autoptr(GHashTable) restarted = g_hash_table_new(g_str_hash, g_str_equal);
@@ -208,6 +228,7 @@ static void plan_statements(Feed *feed, const Pb__Schema *schema, SinkAddition *
 
 SinkAddition *adoption_plan_change(Feed *feed, uint64_t ts, const Pb__Schema *schema, GError **error) {
     coverage_begin_era(feed->coverage, ts);
+    note_era(feed);
     SinkAddition *addition = g_new(SinkAddition, 1);
     *addition = (SinkAddition){.old_coverage = feed->loaded->coverage,
                                .coverage = coverage_pack(feed->coverage),
@@ -229,6 +250,7 @@ SinkAddition *adoption_plan_change(Feed *feed, uint64_t ts, const Pb__Schema *sc
     else
         g_message("changefeed %s has new table rules from %s on; tables to copy: %u", feed->definition->id,
                   place, addition->progress->len);
+    end_unwanted_copies(feed, addition);
     return addition;
 }
 

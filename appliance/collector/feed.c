@@ -83,7 +83,6 @@ static void start_flowing(Feed *feed) {
     sink_state_free(state);
     if (feed->phase == FEED_ENDED)
         return;
-    feed->ahead_ts = MAX(feed->ahead_ts, coverage_era_start(feed->coverage).ts);
     feed->saved_while_copying = copy_is_under_way(feed);
     feed->phase = FEED_FLOWING;
     ledger_set(&feed->cells->resolved_ts, feed->resolved_ts);

@@ -114,6 +114,7 @@ bool coverage_restore(Coverage *coverage, GBytes *stored, uint64_t checkpoint_ts
             return false;
     }
     coverage->has_changed = !have_same_rules(present_era(coverage), present_era(coverage) - 1);
+    present_era(coverage)->stored->ts = start_of(present_era(coverage) - 1).ts;
     if (!coverage->has_changed)
         g_array_remove_index(coverage->eras, coverage->eras->len - 1);
     return true;

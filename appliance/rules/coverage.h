@@ -25,7 +25,8 @@ bool coverage_restore(Coverage *coverage, GBytes *stored, uint64_t checkpoint_ts
 bool coverage_has_changed(const Coverage *coverage);
 /* `ts` is a mark's. */
 void coverage_begin_era(Coverage *coverage, uint64_t ts);
-/* Where the present rules' era begins. The ordinals that follow are free for its planned statements. */
+/* Where the newest era that has begun does so. The ordinals that follow are free for its planned statements.
+ */
 Position coverage_era_start(const Coverage *coverage);
 GBytes *coverage_pack(const Coverage *coverage);
 

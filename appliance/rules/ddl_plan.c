@@ -31,7 +31,8 @@ static void add_missing_databases(const DdlContext *context, DdlPlan *plan) {
         bool exists = g_str_equal(usual, target) && ddl_context_covers(context, COVER_DATABASE, database, "");
         g_autofree char *quoted = quote_name(target);
         if (!exists && brings_in_name(plan->source, i))
-            g_ptr_array_add(plan->steps, ddl_in_session_printf(plan->routed, "CREATE DATABASE IF NOT EXISTS %s", quoted));
+            g_ptr_array_add(plan->steps,
+                            ddl_in_session_printf(plan->routed, "CREATE DATABASE IF NOT EXISTS %s", quoted));
     }
 }
 
@@ -43,25 +44,42 @@ static bool has_unwanted_parent(const DdlContext *context, const Pb__Ddl *ddl) {
     return false;
 }
 
-static bool allow_existing_database(DdlPlan *plan, GError **error) {
-    g_autoptr(Pb__Ddl) create = g_steal_pointer(&plan->routed);
-    const Pb__DdlName *name = create->names[0];
-    g_autofree char *quoted = quote_name(name->database);
+/* A CREATE DATABASE with the options of `create`. */
+static Pb__Ddl *create_if_missing(const Pb__Ddl *create, const char *database, GError **error) {
+    g_autofree char *quoted = quote_name(database);
     g_autofree char *start = g_strconcat("CREATE DATABASE IF NOT EXISTS ", quoted, NULL);
     DdlEdit edit = {.ddl = create};
-    ddl_edit_replace(&edit, 0, name->offset + name->size, start);
-    plan->routed = ddl_edit_finish(&edit, create->database, error);
+    ddl_edit_replace(&edit, 0, create->names[0]->offset + create->names[0]->size, start);
+    return ddl_edit_finish(&edit, create->database, error);
+}
+
+/* Tables inherit their database's defaults, so each database that they may go to is made with the source's.
+ */
+static bool create_databases(const DdlContext *context, DdlPlan *plan, GError **error) {
+    g_autoptr(Pb__Ddl) create = g_steal_pointer(&plan->routed);
+    g_autoptr(GPtrArray) others =
+        table_rules_side_databases(coverage_rules(context->coverage), plan->source->names[0]->database);
+    for (guint i = 0; i < others->len; i++) {
+        Pb__Ddl *step = create_if_missing(create, others->pdata[i], error);
+        if (step == NULL)
+            return false;
+        g_ptr_array_add(plan->steps, step);
+    }
+    plan->routed = ddl_starts_with(create, "EXISTS")
+                       ? message_copy(create)
+                       : create_if_missing(create, create->names[0]->database, error);
     return plan->routed != NULL;
 }
 
 /* A database that does not mirror the source's may hold tables that are not this changefeed's. */
-static bool spare_neighbours(DdlPlan *plan, GError **error) {
+static bool spare_neighbours(const DdlContext *context, DdlPlan *plan, GError **error) {
     const Pb__Ddl *ddl = plan->source;
     bool creates = ddl->kind == PB__DDL__KIND__CREATE_DATABASE;
-    plan->empties_database = ddl->kind == PB__DDL__KIND__DROP_DATABASE || (creates && ddl_starts_with(ddl, "REPLACE"));
+    plan->empties_database =
+        ddl->kind == PB__DDL__KIND__DROP_DATABASE || (creates && ddl_starts_with(ddl, "REPLACE"));
     plan->holds_all = plan->empties_database;
     plan->runs_routed = ddl->kind != PB__DDL__KIND__DROP_DATABASE;
-    return !creates || ddl_starts_with(ddl, "EXISTS") || allow_existing_database(plan, error);
+    return !creates || create_databases(context, plan, error);
 }
 
 static bool fit_to_tables(const DdlContext *context, DdlPlan *plan, GError **error) {
@@ -74,7 +92,7 @@ static bool fit_to_tables(const DdlContext *context, DdlPlan *plan, GError **err
     }
     return ddl->kind > PB__DDL__KIND__DROP_DATABASE ||
            table_rules_mirror_database(coverage_rules(context->coverage), ddl->names[0]->database) ||
-           spare_neighbours(plan, error);
+           spare_neighbours(context, plan, error);
 }
 
 static bool fill_plan(const DdlContext *context, DdlPlan *plan, GError **error) {
@@ -82,18 +100,21 @@ static bool fill_plan(const DdlContext *context, DdlPlan *plan, GError **error) 
         return false;
     if (plan->source == NULL)
         return true;
-    plan->routed = ddl_route(coverage_rules(context->coverage), plan->source, plan->is_ignored ? NULL : error);
+    plan->routed =
+        ddl_route(coverage_rules(context->coverage), plan->source, plan->is_ignored ? NULL : error);
     plan->runs_routed = !plan->is_ignored;
     if (plan->is_ignored || plan->routed == NULL)
         return plan->is_ignored;
-    return !context->keeps_tables || coverage_is_total(context->coverage) || fit_to_tables(context, plan, error);
+    return !context->keeps_tables || coverage_is_total(context->coverage) ||
+           fit_to_tables(context, plan, error);
 }
 
 /* Where the text could not be routed, only its session is, for a replacement to run in. */
 static void hold_all_tables(const DdlContext *context, DdlPlan *plan) {
     if (plan->source == NULL)
         plan->source = message_copy(plan->original);
-    g_autofree char *database = table_rules_route_database(coverage_rules(context->coverage), plan->source->database);
+    g_autofree char *database =
+        table_rules_route_database(coverage_rules(context->coverage), plan->source->database);
     Pb__Ddl routed = *plan->source;
     routed.database = database;
     plan->routed = message_copy(&routed);
@@ -136,7 +157,9 @@ void ddl_plan_override(DdlPlan *plan, const Pb__DdlOverride *override) {
         Pb__Ddl *step = ddl_in_session_of(plan->routed, slice_of_field(override->replacements[i]));
         g_ptr_array_add(plan->steps, step);
         if (!is_one_statement(step))
-            fail(&plan->refusal, "its replacement number %zu is not exactly one statement\n"
-                                 "hint: Give each statement by itself.", i + 1);
+            fail(&plan->refusal,
+                 "its replacement number %zu is not exactly one statement\n"
+                 "hint: Give each statement by itself.",
+                 i + 1);
     }
 }

@@ -151,7 +151,8 @@ char *table_rules_route_span(const TableRules *rules, const char *span) {
 static const Route *route_of_database(const TableRules *rules, const char *database) {
     for (guint i = 0; i < rules->routes->len && database[0] != '\0' && !database_is_internal(database); i++) {
         const Route *route = &g_array_index(rules->routes, Route, i);
-        if (strstr(route->database, TABLE_PLACE) == NULL && matcher_has_whole_database(route->matcher, database))
+        if (strstr(route->database, TABLE_PLACE) == NULL &&
+            matcher_has_whole_database(route->matcher, database))
             return route;
     }
     return NULL;
@@ -162,15 +163,31 @@ char *table_rules_route_database(const TableRules *rules, const char *database) 
     return route == NULL ? g_strdup(database) : fill_pattern(route->database, database, "");
 }
 
+GPtrArray *table_rules_side_databases(const TableRules *rules, const char *database) {
+    GPtrArray *targets = g_ptr_array_new_with_free_func(g_free);
+    const Route *own = route_of_database(rules, database);
+    g_autofree char *usual = table_rules_route_database(rules, database);
+    for (guint i = 0; i < rules->routes->len && &g_array_index(rules->routes, Route, i) != own; i++) {
+        const Route *route = &g_array_index(rules->routes, Route, i);
+        g_autofree char *target = fill_pattern(route->database, database, "");
+        if (strstr(route->database, TABLE_PLACE) == NULL && !g_str_equal(target, usual) &&
+            matcher_has_database(route->matcher, database))
+            g_ptr_array_add(targets, g_steal_pointer(&target));
+    }
+    return targets;
+}
+
 bool table_rules_share_database(const TableRules *rules, const char *database) {
     const Route *own = route_of_database(rules, database);
-    if (own != NULL && strstr(own->database, SCHEMA_PLACE) == NULL && !matcher_names_one_database(own->matcher))
+    if (own != NULL && strstr(own->database, SCHEMA_PLACE) == NULL &&
+        !matcher_names_one_database(own->matcher))
         return true;
     g_autofree char *target = table_rules_route_database(rules, database);
     for (guint i = 0; i < rules->routes->len; i++) {
         const Route *route = &g_array_index(rules->routes, Route, i);
         g_autofree char *targets = fill_pattern(route->database, "*", "*");
-        if (route != own && !g_str_equal(route->database, SCHEMA_PLACE) && g_pattern_match_simple(targets, target))
+        if (route != own && !g_str_equal(route->database, SCHEMA_PLACE) &&
+            g_pattern_match_simple(targets, target))
             return true;
     }
     return false;

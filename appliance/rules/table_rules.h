@@ -29,6 +29,9 @@ char *table_rules_route_span(const TableRules *rules, const char *span);
  * the whole database and does not depend on {table}. */
 char *table_rules_route_database(const TableRules *rules, const char *database);
 
+/* The other databases that routes name for some of its tables. */
+GPtrArray *table_rules_side_databases(const TableRules *rules, const char *database);
+
 /* The sink's database of this name has all the tables of the source's, under their own names, and no more. */
 bool table_rules_mirror_database(const TableRules *rules, const char *database);
 /* Routes may bring another database's tables to where this one goes. */

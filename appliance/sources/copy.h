@@ -9,7 +9,6 @@
  * events are left out. The caller frees both messages. */
 Pb__Schema *source_survey(const Pb__Locate *request, const char *spool_folder, Pb__Mark **start,
                           GError **error);
-Pb__Schema *source_read_schema(const char *uri, const char *spool_folder, Pb__Mark **start, GError **error);
 
 /* Keeps its connections between ranges. For one thread at a time. */
 typedef struct RangeReader RangeReader;

@@ -15,8 +15,7 @@ def test_added_tables_are_copied_under_load_and_kills(source, target, new_applia
     first = ["shop.mark", "shop.journal", "shop.parent", "shop.sums"]
     appliance = new_appliance(source, target, mode="all", config=config(first))
     with load:
-        appliance.start().catch_up()
-        appliance.stop()
+        appliance.catch_up()
         assert tables(target) == set(first) - {"shop.sums"}
         target.sql("INSERT INTO shop.mark VALUES (-1)")  # a second copy would delete it
         load.wait_for_commits(100)

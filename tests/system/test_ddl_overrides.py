@@ -42,10 +42,14 @@ def test_each_replacement_runs_once_in_the_originals_session(source, target, ser
 
 
 @pytest.mark.flavors("mariadb")
-def test_a_statement_of_the_first_schema_can_be_replaced(source, target, service):
+def test_the_create_of_an_added_table_can_be_replaced(source, target, service):
     source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY) SELECT 1 AS id")
-    target.sql("CREATE DATABASE d", "CREATE TABLE d.t SELECT 9 AS id")
-    service.create("feed", source, target, mode="all")
+    service.create("feed", source, target, mode="all", config={"filter": {"rules": ["d.other"]}})
+    service.catch_up("feed")
+    target.sql("CREATE TABLE d.t SELECT 9 AS id")
+    service.pause("feed")
+    service.update("feed", config={"filter": {"rules": ["d.*"]}})
+    service.resume("feed")
     failure(service, "already exists")
     service.replace("feed", "RENAME TABLE t TO kept", "CREATE TABLE t (id INT PRIMARY KEY)")
     service.catch_up("feed")

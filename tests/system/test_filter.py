@@ -39,6 +39,7 @@ def test_routes_rename_rows_and_ddl(source, target, new_appliance):
         load.wait_for_commits(100)
     source.sql("USE shop", "SET NAMES latin1", "ALTER TABLE parent ADD n INT", "CREATE TABLE twin LIKE parent",
                "CREATE VIEW later AS SELECT shop.parent.id FROM parent, kin", "INSERT INTO twin SELECT * FROM parent")
+    appliance.stop()
     appliance.catch_up()
     names = {name: name.replace("shop.", "shop2.s_") for name in tables(source)} | {"shop.parent": "dw.père"}
     assert tables(target) == set(names.values())
@@ -91,7 +92,8 @@ def test_event_filters_drop_ddl_and_rows(source, target, new_appliance):
     filters = [{"matcher": ["d.t"], "ignore-event": ["truncate table", "drop table", "delete"],
                 "ignore-sql": ["add index"], "ignore-insert-value-expr": "id >= 100"}]
     appliance = new_appliance(source, target, mode="all", config=config(filters=filters))
-    appliance.start().catch_up()
+    appliance.catch_up()
+    appliance.start()
     source.sql("USE d", "ALTER TABLE t ADD INDEX i (n)", "DELETE FROM t WHERE id = 2", "TRUNCATE t",
                "INSERT INTO t VALUES (1, 5), (3, 0), (101, 0)", "INSERT INTO plain VALUES (101, 0)")
     appliance.catch_up()

@@ -117,6 +117,8 @@ START_TEST(test_routes_rename_in_every_place) {
            "ALTER TABLE `d2`.`b` ADD FOREIGN KEY (x) REFERENCES `dw`.`f``act` (x) COMMENT 'a'");
     expect(setup, "CREATE TABLE d . a LIKE`b`",
            "CREATE DATABASE IF NOT EXISTS `dw`; CREATE TABLE `dw`.`f``act` LIKE`d2`.`b`");
+    expect(setup, "CREATE DATABASE d CHARSET gbk",
+           "CREATE DATABASE IF NOT EXISTS `dw` CHARSET gbk; CREATE DATABASE IF NOT EXISTS `d2` CHARSET gbk");
     expect(setup, "RENAME TABLE b TO o.b", "RENAME TABLE `d2`.`b` TO `o`.`b`");
     expect(setup, "ALTER DATABASE CHARSET latin1", "ALTER DATABASE `d2` CHARSET latin1");
     expect(setup, "DROP FUNCTION a", "DROP FUNCTION `d2`.`a`");

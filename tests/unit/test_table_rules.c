@@ -45,11 +45,13 @@ END_TEST
 
 START_TEST(test_a_bad_rule_is_refused_with_its_cause) {
     static const char *const cases[][2] = {
-        {"shop", "a dot"},          {"shop.", "missing"},   {"a.b.c", "left over"},
-        {"my-shop.t", "backslash"}, {"a.[b", "not closed"}, {"a.[]", "empty"},
-        {"a.[z-a]", "backwards"},   {"`a.b", "not closed"}, {"/a.b", "not closed"},
-        {"/(/.b", "parenthesis"},   {"a.b\\", "ends with"}, {"a.\\n", "cannot escape"},
-        {"@/etc/rules", "file"},    {"a.\xff", "UTF-8"},
+        {"shop", "a dot"},        {"shop.", "missing"},
+        {"a.b.c", "left over"},   {"my-shop.t", "backslash"},
+        {"a.[b", "not closed"},   {"a.[]", "empty"},
+        {"a.[z-a]", "backwards"}, {"`a.b", "not closed"},
+        {"/a.b", "not closed"},   {"/(/.b", "regular expression"},
+        {"a.b\\", "ends with"},   {"a.\\n", "cannot escape"},
+        {"@/etc/rules", "file"},  {"a.\xff", "UTF-8"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;

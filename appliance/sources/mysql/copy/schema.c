@@ -171,9 +171,3 @@ Pb__Schema *source_survey(const Pb__Locate *request, const char *spool_folder, P
         *start = ddl_watch_mark(watch);
     return schema;
 }
-
-Pb__Schema *source_read_schema(const char *uri, const char *spool_folder, Pb__Mark **start, GError **error) {
-    Pb__Locate request = PB__LOCATE__INIT;
-    request.source_uri = (char *)uri;
-    return source_survey(&request, spool_folder, start, error);
-}
