@@ -226,14 +226,20 @@ static void plan_statements(Feed *feed, const Pb__Schema *schema, SinkAddition *
     }
 }
 
-SinkAddition *adoption_plan_change(Feed *feed, uint64_t ts, const Pb__Schema *schema, GError **error) {
-    coverage_begin_era(feed->coverage, ts);
-    note_era(feed);
+SinkAddition *addition_new(const Feed *feed) {
     SinkAddition *addition = g_new(SinkAddition, 1);
     *addition = (SinkAddition){.old_coverage = feed->loaded->coverage,
                                .coverage = coverage_pack(feed->coverage),
+                               .rows_expected = feed->loaded->rows_expected,
                                .progress = g_array_new(false, false, sizeof(SavedProgress)),
                                .ddls = g_array_new(false, false, sizeof(SavedDdl))};
+    return addition;
+}
+
+SinkAddition *adoption_plan_change(Feed *feed, uint64_t ts, const Pb__Schema *schema, GError **error) {
+    coverage_begin_era(feed->coverage, ts);
+    note_era(feed);
+    SinkAddition *addition = addition_new(feed);
     if (!check_targets(feed, schema, error) || !plan_tables(feed, schema, addition, error)) {
         addition_free(addition);
         return NULL;

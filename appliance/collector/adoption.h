@@ -12,6 +12,8 @@ bool adoption_restore(Feed *feed, GError **error);
 bool adoption_plan_beginning(Feed *feed, const Pb__Mark *start, const Pb__Schema *schema, GError **error);
 /* The addition borrows from feed->loaded, and is to be made durable before anything flows. */
 SinkAddition *adoption_plan_change(Feed *feed, uint64_t ts, const Pb__Schema *schema, GError **error);
+/* Adds nothing but the present configuration. */
+SinkAddition *addition_new(const Feed *feed);
 void addition_free(SinkAddition *addition);
 
 /* For a sink that keeps no tables, records the rules in the data folder once all that they add is copied. */

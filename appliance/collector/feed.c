@@ -152,27 +152,33 @@ static void adopt_clear(Job *job) {
     addition_free(((AdoptJob *)job)->addition);
 }
 
-static void adopt_rules(Feed *feed, uint64_t ts, const Pb__Schema *schema) {
-    GError *error = NULL;
+static void start_adopt_job(Feed *feed, SinkAddition *addition) {
     AdoptJob job = {.job = {.run = adopt_run, .finish = begin_finish, .clear = adopt_clear},
-                    .addition = adoption_plan_change(feed, ts, schema, &error)};
+                    .addition = addition};
     feed->phase = FEED_BEGINNING;
-    if (job.addition == NULL)
-        feed_end(feed, error);
-    else
-        feed_start_job(feed, pool_take(feed->control_pool), g_memdup2(&job, sizeof job));
+    feed_start_job(feed, pool_take(feed->control_pool), g_memdup2(&job, sizeof job));
 }
 
-/* Goes on from the checkpoint, once the sink has taken in any new table rules. */
+static void adopt_rules(Feed *feed, uint64_t ts, const Pb__Schema *schema) {
+    GError *error = NULL;
+    SinkAddition *addition = adoption_plan_change(feed, ts, schema, &error);
+    if (addition == NULL)
+        feed_end(feed, error);
+    else
+        start_adopt_job(feed, addition);
+}
+
+/* Goes on from the checkpoint, once the sink has taken in any new configuration. */
 static void resume(Feed *feed) {
-    if (!coverage_has_changed(feed->coverage)) {
-        start_flowing(feed);
-    } else if (copies_tables(feed)) {
-        feed->is_surveying = true;
+    feed->is_surveying = coverage_has_changed(feed->coverage) && copies_tables(feed);
+    if (feed->is_surveying)
         send_locate(feed);
-    } else {
+    else if (coverage_has_changed(feed->coverage))
         adopt_rules(feed, feed->loaded->checkpoint->ts, NULL);
-    }
+    else if (coverage_is_outdated(feed->coverage))
+        start_adopt_job(feed, addition_new(feed));
+    else
+        start_flowing(feed);
 }
 
 /* Positions on two servers cannot be compared, so the changefeed must move first. */

@@ -19,7 +19,9 @@ typedef struct {
 
 struct Coverage {
     GArray *eras; /* Never empty. */
+    Pb__Config *config;
     bool has_changed;
+    bool is_outdated;
 };
 
 static void era_clear(void *element) {
@@ -67,6 +69,7 @@ Coverage *coverage_new(const Pb__Config *config, GError **error) {
     g_autoptr(Coverage) coverage = g_new0(Coverage, 1);
     coverage->eras = g_array_new(false, false, sizeof(Era));
     g_array_set_clear_func(coverage->eras, era_clear);
+    coverage->config = message_copy(config != NULL ? config : &(Pb__Config)PB__CONFIG__INIT);
     Pb__Config part = table_part_of(config);
     Pb__Era era = PB__ERA__INIT;
     era.config = &part;
@@ -77,14 +80,15 @@ void coverage_free(Coverage *coverage) {
     if (coverage == NULL)
         return;
     g_array_unref(coverage->eras);
+    message_free(coverage->config);
     g_free(coverage);
 }
 
-static bool have_same_rules(const Era *left, const Era *right) {
+static bool are_equal(const Pb__Config *left, const Pb__Config *right) {
     g_auto(Buffer) packed_left = {0};
     g_auto(Buffer) packed_right = {0};
-    message_pack(left->stored->config, &packed_left);
-    message_pack(right->stored->config, &packed_right);
+    message_pack(left, &packed_left);
+    message_pack(right, &packed_right);
     return slice_equal(buffer_slice(&packed_left), buffer_slice(&packed_right));
 }
 
@@ -93,27 +97,42 @@ static bool is_whole(const Pb__Coverage *record) {
         if (record->eras[i]->config == NULL)
             return false;
     }
-    return record->n_eras > 0;
+    return record->n_eras > 0 && record->whole_config != NULL;
+}
+
+static Pb__Coverage *read_record(Slice stored, GError **error) {
+    g_autoptr(Pb__Coverage) record = pb__coverage__unpack(NULL, stored.size, stored.data);
+    if (record != NULL && record->format > COVERAGE_FORMAT)
+        fail(error,
+             "the record of its table rules has format %u, and this ringfeed reads up to %d\n"
+             "hint: Run the newer ringfeed that wrote it.",
+             record->format, COVERAGE_FORMAT);
+    else if (record == NULL || !is_whole(record))
+        fail(error, "the record of its table rules is damaged\n"
+                    "hint: Copy the data again, under a new --changefeed-id.");
+    else
+        return g_steal_pointer(&record);
+    return NULL;
+}
+
+Pb__Config *coverage_read_config(Slice stored, GError **error) {
+    g_autoptr(Pb__Coverage) record = read_record(stored, error);
+    return record == NULL ? NULL : message_copy(record->whole_config);
 }
 
 bool coverage_restore(Coverage *coverage, GBytes *stored, uint64_t checkpoint_ts, GError **error) {
-    gsize size = 0;
-    const uint8_t *bytes = g_bytes_get_data(stored, &size);
-    g_autoptr(Pb__Coverage) record = pb__coverage__unpack(NULL, size, bytes);
-    if (record != NULL && record->format > COVERAGE_FORMAT)
-        return fail(error,
-                    "the record of its table rules has format %u, and this ringfeed reads up to %d\n"
-                    "hint: Run the newer ringfeed that wrote it.",
-                    record->format, COVERAGE_FORMAT);
-    if (record == NULL || !is_whole(record))
-        return fail(error, "the record of its table rules is damaged\n"
-                           "hint: Copy the data again, under a new --changefeed-id.");
+    g_autoptr(Pb__Coverage) record =
+        read_record(slice_of(g_bytes_get_data(stored, NULL), g_bytes_get_size(stored)), error);
+    if (record == NULL)
+        return false;
     for (size_t i = 0; i < record->n_eras; i++) {
         bool is_over = i + 1 < record->n_eras && record->eras[i + 1]->ts < checkpoint_ts;
         if (!is_over && !insert_era(coverage, coverage->eras->len - 1, record->eras[i], error))
             return false;
     }
-    coverage->has_changed = !have_same_rules(present_era(coverage), present_era(coverage) - 1);
+    coverage->has_changed =
+        !are_equal(present_era(coverage)->stored->config, record->eras[record->n_eras - 1]->config);
+    coverage->is_outdated = !are_equal(coverage->config, record->whole_config);
     present_era(coverage)->stored->ts = start_of(present_era(coverage) - 1).ts;
     if (!coverage->has_changed)
         g_array_remove_index(coverage->eras, coverage->eras->len - 1);
@@ -122,6 +141,10 @@ bool coverage_restore(Coverage *coverage, GBytes *stored, uint64_t checkpoint_ts
 
 bool coverage_has_changed(const Coverage *coverage) {
     return coverage->has_changed;
+}
+
+bool coverage_is_outdated(const Coverage *coverage) {
+    return coverage->is_outdated;
 }
 
 void coverage_begin_era(Coverage *coverage, uint64_t ts) {
@@ -144,6 +167,7 @@ GBytes *coverage_pack(const Coverage *coverage) {
     record.format = COVERAGE_FORMAT;
     record.eras = (Pb__Era **)eras->pdata;
     record.n_eras = eras->len;
+    record.whole_config = coverage->config;
     g_auto(Buffer) packed = {0};
     message_pack(&record, &packed);
     return g_bytes_new(packed.data, packed.size);

@@ -23,12 +23,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Coverage, coverage_free)
 bool coverage_restore(Coverage *coverage, GBytes *stored, uint64_t checkpoint_ts, GError **error);
 /* The present rules are not the last that were stored, and their era has yet to begin. */
 bool coverage_has_changed(const Coverage *coverage);
+/* Anything in the configuration differs from what was stored. */
+bool coverage_is_outdated(const Coverage *coverage);
 /* `ts` is a mark's. */
 void coverage_begin_era(Coverage *coverage, uint64_t ts);
 /* Where the newest era that has begun does so. The ordinals that follow are free for its planned statements.
  */
 Position coverage_era_start(const Coverage *coverage);
 GBytes *coverage_pack(const Coverage *coverage);
+/* The configuration that the changefeed last ran with. The caller frees it with message_free. */
+Pb__Config *coverage_read_config(Slice stored, GError **error);
 
 /* The present ones. */
 const TableRules *coverage_rules(const Coverage *coverage);

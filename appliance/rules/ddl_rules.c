@@ -65,8 +65,9 @@ DdlRules *ddl_rules_new(const Pb__Config *config, GError **error) {
     g_array_set_clear_func(rules->filters, filter_clear);
     for (size_t i = 0; config != NULL && i < config->n_event_filters; i++) {
         const Pb__EventFilter *given = config->event_filters[i];
-        Filter filter = {.matcher = matcher_new_tables(given->matcher, given->n_matcher, config->case_sensitive, error),
-                         .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref)};
+        Filter filter = {
+            .matcher = matcher_new_tables(given->matcher, given->n_matcher, config->case_sensitive, error),
+            .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref)};
         bool is_valid = filter.matcher != NULL && fill_filter(&filter, given, error);
         g_array_append_val(rules->filters, filter);
         if (!is_valid)
@@ -96,7 +97,8 @@ static bool matches_text(const Filter *filter, const Pb__Ddl *ddl) {
     return false;
 }
 
-DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database, const char *table) {
+DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
+                           const char *table) {
     EventSet ignored = 0;
     for (guint i = 0; i < rules->filters->len; i++) {
         const Filter *filter = &g_array_index(rules->filters, Filter, i);
@@ -118,12 +120,14 @@ DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char
 }
 
 bool ddl_rules_may_keep_rows(const DdlRules *rules, const char *database, const char *table) {
-    const EventSet removals = EVENT_BIT(EVENT_ANY_DDL) | EVENT_BIT(EVENT_DROP_DATABASE) |
-                              EVENT_BIT(EVENT_DROP_TABLE) | EVENT_BIT(EVENT_TRUNCATE_TABLE) |
-                              EVENT_BIT(EVENT_DROP_PARTITION) | EVENT_BIT(EVENT_TRUNCATE_PARTITION);
+    const EventSet removals = EVENT_BIT(EVENT_ANY_DDL) | EVENT_BIT(EVENT_ALTER_TABLE) |
+                              EVENT_BIT(EVENT_DROP_DATABASE) | EVENT_BIT(EVENT_DROP_TABLE) |
+                              EVENT_BIT(EVENT_TRUNCATE_TABLE) | EVENT_BIT(EVENT_DROP_PARTITION) |
+                              EVENT_BIT(EVENT_TRUNCATE_PARTITION);
     for (guint i = 0; i < rules->filters->len; i++) {
         const Filter *filter = &g_array_index(rules->filters, Filter, i);
-        if ((filter->events & removals) != 0 && applies_to(filter, database, table))
+        bool may_ignore = (filter->events & removals) != 0 || filter->patterns->len > 0;
+        if (may_ignore && applies_to(filter, database, table))
             return true;
     }
     return false;

@@ -131,6 +131,22 @@ START_TEST(test_a_table_counts_from_its_last_return) {
 }
 END_TEST
 
+START_TEST(test_the_whole_configuration_is_kept_without_a_new_era) {
+    g_autoptr(Coverage) plain = coverage_new(NULL, NULL);
+    g_autoptr(GBytes) stored = coverage_pack(plain);
+    Pb__Config config = PB__CONFIG__INIT;
+    config.ignore_txn_start_ts = (uint64_t[]){7};
+    config.n_ignore_txn_start_ts = 1;
+    g_autoptr(Coverage) coverage = coverage_new(&config, NULL);
+    ck_assert(coverage_restore(coverage, stored, 0, NULL));
+    ck_assert(coverage_is_outdated(coverage) && !coverage_has_changed(coverage));
+    g_autoptr(GBytes) renewed = coverage_pack(coverage);
+    g_autoptr(Pb__Config) kept =
+        coverage_read_config(slice_of(g_bytes_get_data(renewed, NULL), g_bytes_get_size(renewed)), NULL);
+    ck_assert_uint_eq(kept->ignore_txn_start_ts[0], 7);
+}
+END_TEST
+
 START_TEST(test_a_newer_or_damaged_record_is_refused) {
     static const char *const cases[][2] = {
         {"\x08\x02", "format 2"}, {"\x08\x01", "damaged"}, {"\xff", "damaged"}};
@@ -144,7 +160,7 @@ START_TEST(test_a_newer_or_damaged_record_is_refused) {
 }
 END_TEST
 
-UNIT_SUITE(table_rules, test_each_form_of_rule_matches_what_it_says,
-           test_a_bad_rule_is_refused_with_its_cause, test_a_database_is_wanted_in_part_or_whole,
-           test_the_first_route_renames_and_can_be_traced_back, test_a_table_counts_from_its_last_return,
-           test_a_newer_or_damaged_record_is_refused)
+UNIT_SUITE(table_rules, test_the_whole_configuration_is_kept_without_a_new_era,
+           test_each_form_of_rule_matches_what_it_says, test_a_bad_rule_is_refused_with_its_cause,
+           test_a_database_is_wanted_in_part_or_whole, test_the_first_route_renames_and_can_be_traced_back,
+           test_a_table_counts_from_its_last_return, test_a_newer_or_damaged_record_is_refused)
