@@ -38,8 +38,9 @@ bool stored_feed_read_config(Db *target, const char *changefeed_id, Pb__Config *
     if (rows == NULL)
         return excuse_absence(target, error);
     MYSQL_ROW row = mysql_fetch_row(rows);
-    *config = NULL;
-    return row == NULL || mysql_fetch_lengths(rows) != NULL;
+    if (row != NULL)
+        *config = coverage_read_config(slice_of(row[0], mysql_fetch_lengths(rows)[0]), error);
+    return row == NULL || *config != NULL;
 }
 
 void stored_feed_clear(StoredFeed *feed) {

@@ -80,11 +80,11 @@ static bool gather(Gathering *gathering, DbSide side, Db *db, GError **error) {
 static bool require_matches(const Gathering *gathering, GError **error) {
     for (char *const *pattern = gathering->patterns; pattern != NULL && *pattern != NULL; pattern++) {
         if (!g_hash_table_contains(gathering->matched_patterns, *pattern))
-            return fail(error,
-                        "no table on either server that the changefeed takes matches --table %s\nhint: Write "
-                        "it as DATABASE.TABLE, with the source's names; * "
-                        "stands for any text.",
-                        *pattern);
+            return fail(
+                error,
+                "no table on either server matches --table %s\nhint: Write it as DATABASE.TABLE, with the "
+                "source's names, for a table that the changefeed takes; * stands for any text.",
+                *pattern);
     }
     return true;
 }
