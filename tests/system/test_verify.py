@@ -212,8 +212,9 @@ def test_verify_and_repair_under_load(source, target, new_appliance):
 @pytest.mark.flavors("mariadb")
 def test_a_repair_whose_hold_is_lost_does_not_commit(source, target, new_appliance):
     source.sql(*SHOP, "CREATE TABLE item (id INT PRIMARY KEY, n INT)", "INSERT INTO item VALUES (1, 1)")
-    appliance = new_appliance(source, target, mode="all").start()
+    appliance = new_appliance(source, target, mode="all")
     appliance.catch_up()
+    appliance.start().wait_until_normal()
     target.sql("UPDATE shop.item SET n = 0")
     with target.connect() as blocker, ThreadPoolExecutor() as pool:
         blocker.begin()
