@@ -45,7 +45,7 @@ def test_what_happened_to_a_table_before_it_was_added_is_not_replayed(source, ta
         db.cursor().execute("LOCK TABLES d.a WRITE")
         appliance.config = config(["d.*"])
         appliance.start()
-        appliance.wait_until("the rules to be recorded", lambda: "d.b" in tables(target) or appliance.feed().get("copy"))
+        appliance.wait_until("the rules to be recorded", lambda: "goes on from" in appliance.last_log)
         appliance.kill()
     appliance.config = config()
     appliance.catch_up()

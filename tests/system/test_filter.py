@@ -1,5 +1,7 @@
 """Table rules, routes and event filters, in the copy and in the stream."""
 
+from collections import Counter
+
 import pytest
 from harness import Load, rows_differ
 from harness.rules import config, rows, tables
@@ -8,7 +10,8 @@ from harness.rules import config, rows, tables
 def test_only_wanted_tables_are_copied_and_streamed(source, target, new_appliance):
     source.sql("CREATE DATABASE d", "CREATE DATABASE other", "USE d", "CREATE TABLE other.t (id INT)",
                "CREATE TABLE tmp_a (id INT PRIMARY KEY)", "INSERT INTO tmp_a VALUES (1), (2)",
-               "CREATE TABLE a (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES tmp_a (id))", "INSERT INTO a VALUES (1)",
+               "CREATE TABLE a (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES tmp_a (id))",
+               "INSERT INTO a VALUES (1)",
                "CREATE VIEW good AS SELECT * FROM a", "CREATE VIEW bad AS SELECT * FROM tmp_a",
                "CREATE VIEW worse AS SELECT * FROM bad")
     appliance = new_appliance(source, target, mode="all", config=config(["d.*", "!d.tmp_*"]))
@@ -21,7 +24,8 @@ def test_only_wanted_tables_are_copied_and_streamed(source, target, new_applianc
                "CREATE TABLE b (id INT, FOREIGN KEY (id) REFERENCES tmp_a (id))", "INSERT INTO b VALUES (3)",
                "CREATE TABLE c LIKE a", "CREATE TABLE tmp_c LIKE a", "DROP TABLE tmp_c, c, other.t",
                "RENAME TABLE a TO tmp_swap, b TO a, tmp_swap TO b", "DROP VIEW worse, bad",
-               "CREATE TABLE leaves SELECT 1 AS n", "RENAME TABLE leaves TO tmp_left", "INSERT INTO tmp_left VALUES (2)")
+               "CREATE TABLE leaves SELECT 1 AS n", "RENAME TABLE leaves TO tmp_left",
+               "INSERT INTO tmp_left VALUES (2)")
     appliance.catch_up()
     assert tables(target) == {"d.a", "d.b", "d.good", "d.tmp_left"}
     assert (rows(target, "d.a"), rows(target, "d.b"), rows(target, "d.tmp_left")) == ([3], [1, 2], [1])
@@ -44,7 +48,7 @@ def test_routes_rename_rows_and_ddl(source, target, new_appliance):
     names = {name: name.replace("shop.", "shop2.s_") for name in tables(source)} | {"shop.parent": "dw.père"}
     assert tables(target) == set(names.values())
     for old, new in names.items():
-        assert sorted(source.sql(f"SELECT * FROM {old}"), key=str) == sorted(target.sql(f"SELECT * FROM {new}"), key=str)
+        assert Counter(source.sql(f"SELECT * FROM {old}")) == Counter(target.sql(f"SELECT * FROM {new}"))
 
 
 @pytest.mark.flavors("mariadb")
@@ -52,7 +56,8 @@ def test_drop_database_spares_what_is_not_the_changefeeds(source, target, new_ap
     target.sql("CREATE DATABASE dw", "CREATE TABLE dw.report SELECT 7 AS n")
     appliance = new_appliance(source, target, config=config(routes=[("d.*", "dw", ""), ("e.*", "e2", "")]))
     for name in "de":
-        source.sql(f"CREATE DATABASE {name}", f"CREATE TABLE {name}.t SELECT 1 AS n", f"CREATE TABLE {name}.empty (n INT)")
+        source.sql(f"CREATE DATABASE {name}", f"CREATE TABLE {name}.t SELECT 1 AS n",
+                   f"CREATE TABLE {name}.empty (n INT)")
     appliance.catch_up()
     source.sql("DROP DATABASE d", "DROP DATABASE e", "CREATE DATABASE d", "CREATE TABLE d.t SELECT 2 AS n")
     appliance.catch_up()
