@@ -1,8 +1,13 @@
-/* Any text scans to names that are UTF-8 and lie in order within it. The first byte chooses the session. */
-#include "appliance/sources/mysql/ddl_scanner.h"
+/* Any text scans to names that are UTF-8 and lie in order within it, and can be filtered and routed.
+ * The first byte chooses the session. */
+#include "appliance/rules/ddl_events.h"
+#include "appliance/rules/ddl_plan.h"
+#include "appliance/sources/mysql/query_event.h"
+#include "tests/unit/rules.h"
+
+static const uint32_t collations[] = {45, 8, 28, 13, 1, 12, 248, COLLATION_BINARY};
 
 static ScanContext context_of(uint8_t choice) {
-    static const uint32_t collations[] = {45, 8, 28, 13, 1, 12, 248, COLLATION_BINARY};
     static const uint64_t sql_modes[] = {0, 1 << 2, 1 << 20, 1 << 2 | 1 << 10};
     bool is_mariadb = (choice & 32) != 0;
     return (ScanContext){
@@ -26,6 +31,21 @@ static void check_names(const GArray *names, size_t text_size) {
     }
 }
 
+static void check_plan(const QueryEvent *query, const ScannedStatement *statement, bool is_mariadb) {
+    static Coverage *coverage;
+    if (coverage == NULL) {
+        g_autoptr(Pb__Config) config = config_of("*.*;!*.x*", "db.a*>é.{table}2;db.*>other.");
+        coverage = coverage_new(config, NULL);
+    }
+    Pb__Ddl session = PB__DDL__INIT;
+    session.from_mariadb = is_mariadb;
+    g_auto(Buffer) packed = {0};
+    query_event_pack_ddl(query, statement, session, &packed);
+    DdlContext context = {.coverage = coverage, .position = {1, 1}, .keeps_tables = true};
+    g_autoptr(DdlPlan) plan = ddl_plan_new(&context, pb__ddl__unpack(NULL, packed.size, packed.data));
+    g_assert_true(plan == NULL || (ddl_events(plan->routed) & EVENT_BIT(EVENT_ANY_DDL)) != 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Slice text = slice_of(data, size);
     uint8_t choice = 0;
@@ -39,5 +59,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     g_assert_true(statement.kind < STATEMENT_CREATE_DATABASE || statement.names->len > 0);
     check_names(statement.names, text.size);
+    QueryEvent query = {
+        .text = text, .sql_mode = context.sql_mode, .client_collation = collations[choice & 7]};
+    g_strlcpy(query.database, context.database, sizeof query.database);
+    check_plan(&query, &statement, context.is_mariadb);
     return 0;
 }

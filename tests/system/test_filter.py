@@ -68,7 +68,9 @@ def test_drop_database_spares_what_is_not_the_changefeeds(source, target, new_ap
 @pytest.mark.flavors("mariadb")
 @pytest.mark.parametrize("mode", ["all", "incremental"])
 def test_two_tables_for_one_target_stop_it(mode, source, target, new_appliance):
-    appliance = new_appliance(source, target, mode=mode, config=config(routes=[("d.*", "", "one")]))
+    appliance = new_appliance(source, target, mode=mode, config=config(["e.*"]))
+    appliance.catch_up()
+    appliance.config = config(routes=[("d.*", "", "one")])
     source.sql("CREATE DATABASE d", "CREATE TABLE d.a (n INT)", "CREATE TABLE IF NOT EXISTS d.b (n INT)")
     assert "both `d`.`a` and `d`.`b` would go to `d`.`one`" in appliance.expect_failure()
 
