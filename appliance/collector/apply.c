@@ -158,10 +158,16 @@ static WriteJob *write_new(void) {
     return write;
 }
 
+/* Its quota, or its share of the appliance's memory if that is less. */
+static uint64_t memory_allowed(const Feed *feed) {
+    uint64_t granted = ledger_get(&feed->cells->granted);
+    return granted == 0 ? feed->definition->memory_quota : granted;
+}
+
 static uint64_t window_bytes(const Dispatcher *dispatcher) {
     if (dispatcher->lock_failures > 0)
         return RETRY_WINDOW_BYTES;
-    return MIN(WINDOW_BYTES_MAX, dispatcher->feed->definition->memory_quota / WINDOW_QUOTA_SHARE);
+    return MIN(WINDOW_BYTES_MAX, memory_allowed(dispatcher->feed) / WINDOW_QUOTA_SHARE);
 }
 
 /* Whether every row of its open transaction has been written. */
@@ -289,8 +295,8 @@ static GQueue *next_queue(Feed *feed) {
 
 /* Changefeeds that must share the appliance's memory also make do with fewer workers. */
 static unsigned workers_allowed(const Feed *feed) {
-    uint64_t granted = ledger_get(&feed->cells->granted);
-    if (granted == 0 || granted >= feed->definition->memory_quota)
+    uint64_t granted = memory_allowed(feed);
+    if (granted >= feed->definition->memory_quota)
         return feed->sink->worker_count;
     return (unsigned)MIN(MAX(granted / WORKER_BYTES, 2), feed->sink->worker_count);
 }
