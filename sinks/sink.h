@@ -45,7 +45,8 @@ typedef struct {
 typedef struct {
     SinkTable *table;
     Progress to;
-    bool clears; /* Delete the table's rows first, if it exists. */
+    bool clears;     /* Delete the table's rows first, if it exists. */
+    bool keeps_copy; /* The copy state and the cursor are as they were. */
     /* Set by the sink: it spent a version on the way. `to.version` is one more, and the one before that
      * stands even if the write fails. */
     bool took_version;

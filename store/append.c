@@ -68,7 +68,7 @@ static void resolve(Stream *stream, const Pb__Mark *resolved) {
         stream_put_mark(stream);
 }
 
-bool stream_append(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error) {
+bool stream_stage(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error) {
     if (chunks.size > 0)
         leave_shared_extent(stream);
     Chunk chunk;
@@ -78,7 +78,15 @@ bool stream_append(Stream *stream, Slice chunks, const Pb__Mark *resolved, GErro
         return store_fail(stream->store, "it was sent a damaged chunk", error);
     if (resolved != NULL)
         resolve(stream, resolved);
-    return event_store_commit(stream->store, error);
+    return true;
+}
+
+bool stream_append(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error) {
+    return stream_stage(stream, chunks, resolved, error) && event_store_commit(stream->store, error);
+}
+
+bool stream_has_unresolved(const Stream *stream) {
+    return stream->unresolved->len > 0;
 }
 
 void stream_list_spans(const Stream *stream, uint64_t after_ts, SpanList *out) {

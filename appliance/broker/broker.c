@@ -75,13 +75,13 @@ static void on_request(Broker *broker, Feed *feed, const Pb__Request *request) {
 }
 
 static void start_scan(Broker *broker, Feed *feed, Dispatcher *dispatcher) {
+    dispatcher_move_cursors(dispatcher);
     g_auto(SpanList) after = {0};
     GHashTableIter spans;
     void *value = NULL;
     g_hash_table_iter_init(&spans, dispatcher->spans);
     while (g_hash_table_iter_next(&spans, NULL, &value)) {
-        SpanCursor *span = value;
-        span->after = position_max(span->after, dispatcher->reached);
+        const SpanCursor *span = value;
         if (position_before(span->after, position_end_of(span->newest_ts)))
             span_list_add(&after, span->name, span->after);
     }
@@ -177,7 +177,29 @@ static void ask_to_subscribe(Broker *broker, uint32_t index) {
     process_send(broker->process, ROLE_COLLECTOR, CONTROL(index, ADVANCE, advance, &advance));
 }
 
-static void on_advance(Broker *broker, Feed *feed, const Pb__Control *control) {
+static bool is_within_rate(Broker *broker) {
+    Process *process = broker->process;
+    return rate_allows(&broker->rate, process_settings(process)->scan_rate, process_now_ms(process));
+}
+
+static bool may_send(Broker *broker) {
+    return process_backlog_bytes(broker->process, ROLE_COLLECTOR) == 0 && is_within_rate(broker);
+}
+
+/* For dispatchers that lack nothing else, the chunks that came with an Advance are as good as a scan. */
+static void forward_carried(Broker *broker, Feed *feed, const Pb__Advance *advance, Slice chunks) {
+    for (size_t i = 0; i < advance->n_spans && may_send(broker); i++) {
+        Dispatcher *dispatcher = g_hash_table_lookup(feed->by_span, advance->spans[i]->span);
+        if (dispatcher == NULL || !dispatcher_may_scan(feed, dispatcher) ||
+            position_before(dispatcher->reached, position_end_of(advance->carried_after_ts)))
+            continue;
+        dispatcher_move_cursors(dispatcher);
+        forward_chunks(broker, feed, dispatcher, position_end_of(advance->resolved->ts), chunks);
+        dispatcher_refile(feed, dispatcher);
+    }
+}
+
+static void on_advance(Broker *broker, Feed *feed, const Pb__Control *control, Slice chunks) {
     if (control->advance->epoch != feed->epoch)
         return;
     if (control->advance->resolved == NULL) {
@@ -187,6 +209,8 @@ static void on_advance(Broker *broker, Feed *feed, const Pb__Control *control) {
     }
     feed_advance(feed, control->advance);
     process_send(broker->process, ROLE_COLLECTOR, control);
+    if (chunks.size > 0)
+        forward_carried(broker, feed, control->advance, chunks);
 }
 
 static void on_message(void *role, const Pb__Control *control, Slice body) {
@@ -202,7 +226,7 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         process_send(broker->process, ROLE_STORE, control);
         break;
     case PB__CONTROL__MESSAGE_ADVANCE:
-        on_advance(broker, feed, control);
+        on_advance(broker, feed, control, body);
         break;
     case PB__CONTROL__MESSAGE_REQUEST:
         on_request(broker, feed, control->request);
@@ -239,14 +263,8 @@ static void on_link(void *role, Role peer) {
         ask_all_to_subscribe(broker);
 }
 
-static bool is_within_rate(Broker *broker) {
-    Process *process = broker->process;
-    return rate_allows(&broker->rate, process_settings(process)->scan_rate, process_now_ms(process));
-}
-
 static bool may_scan(Broker *broker) {
-    return g_hash_table_size(broker->scans) < SCANS_MAX &&
-           process_backlog_bytes(broker->process, ROLE_COLLECTOR) == 0 && is_within_rate(broker);
+    return g_hash_table_size(broker->scans) < SCANS_MAX && may_send(broker);
 }
 
 static void on_turn(void *role) {

@@ -103,6 +103,16 @@ void dispatcher_set_reached(Dispatcher *dispatcher, Position reached) {
     dispatcher->reached = position_max(dispatcher->reached, reached);
 }
 
+void dispatcher_move_cursors(Dispatcher *dispatcher) {
+    GHashTableIter spans;
+    void *value = NULL;
+    g_hash_table_iter_init(&spans, dispatcher->spans);
+    while (g_hash_table_iter_next(&spans, NULL, &value)) {
+        SpanCursor *span = value;
+        span->after = position_max(span->after, dispatcher->reached);
+    }
+}
+
 void feed_advance(Feed *feed, const Pb__Advance *advance) {
     for (size_t i = 0; i < advance->n_spans; i++) {
         Dispatcher *dispatcher = g_hash_table_lookup(feed->by_span, advance->spans[i]->span);
@@ -158,6 +168,10 @@ void dispatcher_refile(Feed *feed, Dispatcher *dispatcher) {
         g_queue_push_tail_link(queue, &dispatcher->link);
 }
 
+bool dispatcher_may_scan(const Feed *feed, const Dispatcher *dispatcher) {
+    return dispatcher->queue != NULL && scan_gate(dispatcher_quotas(feed, dispatcher)) == GATE_OPEN;
+}
+
 /* Within a queue the changefeed's gate is the same for all, so only the first is asked. The two queues of
  * rows take turns, or tables that keep running empty would starve those that never do. */
 Dispatcher *feed_next_to_scan(Feed *feed) {
@@ -165,7 +179,7 @@ Dispatcher *feed_next_to_scan(Feed *feed) {
     GQueue *queues[] = {&feed->privileged, &feed->with_empty_path, &feed->with_rows, &feed->with_empty_path};
     for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
         Dispatcher *first = i == 1 && !feed->empty_goes_first ? NULL : g_queue_peek_head(queues[i]);
-        if (first != NULL && scan_gate(dispatcher_quotas(feed, first)) == GATE_OPEN)
+        if (first != NULL && dispatcher_may_scan(feed, first))
             return first;
     }
     return NULL;

@@ -52,8 +52,12 @@ void feed_advance(Feed *feed, const Pb__Advance *advance);
 void dispatcher_set_charged(Feed *feed, Dispatcher *dispatcher, uint64_t bytes);
 /* Never goes back. */
 void dispatcher_set_reached(Dispatcher *dispatcher, Position reached);
+/* Brings each span up to what the dispatcher has reached. */
+void dispatcher_move_cursors(Dispatcher *dispatcher);
 ScanQuotas dispatcher_quotas(const Feed *feed, const Dispatcher *dispatcher);
 /* Call after any change: puts the dispatcher in the queue and the set that it now belongs in. */
 void dispatcher_refile(Feed *feed, Dispatcher *dispatcher);
+/* Whether it is behind, has no scan under way, and its gates let it through. */
+bool dispatcher_may_scan(const Feed *feed, const Dispatcher *dispatcher);
 /* The next dispatcher that its gates let through, or NULL. */
 Dispatcher *feed_next_to_scan(Feed *feed);

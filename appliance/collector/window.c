@@ -37,7 +37,7 @@ ProgressMove *moves_add(GArray *moves, Span *span) {
 
 static ProgressMove *move_of(Window *window, Span *span) {
     if (span->move == 0) {
-        moves_add(window->moves, span);
+        moves_add(window->moves, span)->keeps_copy = span->progress.copy == COPY_DONE;
         span->move = window->moves->len;
     }
     return &g_array_index(window->moves, ProgressMove, span->move - 1);

@@ -10,7 +10,13 @@ enum {
     NS_PER_US = 1000,
 };
 
-static void announce_to(Store *store, Subscription *subscription, SpanList *changed) {
+/* Chunks that are all that a stream has after `after_ts`. */
+typedef struct {
+    Slice chunks;
+    uint64_t after_ts;
+} Carried;
+
+static void announce_to(Store *store, Subscription *subscription, SpanList *changed, Carried carried) {
     const Pull *pull = subscription->pull;
     Pb__Mark resolved = *subscription->request->checkpoint;
     g_auto(SpanList) listed = {0};
@@ -31,20 +37,32 @@ static void announce_to(Store *store, Subscription *subscription, SpanList *chan
     advance.resolved = &resolved;
     advance.spans = span_list_field(spans, &advance.n_spans);
     advance.problem = pull->problem;
-    process_send(store->process, ROLE_BROKER, CONTROL(subscription->index, ADVANCE, advance, &advance));
+    advance.carried_after_ts = carried.after_ts;
+    process_send_with_body(store->process, ROLE_BROKER,
+                           CONTROL(subscription->index, ADVANCE, advance, &advance),
+                           subscription->is_on_trial ? (Slice){0} : carried.chunks);
 }
 
-static void announce(Store *store, Pull *pull) {
+static void announce(Store *store, Pull *pull, Carried carried) {
     g_auto(SpanList) changed = {0};
     stream_list_changed_spans(pull->stream, &changed);
     for (guint i = 0; i < pull->subscribers->len; i++) {
         if (pull_subscriber(pull, i)->is_heard)
-            announce_to(store, pull_subscriber(pull, i), &changed);
+            announce_to(store, pull_subscriber(pull, i), &changed, carried);
     }
     int64_t spacing_us = (int64_t)(pull->subscribers->len - 1) * SPACING_US;
     pull->has_news = false;
     pull->quiet_until_us = spacing_us == 0 ? 0 : g_get_monotonic_time() + spacing_us;
     pull->repeat_due_ms = process_now_ms(store->process) + REPEAT_INTERVAL_MS;
+}
+
+static bool may_speak(const Pull *pull) {
+    return pull->quiet_until_us == 0 || g_get_monotonic_time() >= pull->quiet_until_us;
+}
+
+void announce_with_chunks(Store *store, Pull *pull, Slice chunks, uint64_t after_ts) {
+    if (may_speak(pull))
+        announce(store, pull, (Carried){chunks, after_ts});
 }
 
 /* Setting it, or clearing it with 0, also ends its last ringing. */
@@ -62,8 +80,8 @@ void announce_due(Store *store) {
         Pull *pull = store_pull(store, i);
         if (!pull->has_news && process_now_ms(store->process) < pull->repeat_due_ms)
             continue;
-        if (pull->quiet_until_us == 0 || g_get_monotonic_time() >= pull->quiet_until_us)
-            announce(store, pull);
+        if (may_speak(pull))
+            announce(store, pull, (Carried){0});
         else if (wake_us == 0 || pull->quiet_until_us < wake_us)
             wake_us = pull->quiet_until_us;
     }

@@ -175,7 +175,6 @@ void pull_on_mark(Store *store, Pull *pull) {
     if (!pull->is_connected)
         end_trials(pull);
     pull->is_connected = true;
-    pull->has_news = true;
     g_clear_pointer(&pull->problem, message_free);
     if (pull->is_left_behind && pull->is_waiting)
         return; /* It would only hold up the others again. */

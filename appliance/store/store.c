@@ -11,6 +11,7 @@
 enum {
     COLLECT_INTERVAL_MS = 2000,
     REPLY_KEEP_BYTES = 8 << 20,
+    CARRIED_BYTES_MAX = 8 << 10,
 };
 
 void store_give_up(Store *store, const GError *error) {
@@ -25,6 +26,20 @@ static void observe_since(LedgerHistogram *histogram, int64_t start_us) {
     ledger_observe(histogram, (uint64_t)(g_get_monotonic_time() - start_us));
 }
 
+/* A few rows go on to the broker before they are written, which spares them the write's time and a scan. If
+ * the store dies in between they are pulled again, like any torn tail. */
+static bool append_rows(Store *store, Pull *pull, Slice chunks, const Pb__Mark *resolved, GError **error) {
+    uint64_t after_ts = stream_resolved(pull->stream)->ts;
+    bool can_carry = pull->is_connected && resolved != NULL && chunks.size > 0 &&
+                     chunks.size <= CARRIED_BYTES_MAX && !stream_has_unresolved(pull->stream);
+    if (!stream_stage(pull->stream, chunks, resolved, error))
+        return false;
+    pull->has_news |= resolved != NULL;
+    if (can_carry)
+        announce_with_chunks(store, pull, chunks, after_ts);
+    return event_store_commit(store->events, error);
+}
+
 static void on_append(Store *store, const Pb__Append *append, Slice chunks) {
     Pull *pull = pulls_find(store, append->pull);
     if (pull == NULL)
@@ -35,7 +50,7 @@ static void on_append(Store *store, const Pb__Append *append, Slice chunks) {
     }
     g_autoptr(GError) error = NULL;
     int64_t start_us = g_get_monotonic_time();
-    if (!stream_append(pull->stream, chunks, append->resolved, &error))
+    if (!append_rows(store, pull, chunks, append->resolved, &error))
         store_give_up(store, error);
     if (chunks.size > 0) {
         observe_since(&process_ledger(store->process)->store_write_time, start_us);

@@ -18,19 +18,24 @@ static void add_number(Buffer *sql, const char *before, uint64_t value) {
     buffer_add_uint(sql, value);
 }
 
+static void add_copy_state(Buffer *sql, const Progress *to) {
+    gsize cursor_size = 0;
+    const void *cursor = to->cursor == NULL ? NULL : g_bytes_get_data(to->cursor, &cursor_size);
+    add_number(sql, ",copy_state=", to->copy);
+    buffer_add_text(sql, ",copy_cursor=");
+    sql_add_string(sql, slice_of(cursor, cursor_size));
+}
+
 static void add_move(Buffer *sql, const Session *session, const ProgressMove *move) {
     const Progress *to = &move->to;
     bool is_first = to->version == 1;
-    gsize cursor_size = 0;
-    const void *cursor = to->cursor == NULL ? NULL : g_bytes_get_data(to->cursor, &cursor_size);
     buffer_add_text(sql,
                     is_first ? "INSERT IGNORE INTO ringfeed_meta.progress" : "UPDATE ringfeed_meta.progress");
     add_number(sql, " SET version=", to->version);
     add_number(sql, ",ts=", to->position.ts);
     add_number(sql, ",ordinal=", to->position.ordinal);
-    add_number(sql, ",copy_state=", to->copy);
-    buffer_add_text(sql, ",copy_cursor=");
-    sql_add_string(sql, slice_of(cursor, cursor_size));
+    if (is_first || !move->keeps_copy)
+        add_copy_state(sql, to);
     buffer_add_text(sql, is_first ? "," : " WHERE ");
     add_row_condition(sql, session, move, is_first ? "," : " AND ");
     if (!is_first)
