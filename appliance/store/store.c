@@ -26,18 +26,28 @@ static void observe_since(LedgerHistogram *histogram, int64_t start_us) {
     ledger_observe(histogram, (uint64_t)(g_get_monotonic_time() - start_us));
 }
 
-/* A few rows go on to the broker before they are written, which spares them the write's time and a scan. If
- * the store dies in between they are pulled again, like any torn tail. */
+static void commit(Store *store) {
+    g_autoptr(GError) error = NULL;
+    store->defers_commit = false;
+    if (!event_store_commit(store->events, &error))
+        store_give_up(store, error);
+}
+
+/* A few rows go on to the broker as they come, and are written with the next tick or before a scan. That
+ * spares them both a write and a scan. If the store dies in between they are pulled again, like any torn
+ * tail. */
 static bool append_rows(Store *store, Pull *pull, Slice chunks, const Pb__Mark *resolved, GError **error) {
     uint64_t after_ts = stream_resolved(pull->stream)->ts;
     bool can_carry = pull->is_connected && resolved != NULL && chunks.size > 0 &&
                      chunks.size <= CARRIED_BYTES_MAX && !stream_has_unresolved(pull->stream);
+    pull->has_news |= resolved != NULL;
+    store->defers_commit = can_carry;
+    if (!can_carry)
+        return stream_append(pull->stream, chunks, resolved, error);
     if (!stream_stage(pull->stream, chunks, resolved, error))
         return false;
-    pull->has_news |= resolved != NULL;
-    if (can_carry)
-        announce_with_chunks(store, pull, chunks, after_ts);
-    return event_store_commit(store->events, error);
+    announce_with_chunks(store, pull, chunks, after_ts);
+    return true;
 }
 
 static void on_append(Store *store, const Pb__Append *append, Slice chunks) {
@@ -93,6 +103,8 @@ static void on_scan(Store *store, const Subscription *subscription, const Pb__Sc
 static void on_message(void *role, const Pb__Control *control, Slice body) {
     Store *store = role;
     Subscription *subscription = &store->subscriptions[control->feed];
+    if (control->message_case != PB__CONTROL__MESSAGE_APPEND)
+        commit(store);
     switch (control->message_case) {
     case PB__CONTROL__MESSAGE_APPEND:
         on_append(store, control->append, body);
@@ -129,9 +141,8 @@ static void on_link(void *role, Role peer) {
 static void on_turn(void *role) {
     Store *store = role;
     announce_due(store);
-    g_autoptr(GError) error = NULL;
-    if (!event_store_commit(store->events, &error))
-        store_give_up(store, error);
+    if (!store->defers_commit)
+        commit(store);
 }
 
 static void report_changefeed(const Store *store, const Subscription *subscription) {
@@ -167,6 +178,7 @@ static void collect_garbage(Store *store) {
 
 static void on_tick(void *role) {
     Store *store = role;
+    commit(store);
     pulls_find_catching_up(store);
     disk_cap_on_tick(store);
     report(store);
@@ -199,5 +211,6 @@ void store_main(Process *process) {
     RoleHandlers handlers = {
         .on_message = on_message, .on_link = on_link, .on_tick = on_tick, .on_turn = on_turn};
     process_run(process, &handlers, &store);
+    commit(&store);
     /* Not closed: every write is in the log already, and closing would wait for compactions. */
 }
