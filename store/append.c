@@ -68,7 +68,7 @@ static void resolve(Stream *stream, const Pb__Mark *resolved) {
         stream_put_mark(stream);
 }
 
-bool stream_stage(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error) {
+bool stream_append(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error) {
     if (chunks.size > 0)
         leave_shared_extent(stream);
     Chunk chunk;
@@ -78,11 +78,7 @@ bool stream_stage(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError
         return store_fail(stream->store, "it was sent a damaged chunk", error);
     if (resolved != NULL)
         resolve(stream, resolved);
-    return true;
-}
-
-bool stream_append(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error) {
-    return stream_stage(stream, chunks, resolved, error) && event_store_commit(stream->store, error);
+    return event_store_commit(stream->store, error);
 }
 
 bool stream_has_unresolved(const Stream *stream) {

@@ -73,8 +73,6 @@ uint64_t stream_backlog_bytes(const Stream *stream);
 bool stream_rewind(Stream *stream, GError **error);
 /* Stores the chunks and, unless it is NULL, the mark that covers them and all before, in one write. */
 bool stream_append(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error);
-/* The same without the write. Call event_store_commit before the next scan. */
-bool stream_stage(Stream *stream, Slice chunks, const Pb__Mark *resolved, GError **error);
 /* Whether it has chunks that no mark covers yet. */
 bool stream_has_unresolved(const Stream *stream);
 

@@ -57,8 +57,7 @@ typedef struct {
     uint64_t last_pull_id;
     Disk disk;
     int timer_fd;
-    int64_t timer_us;   /* 0 while it is not set. */
-    bool defers_commit; /* What is staged can wait for the next tick. */
+    int64_t timer_us; /* 0 while it is not set. */
     Buffer reply;
     int64_t collect_due_ms;
 } Store;

@@ -28,25 +28,27 @@ static void observe_since(LedgerHistogram *histogram, int64_t start_us) {
 
 static void commit(Store *store) {
     g_autoptr(GError) error = NULL;
-    store->defers_commit = false;
     if (!event_store_commit(store->events, &error))
         store_give_up(store, error);
 }
 
-/* A few rows go on to the broker as they come, and are written with the next tick or before a scan. That
- * spares them both a write and a scan. If the store dies in between they are pulled again, like any torn
- * tail. */
+/* A few rows go to the broker with their announcement, which spares them a scan. Not while it is behind with
+ * reading: they would pile up in memory here. */
+static bool can_carry(const Store *store, const Pull *pull, Slice chunks) {
+    return chunks.size > 0 && chunks.size <= CARRIED_BYTES_MAX && pull->is_connected &&
+           !stream_has_unresolved(pull->stream) && process_backlog_bytes(store->process, ROLE_BROKER) == 0;
+}
+
+/* The write comes first. Once one table has applied a row, the others must be able to get as far without the
+ * source, or the changefeed could not move to another server. */
 static bool append_rows(Store *store, Pull *pull, Slice chunks, const Pb__Mark *resolved, GError **error) {
     uint64_t after_ts = stream_resolved(pull->stream)->ts;
-    bool can_carry = pull->is_connected && resolved != NULL && chunks.size > 0 &&
-                     chunks.size <= CARRIED_BYTES_MAX && !stream_has_unresolved(pull->stream);
-    pull->has_news |= resolved != NULL;
-    store->defers_commit = can_carry;
-    if (!can_carry)
-        return stream_append(pull->stream, chunks, resolved, error);
-    if (!stream_stage(pull->stream, chunks, resolved, error))
+    bool carries = resolved != NULL && can_carry(store, pull, chunks);
+    if (!stream_append(pull->stream, chunks, resolved, error))
         return false;
-    announce_with_chunks(store, pull, chunks, after_ts);
+    pull->has_news |= resolved != NULL;
+    if (carries)
+        announce_with_chunks(store, pull, chunks, after_ts);
     return true;
 }
 
@@ -103,8 +105,6 @@ static void on_scan(Store *store, const Subscription *subscription, const Pb__Sc
 static void on_message(void *role, const Pb__Control *control, Slice body) {
     Store *store = role;
     Subscription *subscription = &store->subscriptions[control->feed];
-    if (control->message_case != PB__CONTROL__MESSAGE_APPEND)
-        commit(store);
     switch (control->message_case) {
     case PB__CONTROL__MESSAGE_APPEND:
         on_append(store, control->append, body);
@@ -140,9 +140,8 @@ static void on_link(void *role, Role peer) {
 
 static void on_turn(void *role) {
     Store *store = role;
+    commit(store);
     announce_due(store);
-    if (!store->defers_commit)
-        commit(store);
 }
 
 static void report_changefeed(const Store *store, const Subscription *subscription) {
@@ -178,7 +177,6 @@ static void collect_garbage(Store *store) {
 
 static void on_tick(void *role) {
     Store *store = role;
-    commit(store);
     pulls_find_catching_up(store);
     disk_cap_on_tick(store);
     report(store);
@@ -211,6 +209,5 @@ void store_main(Process *process) {
     RoleHandlers handlers = {
         .on_message = on_message, .on_link = on_link, .on_tick = on_tick, .on_turn = on_turn};
     process_run(process, &handlers, &store);
-    commit(&store);
     /* Not closed: every write is in the log already, and closing would wait for compactions. */
 }

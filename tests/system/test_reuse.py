@@ -389,6 +389,25 @@ def test_streams_join_under_load_and_kills(source, target, service):
     assert_equal(source, target)
 
 
+@one_flavor
+def test_the_store_has_all_that_a_sink_has_seen_when_it_is_killed(source, target, service):
+    """Without that, a table that lags could not join the others before a move to another server."""
+    for server in source, target:
+        create_table(server, "slow")
+        create_table(server)
+    service.create("feed", add_reader(source, "reader"), target)
+    source.sql("INSERT INTO slow.t (body) VALUES ('opens')", "INSERT INTO d.t (body) VALUES ('the flows')")
+    service.catch_up("feed", source)
+    with target.connect() as locker, target.connect() as watcher:
+        locker.query("LOCK TABLES slow.t READ")
+        source.sql("SET sql_log_bin = 0", "ALTER USER 'reader'@'127.0.0.1' ACCOUNT LOCK")
+        source.sql("INSERT INTO slow.t (body) VALUES ('earlier')", "INSERT INTO d.t (body) VALUES ('later')")
+        wait_for("the later row", lambda: watcher.cursor().execute("SELECT 1 FROM d.t") == 2)
+        service.kill()
+    service.start()
+    service.wait_until("the earlier row", lambda: target.count("slow.t") == 2, seconds=10)
+
+
 def peak_memory(service):
     """Each role's own high-water mark, which counts shared pages once for every role."""
     pids = [service.process.pid, *service.pids().values()]
