@@ -31,12 +31,21 @@ static void add_bytes(Buffer *out, const ValueFormat *format, Slice bytes) {
         add_text(out, format->converts ? format->charset : NULL, bytes);
 }
 
+/* The largest value of a FLOAT(M,D) may round up to a float that is out of its range, as 99999999.99 does.
+ * The server takes that only with a warning, so it is given the value that it made the float from. */
+static double within_range(const CatalogColumn *column, double value) {
+    if (column->type != PB__COLUMN__TYPE__FLOAT || strchr(column->declaration, '(') == NULL)
+        return value;
+    double largest = pow(10, (double)(column->length - column->scale)) - 1 / pow(10, column->scale);
+    return fabs(value) > largest && fabs(value) == (float)largest ? copysign(largest, value) : value;
+}
+
 static void add_double(Buffer *out, const CatalogColumn *column, double value) {
     /* MariaDB reads -0e0 as plain zero, but a FLOAT keeps the sign of what underflows it. */
     if (value == 0 && signbit(value) && column->type == PB__COLUMN__TYPE__FLOAT)
         buffer_add_text(out, "-1e-60");
     else
-        sql_add_double(out, value);
+        sql_add_double(out, within_range(column, value));
 }
 
 static bool add_json(Buffer *out, const CatalogColumn *column, const Cell *cell, GError **error) {

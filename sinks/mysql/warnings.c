@@ -24,11 +24,16 @@ static bool is_bent_value(uint64_t code) {
     return false;
 }
 
-/* The words depend on the server's language, but the name is always in quotes. */
+/* The words depend on the server's language, but the name is always in quotes, and comes last. A value is in
+ * quotes too, after a colon, and a table's name has a dot after it. */
 static bool names_column(const char *message, const CatalogColumn *column) {
     g_autofree char *quoted = g_strdup_printf("'%s'", column->name);
     g_autofree char *qualified = g_strdup_printf(".`%s`", column->name);
-    return strstr(message, quoted) != NULL || strstr(message, qualified) != NULL;
+    const char *found = g_strrstr(message, qualified);
+    if (found != NULL && found[strlen(qualified)] != '.')
+        return true;
+    found = g_strrstr(message, quoted);
+    return found != NULL && (found - message < 2 || found[-2] != ':');
 }
 
 /* An ENUM's error member and a geometry of no bytes can only be written with a warning. A generated column's

@@ -98,6 +98,30 @@ def test_lanes_that_committed_are_not_applied_again(ending, source, target, fill
     assert committed_lanes(target) == 0
 
 
+@pytest.mark.flavors("mariadb")
+def test_a_start_waits_for_a_lane_that_is_still_open(source, target, filled):
+    """As one is whose host has died, until the target notices."""
+    target.sql("INSERT INTO ringfeed_meta.lane VALUES ('test', '`d`.`t`', 0, 1, '')")
+    source.sql("UPDATE d.t SET v = 1")
+    with locked(target, "UPDATE ringfeed_meta.lane SET version = 2"):
+        filled.start()
+        filled.wait_until("the wait for the lane to time out", lambda: "Lock wait timeout" in filled.last_log)
+    filled.catch_up()
+    assert_equal(source, target)
+
+
+@pytest.mark.flavors("mariadb")
+def test_lanes_that_committed_outlive_no_ddl(source, target, filled):
+    source.sql(f"UPDATE d.t SET id = id + {ROWS}", "USE d", "RENAME TABLE t TO old", TABLE, FILL)
+    with locked(target, "SELECT * FROM d.t WHERE id = 1 FOR UPDATE"):
+        filled.start()
+        wait_for("the other lanes to commit", lambda: committed_lanes(target) > 0)
+        filled.kill()
+    filled.catch_up()
+    assert_equal(source, target)
+    assert committed_lanes(target) == 0
+
+
 def test_a_conflict_in_one_lane_names_its_row_and_can_be_mended(source, target, filled):
     row = target.sql("SELECT * FROM d.t WHERE id = 77")[0]
     target.sql("DELETE FROM d.t WHERE id = 77")
