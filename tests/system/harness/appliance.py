@@ -41,7 +41,10 @@ class Appliance(Supervised):
         return self
 
     def catch_up(self, seconds=120):
-        """Returns once the sink has all that the source has now. A stopped appliance runs only for that long."""
+        """Returns once the sink has all that the source has now, any copy included.
+
+        A stopped appliance runs only for that long.
+        """
         if self.process and self.process.returncode is None:
             end = self.source.position()
             self.wait_until(f"the checkpoint to reach {end}", lambda: self._has_reached(end), seconds)
@@ -81,5 +84,6 @@ class Appliance(Supervised):
         return ["--config", path]
 
     def _has_reached(self, end):
-        checkpoint = self.checkpoint()
-        return checkpoint is not None and checkpoint >= end
+        feed = self.feed()
+        mark = feed.get("checkpoint")
+        return mark is not None and not feed["copy"] and Position(mark["file"], mark["offset"]) >= end
