@@ -4,7 +4,8 @@ info:
   version: "2"
   description: >-
     The API of `ringfeed serve`, in the shapes of TiCDC's API v2. Under `ringfeed run` only the GET routes work.
-    A ts may be above 2^53, so read it as a 64-bit integer.
+    A ts may be above 2^53, so read it as a 64-bit integer. Without a token, a changefeed that has password-file,
+    password-env, ssl-cert or ssl-key cannot be created, updated or have its DDL replaced over the port.
 servers:
   - url: http://127.0.0.1:8300
 security:
@@ -230,8 +231,13 @@ components:
       description: A refusal. reference.md lists the codes
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Done:
-      description: An empty object
-      content: {application/json: {schema: {type: object, properties: {}}}}
+      description: An empty object, unless there are warnings
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              warnings: {$ref: "#/components/schemas/Texts"}
     Info:
       description: The changefeed, with its passwords masked
       content: {application/json: {schema: {$ref: "#/components/schemas/Info"}}}

@@ -7,6 +7,7 @@
 #include "proto/binlog_ts.h"
 #include "sinks/checkpoint_file.h"
 #include "sinks/mysql/meta_erase.h"
+#include "sinks/mysql/meta_settle.h"
 
 #include <inttypes.h>
 
@@ -72,6 +73,22 @@ bool servers_read_checkpoint(const Pb__Changefeed *definition, const char *data_
     if (target == NULL || !stored_feed_read(target, definition->id, &feed, error))
         return false;
     *checkpoint = g_steal_pointer(&feed.checkpoint);
+    return true;
+}
+
+bool servers_await_writes(const Pb__Changefeed *definition, const char *data_dir, int64_t deadline_us,
+                          GError **error) {
+    g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, error);
+    if (endpoints == NULL || endpoints->target == NULL)
+        return endpoints != NULL;
+    g_autoptr(Db) target = db_connect(endpoints->target, error);
+    if (target == NULL)
+        return false;
+    while (!meta_settle(target, definition->id, error)) {
+        if (!error_is(*error, RF_ERROR_LOCKED) || g_get_monotonic_time() >= deadline_us)
+            return false;
+        g_clear_error(error);
+    }
     return true;
 }
 

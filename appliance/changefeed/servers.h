@@ -15,6 +15,10 @@ bool servers_count_tables(const Pb__Changefeed *definition, const char *data_dir
 /* Leaves *checkpoint NULL if the sink has none under this id. */
 bool servers_read_checkpoint(const Pb__Changefeed *definition, const char *data_dir, Pb__Mark **checkpoint,
                              GError **error);
+/* Waits until the target has finished what it was sent by a collector, or over a connection, that is gone.
+ * Fails with RF_ERROR_LOCKED if that is still under way at `deadline_us` of the monotonic clock. */
+bool servers_await_writes(const Pb__Changefeed *definition, const char *data_dir, int64_t deadline_us,
+                          GError **error);
 /* Makes the sink forget this id. Nothing may be writing for it. */
 bool servers_forget_checkpoint(const Pb__Changefeed *definition, const char *data_dir, GError **error);
 /* Whether `ringfeed cutover` has made this target take over. False also if the target will not say. */

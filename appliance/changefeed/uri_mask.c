@@ -1,6 +1,7 @@
 #include "appliance/changefeed/uri_mask.h"
 
 #define MASK "xxxxx"
+#define TLS_SCHEME_END "+ssl://"
 
 /* As offsets: scheme://user:[password_start]password[password_end]@host:port/... */
 typedef struct {
@@ -30,11 +31,15 @@ char *uri_mask(const char *uri) {
     return g_strdup_printf("%.*s" MASK "%s", parts.password_start, uri, uri + parts.password_end);
 }
 
-/* "user:xxxxx@host:port" */
+/* "scheme://user:xxxxx@host:port", without any "+ssl". Under another scheme, or after anything but a scheme,
+ * the password could pass for a parameter and be quoted in a message. */
 static char *masked_account(const char *uri) {
     g_autofree char *masked = uri_mask(uri);
     const char *user = strstr(masked, "://") + strlen("://");
-    return g_strndup(user, strcspn(user, "/?#"));
+    g_autofree char *scheme = g_strndup(masked, (gsize)(user - masked));
+    if (g_str_has_suffix(scheme, TLS_SCHEME_END))
+        g_strlcpy(scheme + strlen(scheme) - strlen(TLS_SCHEME_END), "://", sizeof "://");
+    return g_strdup_printf("%s%.*s", scheme, (int)strcspn(user, "/?#"), user);
 }
 
 char *uri_unmask(const char *name, const char *uri, const char *earlier, GError **error) {

@@ -201,6 +201,14 @@ static bool is_flowing(const Slot *slot) {
     return slot->feed != NULL && slot->feed->phase == FEED_FLOWING && !slot->feed->is_stopping;
 }
 
+/* A run that follows a fault flows for a moment even if it is about to meet the same one. */
+static bool is_past_faults(const Slot *slot) {
+    const Feed *feed = slot->feed;
+    bool has_caught_up = feed->advance_seq != 0 && feed->applied_ts >= feed->resolved_ts;
+    return slot->stuck_since_ms == 0 || has_caught_up ||
+           process_now_ms(slot->process) - slot->started_ms >= STEADY_MS;
+}
+
 static void look_at_flow(Slot *slot) {
     Feed *feed = slot->feed;
     note_progress(slot, feed);
@@ -209,7 +217,7 @@ static void look_at_flow(Slot *slot) {
         give_up(slot, fault);
     else if (fault != NULL)
         set_state(slot, PB__STATUS__STATE__WARNING, fault);
-    else
+    else if (is_past_faults(slot))
         set_state(slot, PB__STATUS__STATE__NORMAL, "");
     if (fault == NULL && process_now_ms(slot->process) - slot->started_ms >= STEADY_MS)
         slot->stuck_since_ms = 0;

@@ -35,6 +35,7 @@ struct ApiRequest {
     Api *api;
     struct MHD_Connection *connection;
     BoundRoute bound;
+    bool is_local;
     char *id;
     Buffer upload;
     size_t upload_bytes; /* Those that were too many to keep included. */
@@ -52,6 +53,12 @@ const char *api_path_id(const ApiRequest *request) {
 const char *api_parameter(const ApiRequest *request, const char *name) {
     const char *value = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
     return value == NULL ? "" : value;
+}
+
+bool api_caller_is_trusted(const ApiRequest *request) {
+    bool has_shown_token = request->bound.route->access == API_GUARDED &&
+                           process_settings(request->api->process)->api_token[0] != '\0';
+    return request->is_local || has_shown_token;
 }
 
 json_t *api_body(const ApiRequest *request) {
@@ -168,7 +175,10 @@ static bool check_size(uint64_t bytes, GError **error) {
 static ApiRequest *begin_request(const Server *server, struct MHD_Connection *connection, const char *method,
                                  const char *path) {
     ApiRequest *request = g_new(ApiRequest, 1);
-    *request = (ApiRequest){.api = server->api, .connection = connection, .headers = g_ptr_array_new()};
+    *request = (ApiRequest){.api = server->api,
+                            .connection = connection,
+                            .is_local = server->is_local,
+                            .headers = g_ptr_array_new()};
     const char *length = header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     g_autoptr(GError) error = NULL;
     if (!admit(server, request, method, path, &error) ||

@@ -39,6 +39,8 @@ void api_run(Api *api);
 const char *api_path_id(const ApiRequest *request);
 /* A parameter of the query string, or "". */
 const char *api_parameter(const ApiRequest *request, const char *name);
+/* Whether the caller has shown the token, or may open the data folder. */
+bool api_caller_is_trusted(const ApiRequest *request);
 /* The body, which is an object; an empty one if the request had none. */
 json_t *api_body(const ApiRequest *request);
 

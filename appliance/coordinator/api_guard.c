@@ -39,6 +39,25 @@ bool api_guard_token(const char *authorization, const char *token, GError **erro
                   "\"Authorization: Bearer TOKEN\".");
 }
 
+/* Looks at all the text after the first "?", so that it does not depend on how a URI is taken apart later. */
+bool api_guard_secrets(const char *uri, GError **error) {
+    static const char *const names[] = {"password-file", "password-env", "ssl-cert", "ssl-key"};
+    g_autofree char *query = g_uri_unescape_string(uri + strcspn(uri, "?"), NULL);
+    if (query == NULL)
+        return refuse(error, API_INVALID_PARAMETER,
+                      "a URI has a stray %% among its parameters\nhint: Write it as %%25.");
+    g_auto(GStrv) words = g_strsplit_set(query, "?&=", -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_strv_contains((const char *const *)words, names[i]))
+            return refuse(error, API_FORBIDDEN,
+                          "%s uses a secret of the service's, and any local user can call this port\nhint: "
+                          "Give --data-dir in place of --server, as root or as the service's user, or start "
+                          "the service with --token-file.",
+                          names[i]);
+    }
+    return true;
+}
+
 static bool is_nested_too_deeply(Slice body) {
     int depth = 0;
     bool is_in_string = false;

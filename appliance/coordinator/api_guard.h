@@ -16,5 +16,9 @@ bool api_guard_site(const char *host, const char *origin, bool has_token, bool h
 /* `authorization` is the request's header, or NULL. `token` is empty if none is needed. */
 bool api_guard_token(const char *authorization, const char *token, GError **error);
 
+/* For a caller who is just any local user: refuses a URI that takes a secret from the service's files or
+ * environment. */
+bool api_guard_secrets(const char *uri, GError **error);
+
 /* A JSON object; an empty one for an empty body. */
 json_t *api_guard_read_body(Slice body, GError **error);

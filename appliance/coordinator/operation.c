@@ -1,9 +1,5 @@
 #include "appliance/coordinator/operation.h"
 
-enum {
-    STOP_LIMIT_MS = 30000
-};
-
 /* What the thread waits for the loop to do. */
 typedef enum {
     WISH_NONE,
@@ -61,16 +57,11 @@ bool operation_order(Operation *operation, GError **error) {
     return operation_save(operation, error);
 }
 
-bool operation_await_stop(Operation *operation, GError **error) {
+bool operation_await_stop(Operation *operation, int64_t deadline_us) {
     Task *task = (Task *)operation;
-    task->gives_up_ms = g_get_monotonic_time() / 1000 + STOP_LIMIT_MS;
+    task->gives_up_ms = deadline_us / 1000;
     ask_loop(operation, WISH_STOP);
-    return task->has_stopped ||
-           refuse(
-               error, API_UNAVAILABLE,
-               "changefeed %s starts nothing new, but after %d s a write or a DDL is still under way\nhint: "
-               "Look at the target's process list, and repeat this command.",
-               operation->id, STOP_LIMIT_MS / 1000);
+    return task->has_stopped;
 }
 
 void operation_drop(Operation *operation) {
@@ -133,6 +124,7 @@ void operations_start(Operations *operations, const char *id, ApiRequest *reques
         .records = operations->records,
         .id = g_strdup(id),
         .body = request == NULL ? NULL : api_body(request),
+        .is_trusted = request != NULL && api_caller_is_trusted(request),
         .free_place = -1,
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };

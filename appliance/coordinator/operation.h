@@ -14,6 +14,7 @@ typedef struct {
     Records *records;
     char *id;
     json_t *body;       /* Of the request. */
+    bool is_trusted;    /* Its caller is more than just any local user. */
     Pb__Record *record; /* A copy to work on; NULL if there is no such changefeed. */
     int free_place;     /* For a new changefeed; -1 if there is none. */
     /* For the answer */
@@ -39,7 +40,8 @@ void operations_on_turn(Operations *operations);
 bool operation_save(Operation *operation, GError **error);
 /* The same under a new revision, which makes the collector act on it. */
 bool operation_order(Operation *operation, GError **error);
-/* Waits until the collector has stopped writing, and renews `record`. */
-bool operation_await_stop(Operation *operation, GError **error);
+/* Waits until the collector has stopped writing, and renews `record`. False at `deadline_us` of the monotonic
+ * clock. */
+bool operation_await_stop(Operation *operation, int64_t deadline_us);
 /* Makes the coordinator and the other roles forget the changefeed. */
 void operation_drop(Operation *operation);

@@ -41,7 +41,7 @@ static bool read_definition(Operation *operation, GError **error) {
     if (!read_uri(operation->body, "source_uri", &definition->source_uri, error) ||
         !read_uri(operation->body, "sink_uri", &definition->sink_uri, error) ||
         !body_ts(operation->body, "target_ts", &definition->target_ts, error) ||
-        !read_config(operation, error))
+        !read_config(operation, error) || !order_require_right_to_secrets(operation, error))
         return false;
     if (!source_validate(definition->source_uri, "", error))
         return refuse_as(error, API_SOURCE_URI_INVALID);

@@ -8,11 +8,50 @@
 
 #include <inttypes.h>
 
+enum {
+    STOP_LIMIT_S = 30
+};
+
+static int64_t stop_deadline_us(void) {
+    return g_get_monotonic_time() + STOP_LIMIT_S * G_TIME_SPAN_SECOND;
+}
+
+static bool refuse_still_writing(const Operation *operation, GError **error) {
+    return refuse(
+        error, API_UNAVAILABLE,
+        "changefeed %s starts nothing new, but after %d s a write or a DDL is still under way\nhint: "
+        "Look at the target's process list, and repeat this command.",
+        operation->id, STOP_LIMIT_S);
+}
+
+static void warn_with_cause(const Operation *operation, const char *words, const GError *cause) {
+    g_ptr_array_add(operation->warnings,
+                    g_strdup_printf("%s: %.*s", words, (int)strcspn(cause->message, "\n"), cause->message));
+}
+
+/* The collector knows nothing of what a predecessor sent, so the target is asked too. One that is down must
+ * not prevent a pause. */
+static bool await_target(const Operation *operation, int64_t deadline_us) {
+    g_autoptr(Pb__Changefeed) complete =
+        definition_complete(operation->record->definition, operation->settings);
+    g_autoptr(GError) cause = NULL;
+    if (servers_await_writes(complete, operation->settings->data_dir, deadline_us, &cause))
+        return true;
+    if (error_is(cause, RF_ERROR_LOCKED))
+        return false;
+    warn_with_cause(operation, "the target may yet finish a write that it has been sent", cause);
+    return true;
+}
+
 /* Also for one that has failed, whose other writes may still be under way. */
 static bool halt(Operation *operation, GError **error) {
     if (operation->record->state == PB__RECORD__STATE__RUNNING)
         operation->record->state = PB__RECORD__STATE__STOPPED;
-    return operation_order(operation, error) && operation_await_stop(operation, error);
+    if (!operation_order(operation, error))
+        return false;
+    int64_t deadline_us = stop_deadline_us();
+    return (operation_await_stop(operation, deadline_us) && await_target(operation, deadline_us)) ||
+           refuse_still_writing(operation, error);
 }
 
 static bool go_on(Operation *operation, GError **error) {
@@ -112,15 +151,14 @@ bool order_remove(Operation *operation, GError **error) {
     if (!operation_order(operation, error))
         return false;
     g_autoptr(GError) cause = NULL;
-    bool has_stopped = operation_await_stop(operation, &cause);
+    bool has_stopped =
+        operation_await_stop(operation, stop_deadline_us()) || refuse_still_writing(operation, &cause);
     operation_drop(operation);
     g_message("changefeed %s is removed", operation->id);
     if (has_stopped && clean_sink(operation, complete, &cause) &&
         operation->records->remove(operation->records, operation->id, &cause))
         return true;
-    g_ptr_array_add(operation->warnings,
-                    g_strdup_printf("its checkpoint stays in the sink until this id is created again: %.*s",
-                                    (int)strcspn(cause->message, "\n"), cause->message));
+    warn_with_cause(operation, "its checkpoint stays in the sink until this id is created again", cause);
     return true;
 }
 
@@ -194,7 +232,8 @@ bool order_skip(Operation *operation, GError **error) {
 
 bool order_replace(Operation *operation, GError **error) {
     static const char *const fields[] = {"statements", "ddl_ts", NULL};
-    if (!body_has_only(operation->body, fields, error) || !require_failed_ddl(operation, error))
+    if (!body_has_only(operation->body, fields, error) || !require_failed_ddl(operation, error) ||
+        !order_require_right_to_secrets(operation, error))
         return false;
     const json_t *statements = json_object_get(operation->body, "statements");
     size_t count = json_array_size(statements);

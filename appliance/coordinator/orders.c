@@ -1,6 +1,7 @@
 #include "appliance/coordinator/orders.h"
 
 #include "appliance/changefeed/definition.h"
+#include "appliance/coordinator/api_guard.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,14 @@ bool order_require_idle(const Operation *operation, const char *verb, GError **e
                "changefeed %s is running, and only one that is stopped, failed or finished can be %s\nhint: "
                "Pause it first.",
                operation->id, verb);
+}
+
+bool order_require_right_to_secrets(const Operation *operation, GError **error) {
+    if (operation->is_trusted)
+        return true;
+    g_autoptr(Pb__Changefeed) complete =
+        definition_complete(operation->record->definition, operation->settings);
+    return api_guard_secrets(complete->source_uri, error) && api_guard_secrets(complete->sink_uri, error);
 }
 
 void record_set_start(Pb__Record *record, const Pb__Mark *start) {

@@ -18,6 +18,8 @@ bool order_replace(Operation *operation, GError **error);
 bool refuse_unknown_id(const char *id, GError **error);
 /* Fails unless the changefeed exists and is stopped, failed or finished. `verb` is for the message. */
 bool order_require_idle(const Operation *operation, const char *verb, GError **error);
+/* For an order that chooses where a changefeed's secrets go, or what is done with them. Reads no file. */
+bool order_require_right_to_secrets(const Operation *operation, GError **error);
 /* Makes `start` the position that the record reports, and the one that it begins at if its sink has no
  * checkpoint. */
 void record_set_start(Pb__Record *record, const Pb__Mark *start);

@@ -1,6 +1,7 @@
 /* A record's file is a version byte, the CRC-32 of the rest, and a packed Record. */
 #include "appliance/coordinator/records.h"
 
+#include "appliance/coordinator/disk_reserve.h"
 #include "shm/ledger.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ typedef struct {
     Records records;
     char *data_dir;
     char *folder;
+    GMutex reserve_lock;
 } RecordFiles;
 
 static char *path_of(const Records *records, const char *id) {
@@ -110,8 +112,29 @@ static bool write_file(const char *path, Slice bytes) {
     return close_after(fd, write(fd, bytes.data, bytes.size) == (ssize_t)bytes.size && fsync(fd) == 0);
 }
 
+/* Returns 0, or the errno of the step that failed. */
+static int replace_file(const RecordFiles *files, const char *path, Slice bytes) {
+    g_autofree char *unfinished = g_strconcat(path, UNFINISHED_ENDING, NULL);
+    if (make_folder(files) && write_file(unfinished, bytes) && rename(unfinished, path) == 0 &&
+        sync_folder(files->folder))
+        return 0;
+    int cause = errno;
+    unlink(unfinished);
+    return cause;
+}
+
+static int replace_file_on_any_disk(RecordFiles *files, const char *path, Slice bytes) {
+    int cause = replace_file(files, path, bytes);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->reserve_lock);
+    if (cause == ENOSPC || cause == EDQUOT) {
+        disk_reserve_release(files->data_dir);
+        cause = replace_file(files, path, bytes);
+    }
+    disk_reserve_fill(files->data_dir);
+    return cause;
+}
+
 static bool put(Records *records, const Pb__Record *record, GError **error) {
-    const RecordFiles *files = (RecordFiles *)records;
     g_auto(Buffer) packed = {0};
     message_pack(record, &packed);
     uint32_t sum = GUINT32_TO_LE(checksum(buffer_slice(&packed)));
@@ -121,13 +144,8 @@ static bool put(Records *records, const Pb__Record *record, GError **error) {
     buffer_add_slice(&bytes, buffer_slice(&packed));
 
     g_autofree char *path = path_of(records, record->definition->id);
-    g_autofree char *unfinished = g_strconcat(path, UNFINISHED_ENDING, NULL);
-    if (make_folder(files) && write_file(unfinished, buffer_slice(&bytes)) && rename(unfinished, path) == 0 &&
-        sync_folder(files->folder))
-        return true;
-    fail(error, "could not write %s: %s\n" FOLDER_HINT, path, g_strerror(errno));
-    unlink(unfinished);
-    return false;
+    int cause = replace_file_on_any_disk((RecordFiles *)records, path, buffer_slice(&bytes));
+    return cause == 0 || fail(error, "could not write %s: %s\n" FOLDER_HINT, path, g_strerror(cause));
 }
 
 static bool remove_file(Records *records, const char *id, GError **error) {
@@ -141,5 +159,6 @@ Records *records_in_folder(const char *data_dir) {
     files->records = (Records){.list = list, .get = get, .put = put, .remove = remove_file};
     files->data_dir = g_strdup(data_dir);
     files->folder = g_build_filename(data_dir, "changefeeds", NULL);
+    g_mutex_init(&files->reserve_lock);
     return &files->records;
 }

@@ -166,6 +166,37 @@ def test_a_masked_uri_keeps_the_password_for_its_own_server_only(source, target,
     assert target.sql("SHOW DATABASES LIKE 'd'")
 
 
+def test_the_secrets_of_the_service_are_not_for_any_local_user(source, target, new_service, keys, tmp_path):
+    (tmp_path / "password").write_text(PASSWORD)
+    by_file = f"mysql://{USER}@127.0.0.1:{source.port}/?password-file={tmp_path}/password"
+    by_variable = f"mysql://{USER}@127.0.0.1:{target.port}/?password-env=SECRET"
+    service = new_service(env={"SECRET": PASSWORD}).start()
+
+    def assert_forbidden(call, *arguments, **fields):
+        with pytest.raises(ApiError, match="--data-dir") as caught:
+            call(*arguments, **fields)
+        assert caught.value.status == 403
+
+    assert_forbidden(service.create, "shop", by_file, target)
+    assert_forbidden(service.create, "shop", by_file + "-missing", target)
+    assert_forbidden(service.create, "shop", source, by_variable)
+    assert_forbidden(service.create, "shop", source, target, config={"sink": {"mysql_config": {"ssl_key": "/key"}}})
+
+    source.sql("CREATE DATABASE d")
+    create = ["changefeed", "create", "--source", by_file, "--sink-uri", by_variable, "--mode", "incremental"]
+    assert ringfeed(*create, "-c", "shop", "--data-dir", service.data_dir).returncode == 0
+    source.sql("CREATE TABLE d.t (id INT)")
+    service.wait_for_state("shop", "failed")
+    assert_forbidden(service.update, "shop", sink_uri=target.uri)  # that would get the source's rows
+    assert_forbidden(service.replace, "shop", "CREATE DATABASE e")
+    service.remove("shop")
+
+    service.stop()
+    token = ["--token-file", keys / "token"]
+    service.start(*token)
+    assert ringfeed(*create, "--server", service.url, *token).returncode == 0
+
+
 def test_run_has_the_same_guards(tmp_path):
     uri = "mysql://feed@127.0.0.1:1/"  # never connected to
     done = ringfeed("run", "--source", uri, "--sink-uri", uri, "--token-file", "token", cwd=tmp_path)

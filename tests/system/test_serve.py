@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPException
@@ -139,6 +140,30 @@ def test_retries_end_after_the_stuck_duration(source, target, service):
     assert_equal(source, target)
 
 
+@mariadb_only
+def test_a_fault_that_returns_is_one_long_warning(source, target, service, shop):
+    states = set()
+
+    def has_retried(wait):
+        states.add(service.query("shop")["state"])
+        for (write,) in target.sql("SELECT id FROM information_schema.processlist "
+                                   "WHERE info LIKE 'INSERT INTO `d`%' AND time_ms > 400"):
+            target.sql(f"KILL {write}")
+        return f"starts again in {wait}" in service.log
+
+    with target.connect() as rival:
+        rival.query("BEGIN")
+        rival.query("INSERT INTO d.t VALUES (2)")
+        insert(source, 2)
+        service.wait_until("a retry", lambda: has_retried("100 ms"))
+        service.wait_for_state("shop", "warning")
+        states.clear()
+        service.wait_until("more retries", lambda: has_retried("400 ms"))
+    assert states == {"warning"}
+    service.catch_up("shop")
+    service.wait_for_state("shop", "normal")
+
+
 def test_nothing_is_written_after_a_pause_has_answered(source, target, service):
     service.create("shop", source, target)
     progress = "SELECT SUM(version), (SELECT ts FROM ringfeed_meta.checkpoint) FROM ringfeed_meta.progress"
@@ -207,6 +232,93 @@ def test_a_pause_waits_for_the_write_under_way_and_holds_up_nothing_else(source,
         gate.query("DO RELEASE_LOCK('gate')")
         assert pause.result() == {}
     assert ids(target) == [1, 2]
+
+
+@pytest.mark.parametrize("work", ["rows", "ddl"])
+def test_a_pause_waits_for_what_a_dead_collector_has_sent(work, source, target, service, shop):
+    target.sql("CREATE FUNCTION d.gate() RETURNS INT NO SQL "
+               "BEGIN WHILE IS_USED_LOCK('gate') DO DO SLEEP(0.05); END WHILE; RETURN 1; END")
+    with target.connect() as gate, ThreadPoolExecutor() as pool:
+        gate.query("DO GET_LOCK('gate', 0)")
+        if work == "rows":
+            target.sql("CREATE TRIGGER d.slow BEFORE INSERT ON d.t FOR EACH ROW DO d.gate()")
+            insert(source, 2)
+        else:
+            target.sql("CREATE TABLE d.u (a INT)")
+            source.sql("CREATE TABLE d.u (a INT)")
+            service.wait_for_state("shop", "failed")
+            service.replace("shop", "CREATE TABLE d.v AS SELECT d.gate() AS a")
+        service.wait_until("the work to wait", lambda: target.sql(
+            "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'"))
+        service.replace_role("collector")
+        pause = pool.submit(service.pause, "shop")
+        service.wait_until("the pause to wait", lambda: pause.done() or target.sql(
+            "SELECT 1 FROM information_schema.processlist "
+            "WHERE info RLIKE '^SELECT (COUNT.*progress.*SHARE MODE|GET_LOCK.*RELEASE)'"))
+        assert not pause.done()
+        gate.query("DO RELEASE_LOCK('gate')")
+        assert pause.result() == {}
+    assert not target.sql("SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'")
+
+
+@mariadb_only
+def test_a_pause_does_not_need_the_target(target, service, shop):
+    target.stop()
+    assert "may yet finish a write" in service.pause("shop")["warnings"][0]
+    assert service.list() == {"shop": "stopped"}
+
+
+@mariadb_only
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount a small disk")
+def test_orders_are_taken_on_a_full_disk(source, target, new_service):
+    service = new_service()
+    disk = service.data_dir
+    disk.mkdir()
+
+    def fill():
+        subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k", "oflag=append", "conv=notrunc"],
+                       capture_output=True)
+
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk], check=True)
+    try:
+        service.start()
+        for name in "kept", "removed":
+            service.create(name, source, target)
+            service.catch_up(name)
+        fill()
+        service.pause("kept")
+        fill()
+        assert service.remove("removed") == {}
+
+        (disk / "reserve").unlink()
+        fill()
+        error = refusal(service.resume, "kept")
+        assert error.status == 500 and "No space left" in error.message
+        assert service.list() == {"kept": "stopped"}
+        (disk / "filler").unlink()
+        service.kill()
+        assert service.start().list() == {"kept": "stopped"}
+    finally:
+        service.kill()
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@mariadb_only
+def test_there_is_a_last_place(source, service):
+    def create(number):
+        service.create(f"feed-{number}", source, "blackhole://")
+        service.pause(f"feed-{number}")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(create, range(256)))
+    assert "has its 256 changefeeds" in refusal(service.create, "last", source, "blackhole://").message
+    service.remove("feed-255")
+    service.create("last", source, "blackhole://")
+    source.sql(*TABLE, "INSERT INTO d.t VALUES (1)")
+    service.catch_up("last")
+    assert service.feed("last")["rows"] == 1
+    assert service.request("GET", "/metrics").text.count("ticdc_owner_status{") == 256
+    assert set(service.restarts().values()) == {0}
 
 
 @mariadb_only

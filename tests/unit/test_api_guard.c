@@ -80,10 +80,22 @@ START_TEST(test_a_mask_stands_only_for_the_same_account) {
     ck_assert_ptr_null(uri_unmask("uri", "mysql://u:xxxxx@h:2/", earlier, NULL));
     ck_assert_ptr_null(uri_unmask("uri", "mysql://v:xxxxx@h:1/", earlier, NULL));
     ck_assert_ptr_null(uri_unmask("uri", "mysql://u:xxxxx@h:1/", "", NULL));
+    ck_assert_ptr_null(uri_unmask("uri", "stdout:?protocol=://u:xxxxx@h:1", earlier, NULL));
+    ck_assert_ptr_null(uri_unmask("uri", "blackhole://u:xxxxx@h:1/", earlier, NULL));
 }
 END_TEST
 
-UNIT_SUITE(api_guard, test_only_loopback_names_pass_without_a_token,
-           test_the_origin_must_be_the_server_itself, test_the_whole_token_is_needed,
-           test_nesting_has_a_limit_outside_strings, test_a_password_is_masked_whatever_it_holds,
-           test_a_mask_stands_only_for_the_same_account)
+START_TEST(test_a_secret_is_found_however_it_is_spelled) {
+    ck_assert(api_guard_secrets("mysql://u:password-file@h/?ssl-ca=/password-env", NULL));
+    ck_assert(api_guard_secrets("blackhole://", NULL));
+    ck_assert(!api_guard_secrets("mysql://u@h/?password-file=/a", NULL));
+    ck_assert(!api_guard_secrets("mysql://u@h?ssl-mode=required&password%2Denv=A", NULL));
+    ck_assert(!api_guard_secrets("mysql+ssl://u:p%ff@[::1]:1/?ssl-cert=/a", NULL));
+    ck_assert(!api_guard_secrets("mysql://u@h/?ssl-key=/a b", NULL));
+}
+END_TEST
+
+UNIT_SUITE(api_guard, test_a_secret_is_found_however_it_is_spelled,
+           test_only_loopback_names_pass_without_a_token, test_the_origin_must_be_the_server_itself,
+           test_the_whole_token_is_needed, test_nesting_has_a_limit_outside_strings,
+           test_a_password_is_masked_whatever_it_holds, test_a_mask_stands_only_for_the_same_account)
