@@ -308,6 +308,7 @@ components:
         start_at: {type: string, description: "FILE:OFFSET or a GTID set. The mode is then incremental"}
         start_ts: {$ref: "#/components/schemas/Ts"}
         target_ts: {$ref: "#/components/schemas/Ts"}
+        target_at: {type: string, description: "FILE:OFFSET, in place of target_ts"}
         replica_config: {$ref: "#/components/schemas/ReplicaConfig"}
 
     Update:
@@ -317,6 +318,7 @@ components:
         source_uri: {type: string}
         sink_uri: {type: string}
         target_ts: {$ref: "#/components/schemas/Ts"}
+        target_at: {type: string, description: "FILE:OFFSET, in place of target_ts"}
         replica_config: {$ref: "#/components/schemas/ReplicaConfig"}
 
     RunningError:

@@ -1,6 +1,7 @@
 #include "appliance/changefeed/definition.h"
 
 #include "appliance/config/config.h"
+#include "proto/binlog_ts.h"
 #include "sinks/sink.h"
 
 enum {
@@ -66,6 +67,21 @@ bool definition_read_mode(const char *name, const char *text, Pb__Changefeed__Mo
         }
     }
     return fail(error, "%s cannot be \"%s\"\nhint: Give all, full or incremental.", name, text);
+}
+
+bool definition_read_position(const char *text, const Pb__Mark *near, uint64_t *ts) {
+    const char *colon = strrchr(text, ':');
+    g_autofree char *file = colon == NULL ? NULL : g_strndup(text, (gsize)(colon - text));
+    uint32_t number = 0;
+    guint64 offset = 0;
+    if (file == NULL || !binlog_file_number(file, &number) ||
+        !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &offset, NULL))
+        return false;
+    *ts = binlog_ts(near == NULL ? 0 : near->ts_base, number, offset) - 1;
+    if (near == NULL)
+        return binlog_ts_base(number, 0) == 0;
+    g_autofree char *same_file = binlog_ts_file(near, *ts + 1);
+    return *ts != 0 && *ts <= INT64_MAX && g_str_equal(same_file, file);
 }
 
 void field_set_text(char **field, const char *text) {

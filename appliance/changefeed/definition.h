@@ -19,6 +19,9 @@ Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__
 /* "all", "full" or "incremental" */
 const char *definition_mode_name(Pb__Changefeed__Mode mode);
 bool definition_read_mode(const char *name, const char *text, Pb__Changefeed__Mode *mode, GError **error);
+/* The ts of a checkpoint at FILE:OFFSET, in the binlog that `near` belongs to; with NULL, in that of a
+ * changefeed that has never failed over. */
+bool definition_read_position(const char *text, const Pb__Mark *near, uint64_t *ts);
 
 /* Replaces a text in a message that message_copy or an unpack function made. */
 void field_set_text(char **field, const char *text);

@@ -50,6 +50,12 @@ static bool set_ts(json_t *body, const char *name, const char *flag, const char 
     return true;
 }
 
+static bool set_target(json_t *body, GError **error) {
+    if (flags.target_ts != NULL && strchr(flags.target_ts, ':') != NULL)
+        return changefeed_set_text(body, "target_at", "--target-ts", flags.target_ts, error);
+    return set_ts(body, "target_ts", "--target-ts", flags.target_ts, error);
+}
+
 static bool set_config(json_t *body, GError **error) {
     if (flags.schema_registry != NULL)
         changefeed_warn("--schema-registry has no effect on ringfeed's sinks");
@@ -68,7 +74,7 @@ static bool set_config(json_t *body, GError **error) {
 static bool set_shared_fields(json_t *body, GError **error) {
     return changefeed_set_text(body, "source_uri", "--source", flags.source, error) &&
            changefeed_set_text(body, "sink_uri", "--sink-uri", flags.sink_uri, error) &&
-           set_ts(body, "target_ts", "--target-ts", flags.target_ts, error) && set_config(body, error);
+           set_target(body, error) && set_config(body, error);
 }
 
 static void print_outcome(const char *headline, const json_t *info) {
@@ -131,8 +137,9 @@ static void print_changes(const json_t *info, const json_t *body) {
     puts("Diff of changefeed config:");
     print_new_uri("source_uri", info, flags.source);
     print_new_uri("sink_uri", info, flags.sink_uri);
+    const char *target_field = json_object_get(body, "target_at") != NULL ? "target_at" : "target_ts";
     if (flags.target_ts != NULL)
-        print_change("target_ts", json_object_get(info, "target_ts"), json_object_get(body, "target_ts"));
+        print_change("target_ts", json_object_get(info, "target_ts"), json_object_get(body, target_field));
     if (flags.config != NULL)
         print_change("config", json_object_get(info, "config"), json_object_get(body, "replica_config"));
 }

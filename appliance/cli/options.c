@@ -1,7 +1,6 @@
 #include "appliance/cli/options.h"
 
 #include "appliance/changefeed/definition.h"
-#include "proto/binlog_ts.h"
 
 #include <inttypes.h>
 
@@ -97,21 +96,9 @@ bool options_mode(const char *text, Pb__Changefeed__Mode *value, GError **error)
     return text == NULL || definition_read_mode("--mode", text, value, error);
 }
 
-static bool read_position_as_ts(const char *text, uint64_t *value) {
-    const char *colon = strrchr(text, ':');
-    g_autofree char *file = colon == NULL ? NULL : g_strndup(text, (gsize)(colon - text));
-    uint32_t number = 0;
-    guint64 offset = 0;
-    if (file == NULL || !binlog_file_number(file, &number) ||
-        !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &offset, NULL))
-        return false;
-    *value = binlog_ts(binlog_ts_base(number, 0), number, offset) - 1;
-    return binlog_ts_base(number, 0) == 0;
-}
-
 bool options_ts(const char *flag, const char *text, uint64_t *value, GError **error) {
     return text == NULL || g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, value, NULL) ||
-           read_position_as_ts(text, value) ||
+           definition_read_position(text, NULL, value) ||
            fail(error, "%s cannot be \"%s\"\nhint: Give a ts, such as a checkpoint_ts, or FILE:OFFSET.", flag,
                 text);
 }

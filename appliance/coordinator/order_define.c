@@ -73,6 +73,26 @@ static bool read_start(Operation *operation, GError **error) {
                "the position.");
 }
 
+/* Only the checkpoint tells which ts a position has, since a failover moves their base. */
+static bool read_target_position(Operation *operation, GError **error) {
+    const char *position = NULL;
+    uint64_t given_ts = 0;
+    if (!body_text(operation->body, "target_at", &position, error) ||
+        !body_ts(operation->body, "target_ts", &given_ts, error))
+        return false;
+    if (position == NULL)
+        return true;
+    if (given_ts != 0)
+        return refuse(error, API_INVALID_PARAMETER,
+                      "both target_at and target_ts are given\nhint: Keep one.");
+    Pb__Record *record = operation->record;
+    return definition_read_position(position, record->status->checkpoint, &record->definition->target_ts) ||
+           refuse(error, API_INVALID_PARAMETER,
+                  "the target \"%.200s\" is no position in the binlog that the checkpoint, %s, is in\nhint: "
+                  "Give FILE:OFFSET.",
+                  position, record->status->checkpoint->file);
+}
+
 static Pb__Record *new_record(const Operation *operation) {
     Pb__Changefeed definition = PB__CHANGEFEED__INIT;
     definition.id = operation->id;
@@ -143,12 +163,13 @@ static bool find_start(Operation *operation, GError **error) {
     if (!servers_count_tables(complete, operation->settings->data_dir, &operation->table_count, error))
         return refuse_as(error, API_CHECK_FAILED);
     record->start_ts = record->status->checkpoint->ts;
-    return record_check_target(record, record->start_ts, error);
+    return read_target_position(operation, error) && record_check_target(record, record->start_ts, error);
 }
 
 bool order_create(Operation *operation, GError **error) {
-    static const char *const fields[] = {"changefeed_id", "source_uri", "sink_uri",       "mode", "start_at",
-                                         "start_ts",      "target_ts",  "replica_config", NULL};
+    static const char *const fields[] = {"changefeed_id",  "source_uri", "sink_uri",  "mode",
+                                         "start_at",       "start_ts",   "target_ts", "target_at",
+                                         "replica_config", NULL};
     if (operation->record != NULL)
         return refuse(error, API_CHANGEFEED_EXISTS,
                       "there is a changefeed %s already\nhint: Give another id, or remove that one first.",
@@ -197,8 +218,8 @@ static bool check_new_servers(Operation *operation, GError **error) {
 }
 
 bool order_update(Operation *operation, GError **error) {
-    static const char *const fields[] = {"changefeed_id", "source_uri",     "sink_uri", "start_ts",
-                                         "target_ts",     "replica_config", NULL};
+    static const char *const fields[] = {"changefeed_id", "source_uri", "sink_uri",       "start_ts",
+                                         "target_ts",     "target_at",  "replica_config", NULL};
     uint64_t start_ts = 0;
     if (!order_require_idle(operation, "updated", error) || !body_has_only(operation->body, fields, error) ||
         !body_ts(operation->body, "start_ts", &start_ts, error))
@@ -213,7 +234,7 @@ bool order_update(Operation *operation, GError **error) {
         return false;
     bool has_new_uri = !g_str_equal(earlier->source_uri, record->definition->source_uri) ||
                        !g_str_equal(earlier->sink_uri, record->definition->sink_uri);
-    if (has_new_uri && !check_new_servers(operation, error))
+    if ((has_new_uri && !check_new_servers(operation, error)) || !read_target_position(operation, error))
         return false;
     if (record->definition->target_ts != earlier->target_ts &&
         !record_check_target(record, record->status->applied_ts, error))

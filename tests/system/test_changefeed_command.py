@@ -73,6 +73,22 @@ def test_update_and_overwriting_ask_first(source, target, service):
     assert target.count("d.t") == 0
 
 
+def test_a_target_position_counts_from_the_base_of_the_ts(source, target, service):
+    source.root_sql("RESET MASTER TO 500000000")  # moves the base, as a failover does
+    source.sql("CREATE DATABASE before_start")
+    service.create("shop", source, target)
+    service.pause("shop")
+    source.sql("FLUSH BINARY LOGS", "CREATE DATABASE wanted")
+    stop = source.position()
+    source.sql("CREATE DATABASE late")
+    update = ["update", "-c", "shop", "--no-confirm", "--target-ts"]
+    assert_refusal(service.cli(*update, f"other-{stop}").stderr, "is no position in the binlog")
+    assert service.cli(*update, stop).returncode == 0
+    service.resume("shop")
+    assert service.wait_for_state("shop", "finished")["checkpoint"]["offset"] == stop.offset
+    assert target.sql("SHOW DATABASES LIKE 'wanted'") and not target.sql("SHOW DATABASES LIKE 'late'")
+
+
 def test_replace_and_skip(source, target, service):
     service.create("shop", source, target)
     source.sql(*TABLES)
