@@ -230,11 +230,17 @@ static uint64_t live_bytes(EventStore *store) {
     return bytes;
 }
 
+static void forget_passed_spans(void *number, void *stream, void *unused) {
+    (void)number, (void)unused;
+    stream_forget_passed_spans(stream);
+}
+
 /* Below the cap it waits until half is garbage, so that no byte is rewritten more often than one is
  * reclaimed. */
 bool event_store_collect_garbage(EventStore *store, uint64_t disk_cap, GError **error) {
     if (!event_store_commit(store, error))
         return false;
+    g_hash_table_foreach(store->streams, forget_passed_spans, NULL);
     uint64_t live = live_bytes(store);
     propose_floors(store);
     uint64_t in_files = property(store, "rocksdb.live-sst-files-size");

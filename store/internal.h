@@ -116,6 +116,8 @@ void stream_follow_holds(Stream *stream);
 uint64_t stream_bytes_after(const Stream *stream, uint64_t ts);
 /* Finds or makes it. */
 StoredSpan *stream_span(Stream *stream, const char *name);
+/* Those whose rows no hold needs, or tables that come and go would fill the memory. */
+void stream_forget_passed_spans(Stream *stream);
 /* Learns from a mark which file the stream is in and whether it still skips. True if that is news. */
 bool stream_note_mark(Stream *stream, const Pb__Mark *mark);
 

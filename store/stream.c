@@ -17,6 +17,17 @@ StoredSpan *stream_span(Stream *stream, const char *name) {
     return span;
 }
 
+static gboolean is_passed(void *name, void *value, void *stream) {
+    (void)name;
+    const StoredSpan *span = value;
+    return span->resolved_ts <= ((const Stream *)stream)->floor_ts && span->written_ts == 0 &&
+           !span->is_changed;
+}
+
+void stream_forget_passed_spans(Stream *stream) {
+    g_hash_table_foreach_remove(stream->spans, is_passed, stream);
+}
+
 Stream *stream_new(EventStore *store, uint32_t number, const Pb__Mark *resolved) {
     Stream *stream = g_new(Stream, 1);
     *stream = (Stream){

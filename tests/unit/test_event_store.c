@@ -432,6 +432,27 @@ START_TEST(test_the_disk_is_reclaimed_but_not_what_a_fork_needs) {
 }
 END_TEST
 
+START_TEST(test_spans_are_forgotten_once_every_hold_has_passed_them) {
+    open_fresh();
+    append("gone", 105, 105, "", 106);
+    append("a", 110, 110, "passed", 115);
+    append("b", 120, 120, "1", 125);
+    append("a", 130, 130, "2", 0);
+    g_auto(SpanList) changed = {0};
+    stream_list_changed_spans(stream, &changed);
+    hold_move(hold, 115);
+    ck_assert(event_store_collect_garbage(store, UINT64_MAX, NULL));
+    append_mark(mark_at(135));
+    g_auto(SpanList) all = {0};
+    size_t count = 0;
+    stream_list_spans(stream, 0, &all);
+    span_list_field(&all, &count);
+    ck_assert_uint_eq(count, 2);
+    expect_all(115, "12");
+    remove_store();
+}
+END_TEST
+
 UNIT_SUITE(event_store, test_chunks_show_once_resolved_ts_covers_them,
            test_resuming_deletes_all_above_resolved_ts, test_a_short_scan_holds_every_row_up_to_its_horizon,
            test_spans_are_listed_by_change_and_after_a_reopening, test_a_scan_below_the_floor_is_an_error,
@@ -443,4 +464,5 @@ UNIT_SUITE(event_store, test_chunks_show_once_resolved_ts_covers_them,
            test_a_stream_joins_none_that_missed_its_prepared_transaction,
            test_a_stream_that_skipped_gtids_joins_once_its_hold_has_passed_them,
            test_a_fork_has_the_past_but_not_the_future, test_a_fork_that_stands_still_keeps_only_the_past,
-           test_a_fork_that_comes_back_is_counted_once, test_the_disk_is_reclaimed_but_not_what_a_fork_needs)
+           test_a_fork_that_comes_back_is_counted_once, test_the_disk_is_reclaimed_but_not_what_a_fork_needs,
+           test_spans_are_forgotten_once_every_hold_has_passed_them)
