@@ -250,8 +250,7 @@ SinkAddition *adoption_plan_change(Feed *feed, uint64_t ts, const Pb__Schema *sc
         binlog_ts_describe(feed->loaded->checkpoint, coverage_era_start(feed->coverage).ts + 1);
     if (schema == NULL)
         g_message("changefeed %s has new table rules from %s on; under --mode incremental, the tables that "
-                  "they add "
-                  "are neither created nor copied",
+                  "they add are neither created nor copied",
                   feed->definition->id, place);
     else
         g_message("changefeed %s has new table rules from %s on; tables to copy: %u", feed->definition->id,

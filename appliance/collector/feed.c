@@ -91,6 +91,22 @@ static void start_flowing(Feed *feed) {
     flow_subscribe(feed);
 }
 
+static bool has_planned_statements(const SinkState *state) {
+    for (guint i = 0; i < state->ddls->len; i++) {
+        if (g_array_index(state->ddls, SavedDdl, i).planned != NULL)
+            return true;
+    }
+    return false;
+}
+
+/* A move takes the checkpoint past planned statements, so those get a run first. One that ends at another
+ * server has applied all that it could. */
+static bool may_move(const Feed *feed) {
+    const SinkState *state = feed->loaded;
+    return state->checkpoint != NULL && feed->ahead_ts <= state->checkpoint->ts &&
+           (feed->must_move || !has_planned_statements(state));
+}
+
 static void send_locate(Feed *feed) {
     const Pb__Mark *checkpoint = feed->loaded->checkpoint;
     Pb__Locate locate = PB__LOCATE__INIT;
@@ -99,7 +115,7 @@ static void send_locate(Feed *feed) {
     locate.start_at = feed->definition->start_at;
     locate.config = feed->definition->config;
     locate.checkpoint = (Pb__Mark *)checkpoint;
-    locate.may_move = checkpoint != NULL && feed->ahead_ts <= checkpoint->ts;
+    locate.may_move = may_move(feed);
     locate.wants_schema = (checkpoint == NULL || feed->is_surveying) && copies_tables(feed);
     feed->phase = FEED_LOCATING;
     process_send(feed->process, ROLE_PULLER, CONTROL(feed->index, LOCATE, locate, &locate));
@@ -186,7 +202,7 @@ static void on_surveyed(Feed *feed, const Pb__Mark *end, const Pb__Schema *schem
     const Pb__Mark *checkpoint = feed->loaded->checkpoint;
     if (g_str_equal(checkpoint->server, end->server))
         adopt_rules(feed, MAX(end->ts - end->ts_base + checkpoint->ts_base, checkpoint->ts), schema);
-    else if (feed->ahead_ts <= checkpoint->ts)
+    else if (may_move(feed))
         feed_end(feed,
                  g_error_new_literal(RF_ERROR, RF_ERROR_NEW_SERVER, "the source is another server now"));
     else
@@ -258,8 +274,8 @@ static GError *cannot_move(void) {
     return g_error_new_literal(
         RF_ERROR, RF_ERROR_FATAL,
         "the source is another server now, and some tables have changes from the old one that are no longer "
-        "in the store, "
-        "so their GTIDs are not known\nhint: Follow the old server until the changefeed has caught up, or "
+        "in the store, so their GTIDs are not known\nhint: Follow the old server until the changefeed has "
+        "caught up, or "
         "copy the data again under a new --changefeed-id.");
 }
 

@@ -1,8 +1,10 @@
 """Changing the table rules of a changefeed that has begun."""
 
 import pytest
+from canal import URI, assert_rebuilds, parse, print_to
 from harness import Load, assert_equal, rows_differ
 from harness.rules import config, rows, tables
+from test_failover import promote, replica  # noqa: F401
 
 
 def create_two(source):
@@ -111,3 +113,62 @@ def test_a_sink_without_tables_gets_an_added_table_once(source, new_appliance):
     appliance.stop()
     appliance.start().catch_up()
     assert appliance.feed()["rows"] == 0 and "new table rules" not in appliance.last_log
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_table_that_is_added_to_a_printed_stream_is_whole_after_a_kill(source, new_appliance, tmp_path):
+    create_two(source)
+    appliance = print_to(new_appliance(source, URI, mode="all", config=config(["d.a"])), tmp_path / "output")
+    appliance.catch_up()
+    source.sql("INSERT INTO d.a VALUES (2)", "INSERT INTO d.b VALUES (2)")
+    appliance.config = config(["d.*"])
+    appliance.start().wait_for_log("has new table rules")
+    appliance.kill()
+    source.sql("DELETE FROM d.a WHERE id = 1", "DELETE FROM d.b WHERE id = 1", "INSERT INTO d.b VALUES (3)")
+    appliance.catch_up()
+    source.sql("INSERT INTO d.b VALUES (4)")
+    appliance.catch_up()
+    messages = parse((tmp_path / "output").read_bytes())
+    assert_rebuilds(messages, source, "d")
+    assert [message["table"] for message in messages if message["type"] == "CREATE"].count("a") == 1
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_failover_does_not_pass_over_the_creation_of_a_table(source, replica, target, new_appliance):  # noqa: F811
+    create_two(source)
+    appliance = new_appliance(source, target, mode="all", config=config(["d.a"]))
+    appliance.catch_up()
+    target.sql("CREATE TABLE d.b (id INT PRIMARY KEY) SELECT 7 AS id")
+    appliance.config = config(["d.*"])
+    assert "already exists" in appliance.expect_failure()
+    promote(source, replica)
+    appliance.source_uri = replica.uri
+    assert "already exists" in appliance.expect_failure()
+    assert rows(target, "d.b") == [7]
+    target.sql("DROP TABLE d.b")
+    replica.sql("INSERT INTO d.a VALUES (2)", "CREATE TABLE d.c SELECT 3 AS id", "CREATE DATABASE e",
+                "CREATE TABLE e.t SELECT 4 AS id")
+    appliance.catch_up()
+    appliance.config = config()
+    appliance.catch_up()
+    assert_equal(replica, target)
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_child_that_waited_for_its_parents_copy_has_no_gap_if_that_is_called_off(source, target, new_appliance):
+    create_two(source)
+    appliance = new_appliance(source, target, mode="all", config=config(["d.a"]))
+    appliance.catch_up()
+    source.sql("ALTER TABLE d.a ADD CONSTRAINT k FOREIGN KEY (id) REFERENCES d.b (id) ON DELETE CASCADE")
+    assert "has a foreign key" in appliance.expect_failure()
+    source.sql("INSERT INTO d.b VALUES (2)", "INSERT INTO d.a VALUES (2)")
+    appliance.config = config(["d.*"])
+    with target.connect() as db:
+        db.cursor().execute("BEGIN")
+        db.cursor().execute("SELECT * FROM d.a FOR UPDATE")
+        appliance.start().catch_up(20)
+        appliance.kill()
+    target.sql("ALTER TABLE d.a DROP FOREIGN KEY k")
+    appliance.config = config(["d.a"])
+    appliance.catch_up()
+    assert rows(target, "d.a") == [1, 2]
