@@ -200,7 +200,16 @@ static char *find_home(const Reader *reader, const ConfigKey *keys, const char *
     return NULL;
 }
 
+/* These cannot pass with a warning: the changefeed would take tables that they leave out. */
+static bool is_old_table_list(const char *name) {
+    static const char *const lists[] = {"do-dbs", "do-tables", "ignore-dbs", "ignore-tables", NULL};
+    g_autofree char *dashed = g_strdelimit(g_strdup(name), "_", '-');
+    return g_strv_contains(lists, dashed);
+}
+
 static char *hint_for_unknown(const Reader *reader, const ConfigKey *keys, const char *name) {
+    if (is_old_table_list(name))
+        return g_strdup("Write it as filter.rules, such as [\"shop.*\", \"!shop.tmp\"].");
     g_autofree char *home = find_home(reader, config_schema, "", name);
     if (home != NULL)
         return home[0] == '\0' ? g_strdup("It belongs at the top, outside every section.")

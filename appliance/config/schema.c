@@ -11,10 +11,13 @@
 #define CONDITION(name, field)                                                                               \
     { name, KEY_TEXT, field, .check = expression_check }
 
+#define NO_LOOP_GUARD "nothing keeps a change from going round two changefeeds for ever"
+
 static const char *const atomicities[] = {"none", "table", "global", NULL};
 static const char *const performance_modes[] = {"throughput", "low-latency", NULL};
-static const char *const protocols[] = {"canal-json",    "open-protocol", "default", "avro", "debezium",
-                                        "debezium-avro", "simple",        "csv",     NULL};
+static const char *const protocols[] = {"canal-json", "open-protocol", "default", "avro",
+                                        "debezium",   "debezium-avro", "simple",  "csv",
+                                        "canal",      "maxwell",       "craft",   NULL};
 
 static const ConfigKey event_filter_keys[] = {
     MATCHER,
@@ -43,6 +46,7 @@ static const ConfigKey dispatcher_keys[] = {
     {"partition", .type = KEY_TEXT},
     {"dispatcher", .type = KEY_TEXT},
     {"index", .type = KEY_TEXT},
+    {"index-name", .type = KEY_TEXT},
     {"columns", .type = KEY_TEXTS},
     {0},
 };
@@ -199,6 +203,23 @@ static const ConfigKey old_value_keys[] = {
     {0},
 };
 
+static const ConfigKey debezium_keys[] = {
+    {"output-old-value", .type = KEY_BOOL},      {"include-start-ts", .type = KEY_BOOL},
+    {"decimal-handling-mode", .type = KEY_TEXT}, {"bigint-unsigned-handling-mode", .type = KEY_TEXT},
+    {"binary-handling-mode", .type = KEY_TEXT},  {0},
+};
+
+static const ConfigKey simple_keys[] = {
+    {"include-start-ts", .type = KEY_BOOL},
+    {0},
+};
+
+static const ConfigKey integrity_keys[] = {
+    {"integrity-check-level", .type = KEY_TEXT},
+    {"corruption-handle-level", .type = KEY_TEXT},
+    {0},
+};
+
 static const ConfigKey sink_keys[] = {
     {"dispatchers", KEY_SECTIONS, "routes", .keys = dispatcher_keys},
     {"column-selectors", KEY_SECTIONS, "column_selectors", .keys = column_selector_keys},
@@ -214,7 +235,11 @@ static const ConfigKey sink_keys[] = {
     {"cloud-storage-config", KEY_SECTION, .keys = storage_keys},
     {"csv", KEY_SECTION, .keys = csv_keys},
     {"open", KEY_SECTION, .keys = old_value_keys},
-    {"debezium", KEY_SECTION, .keys = old_value_keys},
+    {"debezium", KEY_SECTION, .keys = debezium_keys},
+    {"simple", KEY_SECTION, .keys = simple_keys},
+    {"integrity", KEY_SECTION, .keys = integrity_keys},
+    {"case-sensitive", KEY_BOOL, .why_idle = "only the one at the top counts"},
+    {"force-replicate", .type = KEY_BOOL},
     {"file-index-digit", KEY_NUMBER, .json_name = "file_index_width"},
     {"advance-timeout-in-sec", KEY_NUMBER, .json_name = "advance_timeout"},
     {"terminator", .type = KEY_TEXT},
@@ -264,12 +289,17 @@ static const ConfigKey scheduler_keys[] = {
     {"region-count-refresh-interval", .type = KEY_DURATION},
     {"min-traffic-percentage", .type = KEY_FRACTION},
     {"max-traffic-percentage", .type = KEY_FRACTION},
+    {"type", .type = KEY_TEXT},
+    {"polling-time", .type = KEY_FRACTION},
     {0},
 };
 
-static const ConfigKey integrity_keys[] = {
-    {"integrity-check-level", .type = KEY_TEXT},
-    {"corruption-handle-level", .type = KEY_TEXT},
+static const ConfigKey cyclic_keys[] = {
+    {"enable", KEY_BOOL, .why_idle = NO_LOOP_GUARD},
+    {"replica-id", .type = KEY_NUMBER},
+    {"filter-replica-ids", .type = KEY_NUMBERS},
+    {"id-buckets", .type = KEY_NUMBER},
+    {"sync-ddl", .type = KEY_BOOL},
     {0},
 };
 
@@ -296,11 +326,12 @@ const ConfigKey config_schema[] = {
     {"consistent", KEY_SECTION, .keys = consistent_keys},
     {"scheduler", KEY_SECTION, .keys = scheduler_keys},
     {"integrity", KEY_SECTION, .keys = integrity_keys},
+    {"cyclic-replication", KEY_SECTION, .keys = cyclic_keys},
     {"mounter", KEY_SECTION, .keys = mounter_keys},
     {"force-replicate", KEY_BOOL, .why_idle = "tables without a key are always replicated"},
     {"ignore-ineligible-table", KEY_BOOL, .why_idle = "tables without a key are always replicated"},
     {"sync-point-retention", KEY_DURATION, .why_idle = "sync points are kept for a day"},
-    {"bdr-mode", KEY_BOOL, .why_idle = "nothing keeps a change from going round two changefeeds for ever"},
+    {"bdr-mode", KEY_BOOL, .why_idle = NO_LOOP_GUARD},
     {"performance-mode", KEY_TEXT, .choices = performance_modes, .why_idle = "batches grow with the load"},
     {"check-gc-safe-point", .type = KEY_BOOL},
     {"enable-old-value", .type = KEY_BOOL},

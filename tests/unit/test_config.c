@@ -106,6 +106,7 @@ START_TEST(test_a_mistake_is_refused_with_its_line_and_the_nearest_name) {
          "feed:2: unknown key \"memory-quota\" in sink\nhint: It belongs at the top"},
         {"[scheduler]\nforce-slpit = true",
          "feed:2: unknown key \"force-slpit\" in scheduler\nhint: Did you mean \"force-split\"?"},
+        {"filter.do-dbs = ['a']", "feed:1: unknown key \"do-dbs\" in filter\nhint: Write it as filter.rules"},
         {"z = 1\na = 1", "feed:1: unknown key \"z\""},
         {"\"\\u001b[2J\" = 1", "feed:1: unknown key \"\\u001B[2J\""},
         {"memory-quota = '1 parsec'", "feed:1: memory-quota: expected a size, but found \"1 parsec\""},
@@ -183,6 +184,18 @@ START_TEST(test_a_key_without_effect_is_warned_of_and_not_kept) {
 }
 END_TEST
 
+START_TEST(test_files_for_older_ticdc_releases_pass_with_warnings) {
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Pb__Config) config =
+        read_text("[cyclic-replication]\nenable = false\nfilter-replica-ids = [4, 5]\n"
+                  "[scheduler]\ntype = 'table-number'\npolling-time = -1\n"
+                  "[sink]\nprotocol = 'maxwell'\ndispatchers = [{matcher = ['a.*'], index-name = 'i'}]",
+                  CONFIG_TOML, warnings, NULL);
+    ck_assert_ptr_nonnull(config);
+    ck_assert_uint_eq(warnings->len, 5);
+}
+END_TEST
+
 START_TEST(test_json_takes_what_ticdc_writes_and_names_the_place_of_a_mistake) {
     g_autoptr(Pb__Config) config =
         read_json("{\"memory_quota\": 0, \"consistent\": null, \"sync_point_interval\": \"10m0s\", "
@@ -251,5 +264,6 @@ UNIT_SUITE(config, test_the_three_formats_mean_the_same, test_files_saved_on_win
            test_a_mistake_is_refused_with_its_line_and_the_nearest_name, test_yaml_traps_are_refused,
            test_limits_hold, test_an_empty_file_and_a_no_break_space_are_pointed_out,
            test_a_key_without_effect_is_warned_of_and_not_kept,
+           test_files_for_older_ticdc_releases_pass_with_warnings,
            test_json_takes_what_ticdc_writes_and_names_the_place_of_a_mistake,
            test_sink_options_go_into_the_uri_unless_it_has_them, test_rules_are_imported_from_beside_the_file)
