@@ -165,16 +165,27 @@ char *table_rules_route_database(const TableRules *rules, const char *database) 
 
 GPtrArray *table_rules_side_databases(const TableRules *rules, const char *database) {
     GPtrArray *targets = g_ptr_array_new_with_free_func(g_free);
-    const Route *own = route_of_database(rules, database);
     g_autofree char *usual = table_rules_route_database(rules, database);
-    for (guint i = 0; i < rules->routes->len && &g_array_index(rules->routes, Route, i) != own; i++) {
+    for (guint i = 0; i < rules->routes->len; i++) {
         const Route *route = &g_array_index(rules->routes, Route, i);
         g_autofree char *target = fill_pattern(route->database, database, "");
         if (strstr(route->database, TABLE_PLACE) == NULL && !g_str_equal(target, usual) &&
             matcher_has_database(route->matcher, database))
             g_ptr_array_add(targets, g_steal_pointer(&target));
+        if (matcher_has_every_table(route->matcher, database))
+            return targets;
     }
+    if (!g_str_equal(database, usual)) /* For the tables that every route leaves out. */
+        g_ptr_array_add(targets, g_strdup(database));
     return targets;
+}
+
+/* The sink may take names that differ in case for one. */
+static bool may_lead_into(const Route *route, const char *database) {
+    g_autofree char *pattern = fill_pattern(route->database, "*", "*");
+    g_autofree char *folded_pattern = span_fold(pattern);
+    g_autofree char *folded = span_fold(database);
+    return !g_str_equal(route->database, SCHEMA_PLACE) && g_pattern_match_simple(folded_pattern, folded);
 }
 
 bool table_rules_share_database(const TableRules *rules, const char *database) {
@@ -185,9 +196,7 @@ bool table_rules_share_database(const TableRules *rules, const char *database) {
     g_autofree char *target = table_rules_route_database(rules, database);
     for (guint i = 0; i < rules->routes->len; i++) {
         const Route *route = &g_array_index(rules->routes, Route, i);
-        g_autofree char *targets = fill_pattern(route->database, "*", "*");
-        if (route != own && !g_str_equal(route->database, SCHEMA_PLACE) &&
-            g_pattern_match_simple(targets, target))
+        if (route != own && may_lead_into(route, target))
             return true;
     }
     return false;

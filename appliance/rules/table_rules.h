@@ -29,7 +29,7 @@ char *table_rules_route_span(const TableRules *rules, const char *span);
  * the whole database and does not depend on {table}. */
 char *table_rules_route_database(const TableRules *rules, const char *database);
 
-/* The other databases that routes name for some of its tables. */
+/* The other databases that some of its tables may go to. */
 GPtrArray *table_rules_side_databases(const TableRules *rules, const char *database);
 
 /* The sink's database of this name has all the tables of the source's, under their own names, and no more. */

@@ -138,3 +138,14 @@ def test_dropped_tables_leave_no_progress_behind(source, target, appliance):
     appliance.catch_up()
     assert [rows(target, f"d.{name}") for name in "acz"] == [[3], [2], [1]]
     assert "starts again" not in appliance.log
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_table_that_a_route_leaves_out_inherits_its_databases_defaults(source, target, new_appliance):
+    text = '{"sink": {"dispatchers": [{"matcher": ["d.*", "!d.stays"], "target-schema": "e"}]}}'
+    appliance = new_appliance(source, target, config=text)
+    source.sql("CREATE DATABASE d COLLATE latin2_bin", "CREATE TABLE d.stays (s TEXT)", "CREATE TABLE d.goes (s TEXT)")
+    appliance.catch_up()
+    assert set(target.sql("SELECT table_schema, table_name, table_collation FROM information_schema.tables "
+                          "WHERE table_schema IN ('d', 'e')")) == {("d", "stays", "latin2_bin"),
+                                                                   ("e", "goes", "latin2_bin")}

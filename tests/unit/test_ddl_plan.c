@@ -108,6 +108,7 @@ START_TEST(test_a_database_with_room_for_strangers_is_never_simply_dropped) {
     expect(setup, "DROP DATABASE f", "(empty it)");
     expect(setup, "CREATE DATABASE f CHARSET latin1", "CREATE DATABASE IF NOT EXISTS `g` CHARSET latin1");
     expect(setup, "CREATE OR REPLACE DATABASE e", "(empty it); CREATE DATABASE IF NOT EXISTS `e`");
+    expect((Setup){.routes = "f.*>DW."}, "DROP DATABASE dw", "(empty it)");
 }
 END_TEST
 
