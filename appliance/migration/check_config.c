@@ -46,9 +46,8 @@ static bool check_row_rules(Check *check, const GPtrArray *spans, GError **error
             !describe_table(check->source.db, collations, spans->pdata[i], &definition, error))
             return false;
         g_autoptr(GError) misfit = NULL;
-        g_autoptr(RowFilter) filter =
-            definition.size == 0 ? NULL
-                                 : row_filter_new(check->endpoints->rows, buffer_slice(&definition), &misfit);
+        if (definition.size > 0)
+            row_filter_free(row_filter_new(check->endpoints->rows, buffer_slice(&definition), &misfit));
         if (misfit != NULL)
             findings_add(check->findings, severity_of_misfit(check), SUBJECT, "%s", misfit->message);
     }
