@@ -12,6 +12,9 @@
 #define STOPPED_FEED_HINT                                                                                    \
     " If it stops at a row that differs, add safe-mode=true to --sink-uri until the repair is done."
 
+#define FILTERED_PARENT_OBSTACLE                                                                             \
+    "an event filter drops changes to a parent that would have cascaded here; take that filter out first"
+
 enum {
     ROUND_MS = 1000,
     ROUND_TABLES_MAX = 32,
@@ -161,6 +164,8 @@ static bool use_snapshots(Verification *verification, guint end, GError **error)
     int64_t until_ms = monotonic_ms() + ROUND_MS;
     do {
         progress->verdict.span = verification->scope.spans->pdata[verification->next];
+        if (g_hash_table_contains(verification->scope.below_filters, progress->verdict.span))
+            progress->verdict.repair_obstacle = FILTERED_PARENT_OBSTACLE;
         if (!verify_table(&verification->snapshots, verification->writer, verification->options, until_ms,
                           progress, error))
             return explain_table_error(verification, error);

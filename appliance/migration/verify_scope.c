@@ -2,6 +2,7 @@
 
 #include "appliance/migration/table_list.h"
 #include "proto/span.h"
+#include "sinks/mysql/foreign_keys.h"
 
 /* A MERGE or FEDERATED table only shows other tables' rows. */
 #define TABLES                                                                                               \
@@ -15,7 +16,8 @@ typedef struct {
     char *const *patterns;
     bool folds_case;
     GHashTable *matched_patterns;
-    GHashTable *seen; /* The target's names. */
+    GHashTable *seen;    /* The target's names. */
+    GHashTable *inexact; /* Of those, the ones that filters may make differ. */
     GPtrArray *on_source;
     GPtrArray *excused;
     GPtrArray *transactional;
@@ -34,6 +36,10 @@ static bool is_chosen(Gathering *gathering, const char *database, const char *na
     return is_matched;
 }
 
+static char *key_of(const Gathering *gathering, const char *target) {
+    return gathering->folds_case ? span_fold(target) : g_strdup(target);
+}
+
 static void consider(Gathering *gathering, DbSide side, const char *database, const char *name,
                      bool has_transactions) {
     const Endpoints *endpoints = gathering->endpoints;
@@ -41,13 +47,14 @@ static void consider(Gathering *gathering, DbSide side, const char *database, co
     g_autofree char *target = table_rules_route_span(endpoints->tables, span);
     if (!table_rules_want_table(endpoints->tables, database, name))
         return;
-    bool is_new =
-        g_hash_table_add(gathering->seen, gathering->folds_case ? span_fold(target) : g_strdup(target));
+    bool is_new = g_hash_table_add(gathering->seen, key_of(gathering, target));
+    bool is_excused = (row_rules_effects(endpoints->rows, database, name) & ROWS_DROP_CHANGES) != 0;
+    if (is_excused)
+        g_hash_table_add(gathering->inexact, key_of(gathering, target));
     if (side == DB_SOURCE)
         g_ptr_array_add(gathering->on_source, g_strdup(span));
     if (!is_chosen(gathering, database, name, span) || !is_new)
         return;
-    bool is_excused = (row_rules_effects(endpoints->rows, database, name) & ROWS_DROP_CHANGES) != 0;
     g_ptr_array_add(is_excused         ? gathering->excused
                     : has_transactions ? gathering->transactional
                                        : gathering->others,
@@ -89,6 +96,34 @@ static bool require_matches(const Gathering *gathering, GError **error) {
     return true;
 }
 
+/* A change that a filter drops does not cascade on the target either. */
+static bool follow_cascades(Gathering *gathering, Db *target, GError **error) {
+    g_autoptr(GArray) keys = foreign_keys_new();
+    if (g_hash_table_size(gathering->inexact) > 0 && !foreign_keys_read(target, NULL, keys, error))
+        return false;
+    for (bool may_spread = true; may_spread;) {
+        may_spread = false;
+        for (guint i = 0; i < keys->len; i++) {
+            const ForeignKey *key = &g_array_index(keys, ForeignKey, i);
+            g_autofree char *parent = key_of(gathering, key->parent);
+            if (key->cascades && g_hash_table_contains(gathering->inexact, parent))
+                may_spread |= g_hash_table_add(gathering->inexact, key_of(gathering, key->child));
+        }
+    }
+    return true;
+}
+
+static GHashTable *find_inexact(const Gathering *gathering, const GPtrArray *spans) {
+    GHashTable *found = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < spans->len; i++) {
+        g_autofree char *target = table_rules_route_span(gathering->endpoints->tables, spans->pdata[i]);
+        g_autofree char *key = key_of(gathering, target);
+        if (g_hash_table_contains(gathering->inexact, key))
+            g_hash_table_add(found, spans->pdata[i]);
+    }
+    return found;
+}
+
 static int by_name(const void *first, const void *second) {
     return strcmp(*(char *const *)first, *(char *const *)second);
 }
@@ -102,13 +137,21 @@ bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char 
     g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) on_source = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) excused = g_ptr_array_new_with_free_func(g_free);
-    Gathering gathering = {endpoints,        patterns,      db_number(folding) != 0,
-                           matched_patterns, seen,          on_source,
-                           excused,          transactional, others};
+    g_autoptr(GHashTable) inexact = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Gathering gathering = {.endpoints = endpoints,
+                           .patterns = patterns,
+                           .folds_case = db_number(folding) != 0,
+                           .matched_patterns = matched_patterns,
+                           .seen = seen,
+                           .inexact = inexact,
+                           .on_source = on_source,
+                           .excused = excused,
+                           .transactional = transactional,
+                           .others = others};
     if (folding == NULL || !gather(&gathering, DB_SOURCE, source, error) ||
         !gather(&gathering, DB_TARGET, target, error) ||
         !table_list_require_own_targets(on_source, endpoints->tables, error) ||
-        !require_matches(&gathering, error))
+        !require_matches(&gathering, error) || !follow_cascades(&gathering, target, error))
         return false;
     g_ptr_array_sort(transactional, by_name);
     g_ptr_array_sort(others, by_name);
@@ -117,10 +160,12 @@ bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char 
     scope->transactional_count = transactional->len;
     scope->spans = g_steal_pointer(&transactional);
     g_ptr_array_extend_and_steal(scope->spans, g_steal_pointer(&others));
+    scope->below_filters = find_inexact(&gathering, scope->spans);
     return true;
 }
 
 void verify_scope_clear(VerifyScope *scope) {
+    g_clear_pointer(&scope->below_filters, g_hash_table_unref);
     g_clear_pointer(&scope->spans, g_ptr_array_unref);
     g_clear_pointer(&scope->excused, g_ptr_array_unref);
 }

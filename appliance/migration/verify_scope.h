@@ -7,7 +7,8 @@
 typedef struct {
     /* By the source's names. The tables with transactions first, then the others; each part sorted. */
     GPtrArray *spans;
-    GPtrArray *excused; /* Those that filters make differ. They are not in `spans`. */
+    GPtrArray *excused;        /* Those that filters make differ. They are not in `spans`. */
+    GHashTable *below_filters; /* Of `spans`, those that an excused table's changes cascade to. */
     guint transactional_count;
 } VerifyScope;
 

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from harness import ringfeed
+from harness.rules import config
 
 SCHEMA = ["CREATE DATABASE shop", "CREATE DATABASE other", "USE shop",
           "CREATE TABLE item (id INT AUTO_INCREMENT PRIMARY KEY, n INT)",
@@ -77,6 +78,22 @@ def test_repair_leaves_the_rows_that_a_filter_may_have_saved(rules, cause, sourc
     assert done.returncode == 1
     assert cause in done.stdout.partition("not repaired: ")[2]
     assert target.count("d.t") == 1
+
+
+@pytest.mark.flavors("mariadb")
+def test_repair_leaves_the_rows_that_a_filtered_delete_did_not_cascade_to(source, target, tmp_path):
+    for server, database in (source, "d"), (target, "e"):
+        server.sql(f"CREATE DATABASE {database}", f"USE {database}", "CREATE TABLE a (id INT PRIMARY KEY)",
+                   "CREATE TABLE b (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES a (id) ON DELETE CASCADE)",
+                   "CREATE TABLE c (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES b (id) ON DELETE CASCADE)",
+                   "CREATE TABLE plain (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES a (id))")
+    target.sql(*(f"INSERT INTO e.{name} VALUES (1)" for name in ("a", "b", "c", "plain")))
+    filters = [{"matcher": ["d.a"], "ignore-event": ["delete"]}]
+    (tmp_path / "feed.yaml").write_text(config(routes=[("d.*", "e", "")], filters=filters))
+    done = ringfeed("verify", "--source", source.uri, "--sink-uri", target.uri, "--data-dir", tmp_path, "--repair",
+                    "--config", tmp_path / "feed.yaml", "--table", "d.c", "--table", "d.plain")
+    assert done.returncode == 1 and "would have cascaded here" in done.stdout
+    assert (target.count("e.c"), target.count("e.plain")) == (1, 0)
 
 
 @pytest.mark.flavors("mariadb")
