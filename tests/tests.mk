@@ -8,7 +8,7 @@ SANITIZED_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined 
 WITH_HARNESS = RINGFEED=$(abspath $(PROGRAM)) MYSQL_PREFIX=$(MYSQL_PREFIX) PATH="$$PATH:$(TOOLS)" \
 	PYTHONPATH=tests/system $(PYTHON)
 
-.PHONY: test unit sanitize system demo soak bench mysql monitoring-tools
+.PHONY: test unit sanitize system demo soak bench shapes mysql monitoring-tools
 
 $(UNIT_OBJECTS): | packages-unit
 
@@ -37,6 +37,9 @@ $(BUILD)/link-speed: $(BUILD)/objects/tests/bench/link_speed.o $(BUILD)/libringf
 
 bench: $(PROGRAM) $(BUILD)/link-speed | packages-bench
 	@LINK_SPEED=$(abspath $(BUILD)/link-speed) $(WITH_HARNESS) tests/bench/bench.py $(ARGS)
+
+shapes: | packages-build packages-servers
+	@$(WITH_HARNESS) tests/bench/shapes.py $(ARGS)
 
 -include $(wildcard $(BUILD)/objects/tests/bench/*.d)
 
