@@ -102,6 +102,11 @@ static bool check_result(Batch *batch, const Statement *statement, GError **erro
     if (statement->expect == EXPECT_SAME_TABLE)
         return fail_as(error, RF_ERROR_CONFLICT, "its columns or the replication settings have changed on %s",
                        batch->db->address->label);
+    if (statement->expect == EXPECT_EVENT_ROW)
+        return fail_as(
+            error, RF_ERROR_CONFLICT,
+            "%s did not put their rows into that table; replicate-rewrite-db there has this effect",
+            batch->db->address->label);
     g_autofree char *condition = quote_condition(&batch->sent, statement);
     return fail_as(error, RF_ERROR_CONFLICT, "%s lacks a row that the source updated or deleted%s",
                    batch->db->address->label, condition);

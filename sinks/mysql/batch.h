@@ -12,6 +12,7 @@ typedef enum {
     EXPECT_DUPLICATES,     /* An upsert that finds all its `rows` rows, which are at least two. */
     EXPECT_SAME_GENERATED, /* A query for generated values unlike the source's finds none. */
     EXPECT_SAME_TABLE,     /* A query for what has changed since the table was read finds nothing. */
+    EXPECT_EVENT_ROW,      /* A query for a row that a BINLOG statement wrote finds it. */
 } Expectation;
 
 typedef struct {

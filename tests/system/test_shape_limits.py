@@ -75,12 +75,23 @@ def test_replaced_rows_do_not_hide_one_that_is_skipped(source, target, new_appli
 def test_a_replicas_filters_do_not_touch_the_rows(flavor, source, new_server, new_appliance):
     target = new_server(flavor, source=False, options=["--replicate-rewrite-db=d->other",
                                                        "--replicate-wild-ignore-table=%.t"])
-    target.sql("CREATE DATABASE other", "USE other", TABLE)
+    target.sql("CREATE DATABASE other CHARACTER SET utf8mb4", "USE other", TABLE)
     appliance = new_appliance(source, target)
     run_script(source, f"{TABLE}; {fill('t')}")
     appliance.catch_up()
     assert (target.count("d.t"), target.count("other.t")) == (ROWS, 0)
-    assert counters(target)["Com_binlog"] > 1
+    assert (counters(target)["Com_binlog"] > 1) == (flavor == "mysql")
+    if flavor == "mysql":
+        return
+    # MariaDB then goes on rewriting for BINLOG statements.
+    target.sql("SET GLOBAL replicate_rewrite_db = ''", "INSERT INTO other.t SELECT * FROM d.t")
+    for change in (fill("d.t", "n + 1000, n, 'b'"), f"UPDATE d.t SET v = -v WHERE id <= {ROWS}"):
+        source.sql(change)
+        appliance.catch_up()
+        assert "did not put their rows into that table" in appliance.last_log
+    assert target.sql("SELECT COUNT(*), MIN(v) FROM other.t") == ((ROWS, 1),)
+    target.sql("DROP DATABASE other")
+    assert_equal(source, target)
 
 
 def test_events_wait_for_a_lock(source, target, appliance):

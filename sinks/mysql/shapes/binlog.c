@@ -84,6 +84,28 @@ static bool send_events(const RowList *list, Buffer *events, GError **error) {
            batch_send(batch, error);
 }
 
+/* The statement counts no rows, and MariaDB may send them to another database by a replica's rule that no
+ * variable shows. So the last row, which the plan still holds, is looked for. */
+static bool queue_spot_check(const RowList *list, ColumnMask written, GError **error) {
+    const Plan *plan = list->plan;
+    Batch *batch = list->writer->session->batch;
+    Buffer *sql = batch_sql(batch);
+    buffer_printf(sql, "SELECT 1 FROM %s", plan->table->target);
+    if (!row_sql_add_where(sql, plan, plan->after, error))
+        return false;
+    for (size_t i = 0; i < plan->column_count; i++) {
+        if (!mask_has(written, i))
+            continue;
+        buffer_add_text(sql, " AND ");
+        if (!value_sql_add_exact_match(sql, &plan->columns[i].format, &plan->after[i], error))
+            return false;
+    }
+    Statement statement = writer_statement(list->writer, plan, list->ts);
+    statement.expect = EXPECT_EVENT_ROW;
+    statement.rows = 1;
+    return batch_end_statement(batch, statement, error);
+}
+
 static bool write_events(const RowList *list, bool is_update, ColumnMask written, GError **error) {
     Session *session = list->writer->session;
     if (!queue_guard(list, error))
@@ -98,7 +120,8 @@ static bool write_events(const RowList *list, bool is_update, ColumnMask written
             return false;
     }
     /* An event leaves the session's clock standing at its own time. */
-    return batch_add(session->batch, "SET timestamp=DEFAULT", error);
+    return batch_add(session->batch, "SET timestamp=DEFAULT", error) &&
+           queue_spot_check(list, written, error);
 }
 
 bool binlog_insert(const RowList *list, GError **error) {

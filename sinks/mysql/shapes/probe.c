@@ -6,10 +6,12 @@ typedef struct {
     const char *value;
 } Variable;
 
-/* With another value a rows event may pass over an error, or go a way that has not been tested. */
+/* With another value a rows event may pass over an error, reach another database, or go a way that has not
+ * been tested. */
 static const Variable binlog_needs[] = {
     {"slave_exec_mode", "STRICT"}, {"replica_exec_mode", "STRICT"}, {"rbr_exec_mode", "STRICT"},
     {"slave_skip_errors", "OFF"},  {"replica_skip_errors", "OFF"},  {"wsrep_on", "OFF"},
+    {"replicate_rewrite_db", ""},
 };
 
 static const char *const other_names[] = {"local_infile", "log_bin", "binlog_format", "server_id"};
