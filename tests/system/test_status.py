@@ -30,7 +30,7 @@ def caught_up(source, appliance, port):
 
 
 def test_json(source, caught_up):
-    status = caught_up.status()
+    status = json.loads(caught_up.command("status", "--json").stdout)
     (feed,) = status["changefeeds"]
     assert [process["role"] for process in status["processes"]] == list(ROLES)
     assert (feed["id"], feed["state"], feed["error"]) == ("test", "normal", None)

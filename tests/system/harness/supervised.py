@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import socket
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from .programs import ringfeed_binary, spawn
@@ -19,6 +21,23 @@ def ringfeed(*arguments, env=None, seconds=60, cwd=None):
     return subprocess.run([ringfeed_binary(), *map(str, arguments)], env={**os.environ, **(env or {})}, cwd=cwd,
                           stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
                           timeout=seconds)
+
+
+class _FolderConnection(HTTPConnection):
+    """To the socket in a data folder, whose path may be too long for an address."""
+
+    def __init__(self, data_dir):
+        super().__init__("localhost")
+        self._data_dir = data_dir
+
+    def connect(self):
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(5)
+        folder = os.open(self._data_dir, os.O_PATH)
+        try:
+            self.sock.connect(f"/proc/self/fd/{folder}/api.sock")
+        finally:
+            os.close(folder)
 
 
 class Supervised:
@@ -80,9 +99,11 @@ class Supervised:
         return ringfeed(name, "--data-dir", self.data_dir, *arguments, env=self.env, seconds=seconds)
 
     def status(self):
-        """`ringfeed status --json`, or None while nothing answers."""
-        done = self.command("status", "--json")
-        return json.loads(done.stdout) if done.returncode == 0 else None
+        """What `ringfeed status --json` prints, or None while nothing answers. It runs no program."""
+        with suppress(OSError, HTTPException), closing(_FolderConnection(self.data_dir)) as connection:
+            connection.request("GET", "/api/v2/appliance")
+            return json.load(connection.getresponse())
+        return None
 
     def pids(self):
         return self._by_role("pid")
