@@ -225,9 +225,10 @@ def test_a_sink_that_connects_but_fails_each_write_gets_no_other_verdict(source,
         expect_checkpoint_lag_alone(service)
         wait_for_verdict(service, "sink", "could not apply a change to `d`.`t`")
         seen = []
-        for state in ("warning", "normal"):
-            service.wait_until(state, lambda: seen.append(diagnosis(service)) or seen[-1]["state"] == state)
-        assert {found["verdict"] for found in seen} == {"sink"}
+        for event in "goes on from", "starts again":  # one whole run
+            before = service.log.count(event)
+            service.wait_until(event, lambda: seen.append(diagnosis(service)) or service.log.count(event) > before)
+        assert {(found["state"], found["verdict"]) for found in seen} == {("warning", "sink")}
 
 
 @one_flavor
