@@ -5,15 +5,12 @@
 #include "proto/span.h"
 #include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/ddl_evidence.h"
+#include "sinks/mysql/ddl_record.h"
 #include "sinks/mysql/ddl_session.h"
 #include "sinks/mysql/foreign_keys.h"
 #include "sinks/mysql/meta.h"
 
 #include <inttypes.h>
-
-enum {
-    TOKEN_SIZE = 32
-};
 
 typedef struct {
     Session *session;
@@ -190,11 +187,8 @@ bool ddl_run(void *data, DdlWork *work, GError **error) {
         return note_done(session, work->position, error) &&
                foreign_keys_read(session->db, work->reread_keys, work->foreign_keys, error);
     g_autoptr(Db) runner = mysql_sink_connect_again(session->sink, error);
-    g_autofree char *record =
-        g_strdup_printf("changefeed = %s AND ts = %" PRIu64 " AND ordinal = %" PRIu64 " AND step = %" PRIu64,
-                        session->sink->changefeed, work->position.ts, work->position.ordinal, work->step);
-    g_autofree char *token = g_compute_checksum_for_string(G_CHECKSUM_SHA256, record, -1);
-    token[TOKEN_SIZE] = '\0';
+    g_autofree char *record = ddl_record_condition(session->sink->changefeed, work->position, work->step);
+    g_autofree char *token = ddl_record_token(record);
     Attempt attempt = {.session = session, .work = work, .runner = runner, .record = record, .token = token};
     return runner != NULL && run_once(&attempt, error) &&
            foreign_keys_read(session->db, work->reread_keys, work->foreign_keys, error);
