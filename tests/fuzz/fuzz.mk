@@ -8,9 +8,10 @@ FUZZ_RUNS := $(FUZZ_NAMES:%=run-fuzzer-%)
 
 .PHONY: fuzz $(FUZZ_RUNS)
 
+# clang takes a lock's guard, which only its cleanup uses, for an unused variable.
 fuzz: | packages-fuzz
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CXX=clang++ \
-		CFLAGS='$(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link' $(FUZZ_RUNS)
+		CFLAGS='$(SANITIZED_CFLAGS) -fsanitize=fuzzer-no-link -Wno-unused-variable' $(FUZZ_RUNS)
 
 # libFuzzer's entry points have no C header.
 $(BUILD)/objects/tests/fuzz/%.o: WARNINGS += -Wno-missing-prototypes
