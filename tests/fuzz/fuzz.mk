@@ -18,7 +18,7 @@ $(BUILD)/objects/tests/fuzz/%.o: WARNINGS += -Wno-missing-prototypes
 
 $(FUZZERS): $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(BUILD)/libringfeed.a
 	@echo "  LD $@"
-	@$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	@$(CXX) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(FUZZ_RUNS): run-fuzzer-%: $(BUILD)/fuzz_%
 	@mkdir -p $(BUILD)/corpus/$*
