@@ -70,8 +70,9 @@ static bool route_trigger(Routing *routing, const Pb__Ddl *ddl) {
 
 /* A renamed table takes its old name as an alias, by which the query's columns then find it. */
 static void route_view_name(Routing *routing, const ViewName *name) {
-    g_auto(Target) target = name->kind == VIEW_FUNCTION ? route_with_database(routing, name->database, name->name)
-                                                        : route_table(routing, name->database, name->name);
+    g_auto(Target) target = name->kind == VIEW_FUNCTION
+                                ? route_with_database(routing, name->database, name->name)
+                                : route_table(routing, name->database, name->name);
     bool is_renamed = !g_str_equal(name->name, target.name);
     g_autofree char *alias = quote_name(name->name);
     g_autofree char *full = spell(&target);
@@ -94,6 +95,7 @@ Pb__Ddl *ddl_route(const TableRules *rules, const Pb__Ddl *ddl, GError **error) 
     g_autoptr(GArray) read = view_names(ddl);
     for (guint i = 0; i < read->len; i++)
         route_view_name(&routing, &g_array_index(read, ViewName, i));
-    g_autoptr(Pb__Ddl) routed = ddl_edit_finish(&routing.edit, session.database, routing.has_renamed ? error : NULL);
+    g_autoptr(Pb__Ddl) routed =
+        ddl_edit_finish(&routing.edit, session.database, routing.has_renamed ? error : NULL);
     return routing.has_renamed ? g_steal_pointer(&routed) : message_copy(ddl);
 }

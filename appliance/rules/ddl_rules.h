@@ -17,7 +17,8 @@ typedef enum {
 } DdlVerdict;
 
 /* What the filters for one of its names say. `table` is empty for a database or what belongs to one. */
-DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database, const char *table);
+DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
+                           const char *table);
 /* Whether a DDL that removes rows may be ignored, so that the sink keeps rows whose keys come again. */
 bool ddl_rules_may_keep_rows(const DdlRules *rules, const char *database, const char *table);
 

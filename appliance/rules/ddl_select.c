@@ -4,7 +4,8 @@
 #include "appliance/rules/view_names.h"
 #include "proto/span.h"
 
-#define COPY_ANEW "take it out of the filter, go on, drop it on the target and put it back, which copies it anew"
+#define COPY_ANEW                                                                                            \
+    "take it out of the filter, go on, drop it on the target and put it back, which copies it anew"
 
 CoverKind ddl_cover_kind(const Pb__Ddl *ddl) {
     if (ddl->kind <= PB__DDL__KIND__DROP_DATABASE || ddl->kind == PB__DDL__KIND__TRIGGER)
@@ -21,7 +22,8 @@ static bool covers(const DdlContext *context, const Pb__DdlName *name) {
     return ddl_context_covers(context, COVER_TABLE, name->database, name->table);
 }
 
-static DdlVerdict judge(const DdlContext *context, const Pb__Ddl *ddl, const char *database, const char *table) {
+static DdlVerdict judge(const DdlContext *context, const Pb__Ddl *ddl, const char *database,
+                        const char *table) {
     return context->filters == NULL ? DDL_KEPT : ddl_rules_judge(context->filters, ddl, database, table);
 }
 
@@ -69,11 +71,12 @@ static bool select_drops(const DdlContext *context, DdlPlan *plan, GError **erro
 }
 
 static bool refuse_entry(const char *from, const char *to, GError **error) {
-    return fail(error,
-                "it renames %s, which the filter leaves out, to %s, so the target lacks that table's rows\n"
-                "hint: If an online schema change made it, have the filter take its helper tables from now on. "
-                "As for %s, " COPY_ANEW ".",
-                from, to, to);
+    return fail(
+        error,
+        "it renames %s, which the filter leaves out, to %s, so the target lacks that table's rows\n"
+        "hint: If an online schema change made it, have the filter take its helper tables from now on. "
+        "As for %s, " COPY_ANEW ".",
+        from, to, to);
 }
 
 /* The tables of one RENAME, as it goes from pair to pair. */
@@ -102,7 +105,8 @@ static void follow_pair(const DdlContext *context, const Pb__Ddl *ddl, size_t in
         g_hash_table_insert(renaming->strangers, g_steal_pointer(&new_span), g_steal_pointer(&old_span));
         return;
     }
-    g_string_append_printf(renaming->list, "%s%s TO %s", renaming->kept++ == 0 ? "" : ", ", old_span, new_span);
+    g_string_append_printf(renaming->list, "%s%s TO %s", renaming->kept++ == 0 ? "" : ", ", old_span,
+                           new_span);
     g_hash_table_add(renaming->ours, g_steal_pointer(&new_span));
 }
 
@@ -138,7 +142,8 @@ static bool is_like(const Pb__Ddl *ddl) {
 /* `ours` is a name in it that is wanted. */
 static bool check_other_name(const DdlContext *context, const Pb__Ddl *ddl, const Pb__DdlName *ours,
                              const Pb__DdlName *other, GError **error) {
-    if (other->role == PB__DDL_NAME__ROLE__NEW || covers(context, other) || database_is_internal(other->database))
+    if (other->role == PB__DDL_NAME__ROLE__NEW || covers(context, other) ||
+        database_is_internal(other->database))
         return true;
     g_autofree char *our_span = span_of(ours);
     g_autofree char *other_span = span_of(other);
@@ -167,9 +172,10 @@ static bool select_table(const DdlContext *context, DdlPlan *plan, GError **erro
         return true;
     DdlVerdict verdict = judge(context, ddl, ours->database, ours->table);
     if (verdict == DDL_PARTLY_IGNORED)
-        return fail(error, "an event filter ignores some of its changes, but not all\n"
-                           "hint: Make the wanted changes on the target by hand, and leave the statement out with "
-                           "ignore-sql.");
+        return fail(error,
+                    "an event filter ignores some of its changes, but not all\n"
+                    "hint: Make the wanted changes on the target by hand, and leave the statement out with "
+                    "ignore-sql.");
     for (size_t i = 0; verdict == DDL_KEPT && context->keeps_tables && i < ddl->n_names; i++) {
         if (!check_other_name(context, ddl, ours, ddl->names[i], error))
             return false;
@@ -195,7 +201,8 @@ static bool select_view(const DdlContext *context, DdlPlan *plan, GError **error
     const Pb__Ddl *ddl = plan->original;
     if (!select_table(context, plan, error))
         return false;
-    if (plan->source == NULL || plan->is_ignored || !context->keeps_tables || coverage_is_total(context->coverage))
+    if (plan->source == NULL || plan->is_ignored || !context->keeps_tables ||
+        coverage_is_total(context->coverage))
         return true;
     g_autofree char *missing = find_unwanted_use(context, ddl);
     if (missing == NULL)
@@ -228,7 +235,8 @@ bool ddl_select(const DdlContext *context, DdlPlan *plan, GError **error) {
     const Pb__Ddl *ddl = plan->original;
     if (ddl->kind == PB__DDL__KIND__UNKNOWN || ddl->n_names == 0)
         return select_unplaced(context, plan, error);
-    if (ddl->kind == PB__DDL__KIND__DROP_TABLE || (ddl->kind == PB__DDL__KIND__VIEW && ddl_starts_with(ddl, "DROP")))
+    if (ddl->kind == PB__DDL__KIND__DROP_TABLE ||
+        (ddl->kind == PB__DDL__KIND__VIEW && ddl_starts_with(ddl, "DROP")))
         return select_drops(context, plan, error);
     if (ddl->kind == PB__DDL__KIND__RENAME_TABLE)
         return select_renames(context, plan, error);

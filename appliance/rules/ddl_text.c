@@ -66,14 +66,16 @@ char *ddl_text_in_utf8(const Pb__Ddl *ddl) {
 /* Takes the session and the text from `ddl`, and finds the rest anew. */
 static Pb__Ddl *scan_again(Pb__Ddl ddl) {
     ScanContext context = ddl_scan_context(&ddl);
-    /* The scanner expects MySQL to spell these names in UTF-8, as in its binlog. Here they are as MariaDB's. */
+    /* The scanner expects MySQL to spell these names in UTF-8, as in its binlog. Here they are as MariaDB's.
+     */
     context.is_mariadb |= ddl.kind == PB__DDL__KIND__VIEW || ddl.kind == PB__DDL__KIND__ROUTINE;
     g_auto(ScannedStatement) scanned = {0};
     ddl_scan(slice_of_field(ddl.text), &context, &scanned);
     if (scanned.names == NULL)
         scanned.names = g_array_new(false, false, sizeof(ScannedName));
     g_auto(Buffer) packed = {0};
-    query_event_pack_ddl(&(QueryEvent){.text = slice_of_field(ddl.text)}, &scanned, (Pb__Ddl)PB__DDL__INIT, &packed);
+    query_event_pack_ddl(&(QueryEvent){.text = slice_of_field(ddl.text)}, &scanned, (Pb__Ddl)PB__DDL__INIT,
+                         &packed);
     g_autoptr(Pb__Ddl) found = pb__ddl__unpack(NULL, packed.size, packed.data);
     ddl.kind = found->kind;
     ddl.text = found->text;
@@ -129,8 +131,9 @@ static char *encode(const Charset *charset, const char *text) {
 }
 
 static bool fail_to_edit(GError **error) {
-    return fail(error, "ringfeed could not rewrite the names in it\n"
-                       "hint: Run it on the target by hand, and leave it out with ignore-sql in an event filter.");
+    return fail(error,
+                "ringfeed could not rewrite the names in it\n"
+                "hint: Run it on the target by hand, and leave it out with ignore-sql in an event filter.");
 }
 
 void ddl_edit_replace(DdlEdit *edit, size_t offset, size_t size, const char *part) {

@@ -4,7 +4,7 @@
 
 typedef struct {
     GRegex *regex; /* NULL matches every name. */
-    char *name; /* NULL unless it is spelled out in full. */
+    char *name;    /* NULL unless it is spelled out in full. */
 } Part;
 
 typedef struct {

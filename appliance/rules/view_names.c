@@ -4,7 +4,8 @@
 
 #define ENDS_FROM "WHERE GROUP HAVING ORDER LIMIT WINDOW UNION EXCEPT INTERSECT"
 #define IS_NO_ALIAS                                                                                          \
-    ENDS_FROM " JOIN STRAIGHT_JOIN INNER LEFT RIGHT CROSS NATURAL ON USING WITH USE FORCE IGNORE LOCK OFFSET FETCH"
+    ENDS_FROM " JOIN STRAIGHT_JOIN INNER LEFT RIGHT CROSS NATURAL ON USING WITH USE FORCE IGNORE LOCK "      \
+              "OFFSET FETCH"
 
 enum {
     PARTS_MAX = 3
@@ -72,7 +73,8 @@ static void read_name(Walk *walk, Token first) {
         parts[count++] = sql_lexer_next(&walk->lexer);
     Level *level = level_of(walk);
     bool is_call = token_is_symbol(sql_lexer_peek(&walk->lexer), '(');
-    if (level->in_with && (token_is(walk->previous, "WITH RECURSIVE") || token_is_symbol(walk->previous, ',')))
+    if (level->in_with &&
+        (token_is(walk->previous, "WITH RECURSIVE") || token_is_symbol(walk->previous, ',')))
         g_hash_table_add(walk->common_tables, lower_name(walk, first));
     else if (level->expects_table)
         read_table(walk, parts, count);
@@ -91,7 +93,8 @@ static void open_level(Walk *walk) {
     level_of(walk)->expects_table = false;
     Level inner = {.in_from = holds_tables,
                    .expects_table = holds_tables,
-                   .expects_sequence = walk->ddl->from_mariadb && token_is(walk->previous, "NEXTVAL LASTVAL SETVAL")};
+                   .expects_sequence =
+                       walk->ddl->from_mariadb && token_is(walk->previous, "NEXTVAL LASTVAL SETVAL")};
     g_array_append_val(walk->levels, inner);
 }
 
@@ -135,10 +138,14 @@ GArray *view_names(const Pb__Ddl *ddl) {
     g_autoptr(GArray) levels = g_array_new(false, true, sizeof(Level));
     g_array_set_size(levels, 1);
     g_autoptr(GHashTable) common_tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Walk walk = {.ddl = ddl, .lexer = ddl_lex_body(ddl, &context), .levels = levels,
-                 .common_tables = common_tables, .names = names};
+    Walk walk = {.ddl = ddl,
+                 .lexer = ddl_lex_body(ddl, &context),
+                 .levels = levels,
+                 .common_tables = common_tables,
+                 .names = names};
     sql_lexer_skip_past(&walk.lexer, "AS");
-    for (Token token = sql_lexer_next(&walk.lexer); token.kind != TOKEN_END; token = sql_lexer_next(&walk.lexer)) {
+    for (Token token = sql_lexer_next(&walk.lexer); token.kind != TOKEN_END;
+         token = sql_lexer_next(&walk.lexer)) {
         read_token(&walk, token);
         walk.previous = token;
     }
