@@ -23,6 +23,7 @@ struct Batch {
     Packet building;
     Packet sent;
     size_t statement_start;
+    bool is_enforced;
     bool has_failed;
     bool has_unread_warning;
 };
@@ -115,7 +116,7 @@ static bool check_result(Batch *batch, const Statement *statement, GError **erro
 /* Only the last statement's warnings can be asked for, so a table that has had one gets a SHOW WARNINGS after
  * every statement from then on. The conflict makes the caller try again. */
 static bool check_quiet(Batch *batch, const Statement *statement, GError **error) {
-    if (statement->stores_in == NULL || statement->shows_warnings ||
+    if (batch->is_enforced || statement->stores_in == NULL || statement->shows_warnings ||
         mysql_warning_count(batch->db->mysql) == 0)
         return true;
     statement->stores_in->has_warned = true;
@@ -179,9 +180,24 @@ static void add_statement(Batch *batch, Statement statement) {
     batch->statement_start = packet->sql.size;
 }
 
+void batch_enforce(Batch *batch, bool is_enforced) {
+    batch->is_enforced = is_enforced;
+}
+
+/* The sum overflows, which is an error in every sql_mode, and an error ends the packet. */
+static void add_count_check(Batch *batch, uint64_t rows) {
+    Buffer *sql = batch_sql(batch);
+    buffer_add_text(sql, "SET @ringfeed=~0+(ROW_COUNT()<>");
+    buffer_add_uint(sql, rows);
+    buffer_add_byte(sql, ')');
+    add_statement(batch, (Statement){0});
+}
+
 bool batch_end_statement(Batch *batch, Statement statement, GError **error) {
     const Packet *packet = &batch->building;
     add_statement(batch, statement);
+    if (batch->is_enforced && statement.expect != EXPECT_ANYTHING)
+        add_count_check(batch, statement.rows);
     if (statement.shows_warnings) {
         buffer_add_text(batch_sql(batch), "SHOW WARNINGS");
         statement.is_show_warnings = true;

@@ -45,6 +45,9 @@ bool batch_statement_is_full(const Batch *batch);
 /* An error may be that of any earlier statement. After one, call batch_abandon. */
 bool batch_end_statement(Batch *batch, Statement statement, GError **error);
 bool batch_add(Batch *batch, const char *sql, GError **error);
+/* While set, the server itself stops at a wrong number of rows, so a COMMIT may follow in the packet.
+ * Warnings are left to a strict sql_mode, and only EXPECT_PROGRESS and EXPECT_ROWS can be used. */
+void batch_enforce(Batch *batch, bool is_enforced);
 /* Ends the packet here. */
 bool batch_send(Batch *batch, GError **error);
 /* Waits until every statement has run. The connection is then free for queries. */

@@ -34,7 +34,9 @@ static bool prepare_for_rows(Db *db, GError **error) {
         return false;
     /* The source has checked its constraints, or was told not to. MySQL keeps as many warnings by default. */
     return !db->is_mariadb ||
-           db_runf(db, error, "SET check_constraint_checks = 0, max_error_count = 1024%s",
+           db_runf(db, error,
+                   "SET check_constraint_checks = 0, max_error_count = 1024, idle_transaction_timeout = 0, "
+                   "idle_readonly_transaction_timeout = 0%s",
                    db->version >= MARIADB_INSERT_HISTORY_VERSION ? ", system_versioning_insert_history = 1"
                                                                  : "");
 }
@@ -70,6 +72,7 @@ void session_close(void *data) {
 bool session_roll_back(Session *session, GError **error) {
     batch_abandon(session->batch);
     session->in_transaction = false;
+    session->is_chained = false;
     session->waits_for_locks = false;
     session->is_strict = -1;
     session->checks_foreign_keys = -1;

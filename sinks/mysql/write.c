@@ -2,93 +2,15 @@
 
 #include "sinks/mysql/meta.h"
 #include "sinks/mysql/meta_lanes.h"
+#include "sinks/mysql/part.h"
 #include "sinks/mysql/shapes/shapes.h"
 #include "sinks/mysql/write_lanes.h"
 
 enum {
     CHANGES_KEEP_BYTES = 2 << 20,
     LARGE_WRITE_ROWS = 200,
+    ONE_TRIP_ROWS_MAX = 4, /* With more, a statement and a check for each cost more than a round trip. */
 };
-
-/* Where a window's changes lie among the session's. */
-typedef struct {
-    Window *window;
-    size_t first;
-    size_t count;
-    bool is_transactional;
-} Part;
-
-static Change *changes_of(Session *session, const Part *part) {
-    return (Change *)(void *)session->changes.data + part->first;
-}
-
-static bool plan_run(Session *session, const RowRun *run, Part *part, GError **error) {
-    Change change = {.row = run->rows.data};
-    uint32_t planned_table = 0;
-    Row row;
-    for (Slice rows = run->rows; row_next(&rows, &row); change.row = rows.data) {
-        if (change.plan == NULL || row.header.table != planned_table) {
-            const RunTable *table = &run->tables[row.header.table];
-            planned_table = row.header.table;
-            change.plan = plan_for(session->db, table->table, table->definition, error);
-            if (change.plan == NULL) {
-                window_blame(part->window, table->table, row.header.position.ts);
-                return false;
-            }
-            part->is_transactional &= change.plan->catalog->is_transactional;
-        }
-        buffer_add(&session->changes, &change, sizeof change);
-        part->count++;
-    }
-    return true;
-}
-
-/* Tables that need no order among themselves come one after the other, those without transactions first:
- * MySQL with GTIDs refuses them after a transactional write. The sort keeps each table's order. */
-static int compare_changes(const void *left, const void *right, void *unused) {
-    (void)unused;
-    const Plan *a = ((const Change *)left)->plan;
-    const Plan *b = ((const Change *)right)->plan;
-    if (a->catalog->is_transactional != b->catalog->is_transactional)
-        return a->catalog->is_transactional ? 1 : -1;
-    uintptr_t a_place = a->table->in_order ? 0 : (uintptr_t)a->table;
-    uintptr_t b_place = b->table->in_order ? 0 : (uintptr_t)b->table;
-    return (a_place > b_place) - (a_place < b_place);
-}
-
-static bool row_is_listed(const GArray *applied, RowHeader header) {
-    return !(header.flags & ROW_COPIED) && positions_contain(applied, header.position);
-}
-
-static void leave_out_applied(Session *session, Part *part) {
-    Change *changes = changes_of(session, part);
-    const SinkTable *table = NULL;
-    const GArray *applied = NULL;
-    size_t kept = 0;
-    for (size_t i = 0; i < part->count; i++) {
-        if (changes[i].plan->table != table) {
-            table = changes[i].plan->table;
-            applied = meta_lanes_applied(session->sink, table);
-        }
-        if (applied == NULL || !row_is_listed(applied, change_row(&changes[i]).header))
-            changes[kept++] = changes[i];
-    }
-    part->count = kept;
-}
-
-static bool plan_window(Session *session, Window *window, Part *part, GError **error) {
-    *part =
-        (Part){.window = window, .first = session->changes.size / sizeof(Change), .is_transactional = true};
-    for (guint i = 0; i < window->runs->len; i++) {
-        if (!plan_run(session, &g_array_index(window->runs, RowRun, i), part, error))
-            return false;
-    }
-    if (window->moves->len > 1)
-        g_qsort_with_data(changes_of(session, part), (gint)part->count, sizeof(Change), compare_changes,
-                          NULL);
-    leave_out_applied(session, part);
-    return true;
-}
 
 static bool write_part(Writer writer, const Part *part, GError **error) {
     writer.window = part->window;
@@ -113,8 +35,16 @@ static void note_written(Session *session, Window *window, bool is_committed) {
 static bool begin(Session *session, GError **error) {
     if (session->in_transaction)
         return true;
+    bool was_chained = session->is_chained;
     session->in_transaction = true;
-    return batch_add(session->batch, "BEGIN", error);
+    session->is_chained = false;
+    return was_chained || batch_add(session->batch, "BEGIN", error);
+}
+
+static bool end_chain(Session *session, GError **error) {
+    bool was_chained = session->is_chained;
+    session->is_chained = false;
+    return !was_chained || db_run(session->db, slice_of_text("COMMIT"), error);
 }
 
 /* COMMIT goes in a packet of its own, because the server would not stop for a row count that is wrong. */
@@ -226,17 +156,55 @@ static bool write_or_pinpoint(Session *session, const Part *parts, size_t count,
 static bool speed_up(Session *session, Part *parts, size_t count, bool commit, GError **error) {
     if (session->in_transaction)
         return true;
-    if (!shapes_probe(session, error))
+    if (!end_chain(session, error) || !shapes_probe(session, error))
         return false;
     if (count > 1 || !commit)
         return true;
     if (!write_lanes(session, parts->window, changes_of(session, parts), parts->count, error))
         return false;
-    leave_out_applied(session, parts);
+    part_leave_out_applied(session, parts);
     return true;
 }
 
+static bool suits_one_trip(Session *session, const Part *part) {
+    if (session->in_transaction || part->count > ONE_TRIP_ROWS_MAX)
+        return false;
+    for (size_t i = 0; i < part->count; i++) {
+        const Change *change = &changes_of(session, part)[i];
+        if (!change_can_be_compacted(change) || change->plan->has_warned || change->plan->table->overwrites)
+            return false;
+    }
+    return part->count > 0;
+}
+
+/* For a changefeed that has caught up, where each wait for an answer is a good part of the delay. */
+static bool write_in_one_trip(Session *session, const Part *part, GError **error) {
+    Writer writer = {.session = session, .manner = MANNER_ONE_BY_ONE, .is_strict = true};
+    batch_enforce(session->batch, true);
+    bool is_written = begin(session, error) && queue_moves(session, part->window, error) &&
+                      write_part(writer, part, error) &&
+                      batch_add(session->batch, "COMMIT AND CHAIN", error) &&
+                      batch_finish(session->batch, error);
+    batch_enforce(session->batch, false);
+    if (!is_written)
+        return false;
+    session->in_transaction = false;
+    session->is_chained = true;
+    note_written(session, part->window, true);
+    return true;
+}
+
+/* What the server refuses there is left to the usual way, which allows more and explains better. */
+static bool write_few(Session *session, const Part *part, GError **error) {
+    if (write_in_one_trip(session, part, error))
+        return true;
+    return !error_is(*error, RF_ERROR_PASSING) && !error_is(*error, RF_ERROR_LOCKED) &&
+           prepare_retry(session, part, 1, error) && write_or_pinpoint(session, part, 1, true, error);
+}
+
 static bool write_transactional(Session *session, Part *parts, size_t count, bool commit, GError **error) {
+    if (count == 1 && commit && suits_one_trip(session, parts))
+        return write_few(session, parts, error);
     if (session->changes.size / sizeof(Change) < LARGE_WRITE_ROWS)
         return write_or_pinpoint(session, parts, count, commit, error);
     atomic_fetch_add(&session->sink->large_writes, 1);
@@ -251,7 +219,7 @@ static bool write_parts(Session *session, Window *const *windows, size_t count, 
     size_t together = 0;
     for (size_t i = 0; i < count; i++) {
         Part part;
-        if (!plan_window(session, windows[i], &part, error))
+        if (!part_plan(session, windows[i], &part, error))
             return false;
         if (part.is_transactional)
             parts[together++] = part;

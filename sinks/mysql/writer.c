@@ -4,7 +4,7 @@
 
 bool writer_set_up(Writer *writer, const Plan *plan, bool check_foreign_keys, GError **error) {
     Session *session = writer->session;
-    bool is_strict = !plan->is_exact;
+    bool is_strict = !plan->is_exact || writer->is_strict;
     if (session->is_strict == is_strict && session->checks_foreign_keys == check_foreign_keys)
         return true;
     session->is_strict = is_strict;

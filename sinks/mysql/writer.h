@@ -22,6 +22,7 @@ typedef struct {
     Window *window;
     Manner manner;
     bool reads_warnings; /* Also for tables that have given none so far. */
+    bool is_strict;      /* Also for tables that need no strict sql_mode. */
     const Plan *guarded; /* Its table has been found as planned, and is locked. */
 } Writer;
 

@@ -189,3 +189,32 @@ def test_a_target_logs_whole_rows_under_its_own_id(flavor, source, new_server, n
         events.execute(f"SHOW BINLOG EVENTS IN '{start.file}' FROM {start.offset}")
         assert {event[3] for event in events} == {middle.port}
     assert middle.value("INSERT INTO d.t () VALUES ()", "SELECT LAST_INSERT_ID()") > ROWS
+
+
+@pytest.mark.parametrize("fault", ["DELETE FROM d.t WHERE id = 2",
+                                   "UPDATE ringfeed_meta.progress SET version = version + 1"])
+def test_a_small_transaction_commits_in_its_packet_only_if_every_count_is_right(fault, source, target, new_appliance):
+    appliance = start_with_rows(source, target, new_appliance, "binlog")
+    source.sql("UPDATE d.t SET v = 0 WHERE id = 9")
+    appliance.catch_up()
+    target.sql(fault)
+    source.sql("BEGIN", "INSERT INTO d.t VALUES (0, 0, '')", "UPDATE d.t SET v = 0 WHERE id = 2", "COMMIT")
+    if "progress" in fault:
+        appliance.catch_up()
+        assert "another connection has moved" in appliance.log
+        assert_equal(source, target)
+    else:
+        assert "lacks a row that the source updated or deleted WHERE `id`=2" in appliance.expect_failure()
+        assert target.value("SELECT MIN(id) FROM d.t") == 1
+
+
+def test_small_and_large_windows_take_turns_on_one_connection(source, target, new_appliance):
+    appliance = new_appliance(source, target, sink_parameters={"worker-count": 1}).start()
+    run_script(source, "CREATE TABLE t (id INT PRIMARY KEY, v INT, w VARCHAR(20)); INSERT INTO t (id) VALUES (0)")
+    appliance.catch_up()
+    target.sql("SET lock_wait_timeout = 1", "ALTER TABLE d.t COMMENT ''")  # the chained transaction holds no lock
+    before = counters(target)
+    source.sql(fill("d.t"))
+    appliance.catch_up()
+    assert statements_since(target, before)["Com_binlog"] > 1
+    assert_equal(source, target)
