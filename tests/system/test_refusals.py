@@ -150,7 +150,7 @@ def test_a_deadlock_on_the_target_is_retried(source, target, following):
         source.sql("UPDATE a.t SET v = 8")
         following.start()
         following.wait_until("the sink to wait", lambda: target.sql(
-            "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'INSERT INTO `a`%'"))
+            "SELECT 1 FROM information_schema.processlist WHERE info RLIKE '^UPDATE `a`[^;]* WHERE `id`=3'"))
         rival.execute("SELECT 1 FROM a.t WHERE id = 1 FOR UPDATE")
         following.wait_for_log("is locked on the target")
     following.catch_up()
