@@ -166,7 +166,8 @@ def test_a_child_that_waited_for_its_parents_copy_has_no_gap_if_that_is_called_o
     with target.connect() as db:
         db.cursor().execute("BEGIN")
         db.cursor().execute("SELECT * FROM d.a FOR UPDATE")
-        appliance.start().catch_up(20)
+        end = source.position()
+        appliance.start().wait_until("the checkpoint", lambda: (at := appliance.checkpoint()) and at >= end)
         appliance.kill()
     target.sql("ALTER TABLE d.a DROP FOREIGN KEY k")
     appliance.config = config(["d.a"])
