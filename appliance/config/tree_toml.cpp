@@ -10,6 +10,19 @@ namespace {
 
 constexpr unsigned KEY_PARTS_MAX = 100;
 
+bool opens_long_string(std::string_view text) {
+    return text.substr(0, 3) == "\"\"\"" || text.substr(0, 3) == "'''";
+}
+
+/* Its last quote is the last of a run, since up to two more may stand before the closing three. */
+size_t long_string_size(std::string_view text) {
+    std::string_view mark = text.substr(0, 3);
+    size_t end = mark.size();
+    while (end < text.size() && text.substr(end, mark.size()) != mark)
+        end += mark[0] == '"' && text[end] == '\\' ? 2 : 1;
+    return std::min(text.find_first_not_of(mark[0], end), text.size());
+}
+
 /* toml++ limits nested values but not dotted keys, and recurses once for each part of one. */
 bool check_dotted_keys(const TreeSource *source, std::string_view text, GError **error) {
     unsigned line = 1;
@@ -25,6 +38,10 @@ bool check_dotted_keys(const TreeSource *source, std::string_view text, GError *
             i++;
         } else if (closer != '\0') {
             closer = c == closer ? '\0' : closer;
+        } else if (opens_long_string(text.substr(i))) {
+            std::string_view string = text.substr(i, long_string_size(text.substr(i)));
+            line += static_cast<unsigned>(std::count(string.begin(), string.end(), '\n'));
+            i += string.size() - 1;
         } else if (c == '"' || c == '\'' || c == '#') {
             closer = c == '#' ? '\n' : c;
         } else if (c == ',' || c == '=') {

@@ -48,6 +48,7 @@ typedef struct {
     Buffer images;  /* Slice, for the RowList being written. */
     Buffer encoded; /* A shape's own. */
     bool in_transaction;
+    /* Only a session that writes rows is ever chained. The others count on autocommit. */
     bool is_chained;      /* The last COMMIT began the next transaction, which is still empty. */
     bool used_binlog;     /* Since this was last cleared. */
     bool waits_for_locks; /* The transaction has written rows that a rollback would not undo. */

@@ -165,6 +165,8 @@ START_TEST(test_limits_hold) {
     for (int i = 0; i < 200000; i++)
         g_string_append(dotted, "'='.");
     assert_refused(g_string_append(dotted, "a = 1")->str, CONFIG_TOML, "feed:1: a key has too many parts");
+    g_string_append(g_string_prepend(dotted, "a = { b = \"\"\"\nx\"y\"\"\"\", "), " }");
+    assert_refused(dotted->str, CONFIG_TOML, "feed:2: a key has too many parts");
     g_autoptr(GError) error = NULL;
     ck_assert_ptr_null(config_read_file("/dev/zero", NULL, &error));
     assert_contains(error->message, "larger than 1 MiB");

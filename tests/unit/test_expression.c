@@ -41,6 +41,7 @@ START_TEST(test_bad_syntax_is_refused_with_its_place) {
         {"(id = 1", "unparsed: expected ) at the end"},
         {"name = 'open", "unparsed: expected a column or a value at \"'open\""},
         {"id = 1; DROP TABLE t", "unparsed: expected a known operator at \"; DROP"},
+        {"id = 1 /*!50000 AND id = 2 */", "unparsed: a condition cannot hold a versioned comment"},
         {"name REGEXP 'a'", "unparsed: expected a known operator at \"REGEXP"},
         {"id IN (SELECT 1)", "unparsed: expected a column or a value at \"SELECT"},
         {"id IS NULL + 1", "unparsed: expected a known operator"},

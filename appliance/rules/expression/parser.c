@@ -332,6 +332,10 @@ Term *parser_parse(const char *text, GError **error) {
              "a condition must be UTF-8 of at most 64 KiB\nhint: Split it over several event filters.");
         return NULL;
     }
+    if (strstr(text, "/*!") != NULL || strstr(text, "/*M!") != NULL) {
+        fail(error, "a condition cannot hold a versioned comment\nhint: Write its content plainly.");
+        return NULL;
+    }
     ScanContext context = {.charset = charset_of_collation(collation_id_of_name("utf8mb4_bin"))};
     Parser parser = {sql_lexer_start(slice_of_text(text), &context), 0, TEXT_SIZE_MAX, error};
     g_autoptr(Term) term = parse_level(&parser, LEVEL_OR);
