@@ -170,8 +170,8 @@ Barrier *barriers_add(Barriers *barriers, Position position, Pb__Ddl *ddl) {
     return add(barriers, position, ddl, scope_of(ddl));
 }
 
-Barrier *barriers_add_for_all(Barriers *barriers, Position position, Pb__Ddl *ddl) {
-    return add(barriers, position, ddl, SCOPE_EVERYTHING);
+Barrier *barriers_add_widened(Barriers *barriers, Position position, Pb__Ddl *ddl, BarrierScope scope) {
+    return add(barriers, position, ddl, MAX(scope_of(ddl), scope));
 }
 
 void barriers_remove(Barriers *barriers, Barrier *barrier) {

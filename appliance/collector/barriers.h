@@ -43,8 +43,8 @@ void barriers_free(Barriers *barriers);
 
 /* In the order of their positions. Takes over `ddl`. */
 Barrier *barriers_add(Barriers *barriers, Position position, Pb__Ddl *ddl);
-/* Of SCOPE_EVERYTHING, whatever it names. */
-Barrier *barriers_add_for_all(Barriers *barriers, Position position, Pb__Ddl *ddl);
+/* Of at least this scope, whatever it names. */
+Barrier *barriers_add_widened(Barriers *barriers, Position position, Pb__Ddl *ddl, BarrierScope scope);
 void barriers_remove(Barriers *barriers, Barrier *barrier);
 /* The oldest, whose `link` leads to the rest; NULL if there is none. */
 Barrier *barriers_first(const Barriers *barriers);

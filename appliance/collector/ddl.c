@@ -35,6 +35,12 @@ static const Pb__DdlOverride *find_override(const Feed *feed, Position position)
     return NULL;
 }
 
+static BarrierScope least_scope(const DdlPlan *plan) {
+    if (plan->holds_all)
+        return SCOPE_EVERYTHING;
+    return plan->holds_all_ddl ? SCOPE_ALL_DDL : SCOPE_TABLES;
+}
+
 /* Takes over `ddl`. Returns NULL if the sink has no use for it. */
 static Barrier *add_barrier(Feed *feed, Position position, Pb__Ddl *ddl, bool is_planned) {
     if (!feed->sink->ops->wants_ddl(ddl)) {
@@ -52,8 +58,7 @@ static Barrier *add_barrier(Feed *feed, Position position, Pb__Ddl *ddl, bool is
     if (override != NULL)
         ddl_plan_override(plan, override);
     Pb__Ddl *routed = g_steal_pointer(&plan->routed);
-    Barrier *barrier = plan->holds_all ? barriers_add_for_all(feed->barriers, position, routed)
-                                       : barriers_add(feed->barriers, position, routed);
+    Barrier *barrier = barriers_add_widened(feed->barriers, position, routed, least_scope(plan));
     barrier->plan = plan;
     barrier->is_planned = is_planned;
     feed->barriers_changed = true;

@@ -65,6 +65,7 @@ static bool create_databases(const DdlContext *context, DdlPlan *plan, GError **
             return false;
         g_ptr_array_add(plan->steps, step);
     }
+    plan->holds_all_ddl = others->len > 0;
     plan->routed = ddl_starts_with(create, "EXISTS")
                        ? message_copy(create)
                        : create_if_missing(create, create->names[0]->database, error);

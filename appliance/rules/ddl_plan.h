@@ -20,7 +20,8 @@ typedef struct {
     bool is_ignored; /* By an event filter. The sink only notes that it has passed. */
     /* First drop the tables that came from its database, which may have others around them in the sink. */
     bool empties_database;
-    bool holds_all; /* It may touch tables that `routed` does not name. */
+    bool holds_all;     /* It may touch tables that `routed` does not name. */
+    bool holds_all_ddl; /* It creates databases that `routed` does not name. */
     GError *refusal;
 } DdlPlan;
 

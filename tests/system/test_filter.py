@@ -142,10 +142,14 @@ def test_dropped_tables_leave_no_progress_behind(source, target, appliance):
 
 @pytest.mark.flavors("mariadb")
 def test_a_table_that_a_route_leaves_out_inherits_its_databases_defaults(source, target, new_appliance):
-    text = '{"sink": {"dispatchers": [{"matcher": ["d.*", "!d.stays"], "target-schema": "e"}]}}'
+    """Many databases, since each table's DDL must wait for one that it does not name."""
+    text = '{"sink": {"dispatchers": [{"matcher": ["d*.*", "!d*.stays"], "target-schema": "e{schema}"}]}}'
     appliance = new_appliance(source, target, config=text)
-    source.sql("CREATE DATABASE d COLLATE latin2_bin", "CREATE TABLE d.stays (s TEXT)", "CREATE TABLE d.goes (s TEXT)")
+    names = [f"d{number}" for number in range(12)]
+    for name in names:
+        source.sql(f"CREATE DATABASE {name} COLLATE latin2_bin", f"CREATE TABLE {name}.stays (s TEXT)",
+                   f"CREATE TABLE {name}.goes (s TEXT)")
     appliance.catch_up()
-    assert set(target.sql("SELECT table_schema, table_name, table_collation FROM information_schema.tables "
-                          "WHERE table_schema IN ('d', 'e')")) == {("d", "stays", "latin2_bin"),
-                                                                   ("e", "goes", "latin2_bin")}
+    found = target.sql("SELECT table_schema, table_name, table_collation FROM information_schema.tables "
+                       "WHERE table_name IN ('stays', 'goes')")
+    assert set(found) == {(*table, "latin2_bin") for name in names for table in ((name, "stays"), (f"e{name}", "goes"))}
