@@ -5,7 +5,9 @@
 #include "sinks/mysql/mysql_sink.h"
 #include "sinks/stdout/stdout_sink.h"
 
-Sink *sink_open(const char *uri, const char *changefeed_id, const char *data_dir, GError **error) {
+Sink *sink_open(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    const char *uri = definition->sink_uri;
+    const char *changefeed_id = definition->id;
     const char *scheme = g_uri_peek_scheme(uri);
     if (g_strcmp0(scheme, "mysql") == 0 || g_strcmp0(scheme, "mysql+ssl") == 0)
         return mysql_sink_open(uri, changefeed_id, error);

@@ -176,5 +176,5 @@ static inline bool sink_keeps_tables(const Sink *sink) {
     return sink->ops->adopt != NULL;
 }
 
-/* Checks the URI. It reaches for nothing yet. */
-Sink *sink_open(const char *uri, const char *changefeed_id, const char *data_dir, GError **error);
+/* Checks the definition's sink URI and settings. It reaches for nothing yet, and keeps no pointer. */
+Sink *sink_open(const Pb__Changefeed *definition, const char *data_dir, GError **error);

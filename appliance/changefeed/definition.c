@@ -34,7 +34,9 @@ bool definition_check_start(const Pb__Changefeed *definition, GError **error) {
 bool definition_check_sink(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
                            GError **error) {
     g_autofree char *uri = config_sink_uri(definition->config, definition->sink_uri, warnings);
-    Sink *sink = sink_open(uri, definition->id, data_dir, error);
+    Pb__Changefeed complete = *definition;
+    complete.sink_uri = uri;
+    Sink *sink = sink_open(&complete, data_dir, error);
     if (sink == NULL)
         return false;
     sink->ops->free(sink);

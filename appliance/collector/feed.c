@@ -305,7 +305,7 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
     g_autoptr(RowRules) row_rules = ddl_rules == NULL ? NULL : row_rules_new(definition->config, error);
     if (row_rules == NULL)
         return NULL;
-    Sink *sink = sink_open(definition->sink_uri, definition->id, process_settings(process)->data_dir, error);
+    Sink *sink = sink_open(definition, process_settings(process)->data_dir, error);
     if (sink == NULL)
         return NULL;
     Feed *feed = g_new(Feed, 1);

@@ -39,7 +39,10 @@ void endpoints_free(Endpoints *endpoints) {
 }
 
 static bool read_target(Endpoints *endpoints, const char *sink_uri, GError **error) {
-    Sink *sink = sink_open(sink_uri, endpoints->changefeed_id, endpoints->data_dir, error);
+    Pb__Changefeed definition = PB__CHANGEFEED__INIT;
+    definition.id = (char *)endpoints->changefeed_id;
+    definition.sink_uri = (char *)sink_uri;
+    Sink *sink = sink_open(&definition, endpoints->data_dir, error);
     if (sink == NULL)
         return false;
     sink->ops->free(sink);
