@@ -1,0 +1,28 @@
+/* What a kind of object store provides. Keys and prefixes have been checked. */
+#pragma once
+
+#include "sinks/objects/object_store.h"
+
+typedef struct {
+    ObjectStore *(*clone)(const ObjectStore *store);
+    void (*free)(ObjectStore *store);
+    /* Replaces an object that has the key only if `is_put` is NULL. */
+    bool (*put)(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error);
+    bool (*get)(ObjectStore *store, const char *key, size_t most_bytes, Buffer *out, bool *is_found,
+                GError **error);
+    bool (*exists)(ObjectStore *store, const char *key, bool *is_found, GError **error);
+    bool (*delete)(ObjectStore *store, const char *key, GError **error);
+    bool (*walk)(ObjectStore *store, const char *prefix, ObjectVisitor visit, void *data, GError **error);
+} ObjectStoreOps;
+
+struct ObjectStore {
+    const ObjectStoreOps *ops;
+    char *location;
+};
+
+/* `place` is what stands between "://" and "?", decoded and without a final "/". */
+ObjectStore *folder_store_open(const char *place, const char *setting, GError **error);
+ObjectStore *s3_store_open(const char *place, const char *setting, Parameters *parameters, GError **error);
+
+/* Returns false. */
+bool object_fail_too_large(const ObjectStore *store, const char *key, size_t most_bytes, GError **error);
