@@ -1,5 +1,9 @@
 #include "sinks/parameters.h"
 
+#include "proto/duration.h"
+
+#include <inttypes.h>
+
 struct Parameters {
     GHashTable *given;
     GPtrArray *known; /* Ends with NULL. */
@@ -60,6 +64,16 @@ bool parameters_count(Parameters *parameters, const char *name, unsigned most, u
         return fail(error, "--sink-uri has %s=%s\nhint: Give a number from 1 to %u.", name, text, most);
     *value = (unsigned)number;
     return true;
+}
+
+bool parameters_duration_ms(Parameters *parameters, const char *name, uint64_t least_ms, uint64_t most_ms,
+                            uint64_t *value_ms, GError **error) {
+    const char *text = parameters_text(parameters, name);
+    if (text == NULL || (duration_parse_ms(text, value_ms) && *value_ms >= least_ms && *value_ms <= most_ms))
+        return true;
+    return fail(error,
+                "--sink-uri has %s=%s\nhint: Give a time with its unit, from %" PRIu64 "ms to %" PRIu64 "s.",
+                name, text, least_ms, most_ms / 1000);
 }
 
 bool parameters_check_all_known(const Parameters *parameters, GError **error) {

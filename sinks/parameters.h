@@ -3,6 +3,8 @@
 
 #include "proto/error.h"
 
+#include <stdint.h>
+
 typedef struct Parameters Parameters;
 
 /* Takes NULL for a URI without a query. */
@@ -18,6 +20,9 @@ bool parameters_choice(Parameters *parameters, const char *name, const char *con
 bool parameters_flag(Parameters *parameters, const char *name, bool *value, GError **error);
 bool parameters_count(Parameters *parameters, const char *name, unsigned most, unsigned *value,
                       GError **error);
+/* As in "1m30s". */
+bool parameters_duration_ms(Parameters *parameters, const char *name, uint64_t least_ms, uint64_t most_ms,
+                            uint64_t *value_ms, GError **error);
 
 /* Fails if there is one that nobody has asked for. */
 bool parameters_check_all_known(const Parameters *parameters, GError **error);

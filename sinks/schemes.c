@@ -5,17 +5,38 @@
 #include "sinks/mysql/mysql_sink.h"
 #include "sinks/stdout/stdout_sink.h"
 
+static Sink *open_mysql(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    (void)data_dir;
+    return mysql_sink_open(definition->sink_uri, definition->id, error);
+}
+
+static Sink *open_stdout(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    return stdout_sink_open(definition->sink_uri, definition->id, data_dir, error);
+}
+
+static Sink *open_blackhole(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    (void)error;
+    return blackhole_open(definition->id, data_dir);
+}
+
+static const struct {
+    const char *name;
+    Sink *(*open)(const Pb__Changefeed *definition, const char *data_dir, GError **error);
+} schemes[] = {
+    {"mysql", open_mysql},
+    {"mysql+ssl", open_mysql},
+    {"stdout", open_stdout},
+    {"blackhole", open_blackhole},
+};
+
 Sink *sink_open(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
-    const char *uri = definition->sink_uri;
-    const char *changefeed_id = definition->id;
-    const char *scheme = g_uri_peek_scheme(uri);
-    if (g_strcmp0(scheme, "mysql") == 0 || g_strcmp0(scheme, "mysql+ssl") == 0)
-        return mysql_sink_open(uri, changefeed_id, error);
-    if (g_strcmp0(scheme, "stdout") == 0)
-        return stdout_sink_open(uri, changefeed_id, data_dir, error);
-    if (g_strcmp0(scheme, "blackhole") == 0)
-        return blackhole_open(changefeed_id, data_dir);
+    const char *scheme = g_uri_peek_scheme(definition->sink_uri);
+    for (size_t i = 0; i < G_N_ELEMENTS(schemes); i++) {
+        if (g_strcmp0(scheme, schemes[i].name) == 0)
+            return schemes[i].open(definition, data_dir, error);
+    }
     fail(error, "--sink-uri names no known sink\nhint: Give mysql://user:password@host:3306/, "
-                "stdout://?protocol=canal-json or blackhole://.");
+                "kafka://host:9092/topic?protocol=canal-json, file:///folder?protocol=csv, "
+                "s3://bucket/prefix?protocol=csv, stdout://?protocol=canal-json or blackhole://.");
     return NULL;
 }

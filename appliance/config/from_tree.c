@@ -62,7 +62,7 @@ static void warn_idle(const Reader *reader, const Place *place) {
 
 static void add_sink_option(Pb__Config *config, const ConfigKey *key, char *value) {
     Pb__SinkOption *option = (Pb__SinkOption *)new_message(&pb__sink_option__descriptor);
-    option->name = g_strdup(key->name);
+    option->name = config_key_option_name(key);
     option->value = value;
     config->sink_options = g_renew(Pb__SinkOption *, config->sink_options, config->n_sink_options + 1);
     config->sink_options[config->n_sink_options++] = option;
@@ -85,8 +85,17 @@ static bool read_number(Reader *reader, const Place *place, GError **cause) {
         return false;
     if (place->key->field != NULL)
         *(uint64_t *)config_key_value(place->key, place->message) = value;
-    if (place->key->sinks != 0 && value != 0)
+    if (place->key->sinks != 0 && (value != 0 || place->key->keeps_empty))
         add_sink_option(reader->config, place->key, g_strdup_printf("%" G_GUINT64_FORMAT, value));
+    return true;
+}
+
+static bool read_fraction(Reader *reader, const Place *place, GError **cause) {
+    if (!value_check_fraction(place->node, cause))
+        return false;
+    double value = g_ascii_strtod(place->node->text, NULL);
+    if (place->key->sinks != 0)
+        add_sink_option(reader->config, place->key, g_strdup_printf("%.15g", value));
     return true;
 }
 
@@ -95,11 +104,17 @@ static bool read_text(Reader *reader, const Place *place, GError **cause) {
     const char *text = place->node->text;
     if (!value_check_text(key, place->node, cause))
         return false;
-    if (key->field != NULL && text[0] != '\0')
-        *(char **)config_key_value(key, place->message) = g_strdup(text);
-    if (key->sinks != 0 && text[0] != '\0')
-        add_sink_option(reader->config, key,
-                        key->choices == NULL ? g_strdup(text) : g_ascii_strdown(text, -1));
+    if (text[0] == '\0' && !key->keeps_empty)
+        return true;
+    g_autofree char *value = key->choices == NULL ? g_strdup(text) : g_ascii_strdown(text, -1);
+    if (key->sinks != 0)
+        add_sink_option(reader->config, key, g_strdup(value));
+    if (key->field == NULL)
+        return true;
+    char **field = config_key_value(key, place->message);
+    if (*field != protobuf_c_empty_string)
+        return fail(cause, "it is also given under its other name\nhint: Keep one.");
+    *field = g_steal_pointer(&value);
     return true;
 }
 
@@ -108,7 +123,7 @@ static bool read_scalar(Reader *reader, const Place *place, GError **error) {
     GError *cause = NULL;
     bool is_read = type == KEY_BOOL       ? read_bool(reader, place, &cause)
                    : type == KEY_TEXT     ? read_text(reader, place, &cause)
-                   : type == KEY_FRACTION ? value_check_fraction(place->node, &cause)
+                   : type == KEY_FRACTION ? read_fraction(reader, place, &cause)
                                           : read_number(reader, place, &cause);
     return is_read || fail_at(reader, place, cause, error);
 }
@@ -137,6 +152,15 @@ static bool read_item(Reader *reader, Place place, Item *item, GError **error) {
     return value_check_text(key, place.node, &cause) || fail_at(reader, &place, cause, error);
 }
 
+/* A list becomes one option, with spaces between its items. */
+static void add_list_option(Reader *reader, const Place *place) {
+    const GPtrArray *nodes = place->node->children;
+    GString *words = g_string_new(NULL);
+    for (guint i = 0; i < nodes->len; i++)
+        g_string_append_printf(words, i == 0 ? "%s" : " %s", ((const Node *)nodes->pdata[i])->text);
+    add_sink_option(reader->config, place->key, g_string_free(words, false));
+}
+
 static bool read_list(Reader *reader, const Place *place, GError **error) {
     const ConfigKey *key = place->key;
     if (place->node->kind != NODE_LIST)
@@ -159,7 +183,18 @@ static bool read_list(Reader *reader, const Place *place, GError **error) {
         if (!read_item(reader, inner, items == NULL ? &unused : &items[i], error))
             return false;
     }
+    if (key->sinks != 0 && nodes->len > 0)
+        add_list_option(reader, place);
     return true;
+}
+
+static bool read_inner_section(Reader *reader, Place place, GError **error) {
+    if (place.key->field != NULL) {
+        ProtobufCMessage **field = config_key_value(place.key, place.message);
+        *field = new_message(config_key_item_type(place.key, place.message));
+        place.message = *field;
+    }
+    return read_section(reader, &place, place.key->keys, error);
 }
 
 static bool read_value(Reader *reader, const Place *place, GError **error) {
@@ -167,7 +202,7 @@ static bool read_value(Reader *reader, const Place *place, GError **error) {
     if (place->node->kind == NODE_NULL)
         return true;
     if (key->type == KEY_SECTION)
-        return read_section(reader, place, key->keys, error);
+        return read_inner_section(reader, *place, error);
     if (key->field == NULL && key->sinks == 0)
         warn_idle(reader, place);
     bool is_list = key->type == KEY_TEXTS || key->type == KEY_NUMBERS || key->type == KEY_SECTIONS;
@@ -175,8 +210,10 @@ static bool read_value(Reader *reader, const Place *place, GError **error) {
 }
 
 /* JSON also takes the file's spelling, since TiCDC's own JSON mixes the two. */
-static const ConfigKey *find_key(const Reader *reader, const ConfigKey *keys, const char *name) {
-    for (const ConfigKey *key = keys; key->name != NULL; key++) {
+static const ConfigKey *find_key(const Reader *reader, const ConfigKey *section, const char *name) {
+    g_autoptr(GPtrArray) keys = config_keys_of(section);
+    for (guint i = 0; i < keys->len; i++) {
+        const ConfigKey *key = keys->pdata[i];
         g_autofree char *spelled = spell(reader, key);
         g_autofree char *underscored = g_strdelimit(g_strdup(key->name), "-", '_');
         if (g_str_equal(name, spelled) || g_str_equal(name, key->name) ||
@@ -187,10 +224,12 @@ static const ConfigKey *find_key(const Reader *reader, const ConfigKey *keys, co
 }
 
 /* The path of the first section that has such a key, or NULL. */
-static char *find_home(const Reader *reader, const ConfigKey *keys, const char *path, const char *name) {
-    if (find_key(reader, keys, name) != NULL)
+static char *find_home(const Reader *reader, const ConfigKey *section, const char *path, const char *name) {
+    if (find_key(reader, section, name) != NULL)
         return g_strdup(path);
-    for (const ConfigKey *key = keys; key->name != NULL; key++) {
+    g_autoptr(GPtrArray) keys = config_keys_of(section);
+    for (guint i = 0; i < keys->len; i++) {
+        const ConfigKey *key = keys->pdata[i];
         g_autofree char *spelled = spell(reader, key);
         g_autofree char *inner = join_path(path, spelled);
         char *home = key->keys == NULL ? NULL : find_home(reader, key->keys, inner, name);
@@ -207,7 +246,7 @@ static bool is_old_table_list(const char *name) {
     return g_strv_contains(lists, dashed);
 }
 
-static char *hint_for_unknown(const Reader *reader, const ConfigKey *keys, const char *name) {
+static char *hint_for_unknown(const Reader *reader, const ConfigKey *section, const char *name) {
     if (is_old_table_list(name))
         return g_strdup("Write it as filter.rules, such as [\"shop.*\", \"!shop.tmp\"].");
     g_autofree char *home = find_home(reader, config_schema, "", name);
@@ -215,8 +254,9 @@ static char *hint_for_unknown(const Reader *reader, const ConfigKey *keys, const
         return home[0] == '\0' ? g_strdup("It belongs at the top, outside every section.")
                                : g_strdup_printf("It belongs in %s.", home);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (const ConfigKey *key = keys; key->name != NULL; key++)
-        g_ptr_array_add(names, spell(reader, key));
+    g_autoptr(GPtrArray) keys = config_keys_of(section);
+    for (guint i = 0; i < keys->len; i++)
+        g_ptr_array_add(names, spell(reader, keys->pdata[i]));
     g_ptr_array_add(names, NULL);
     return g_strdup_printf("Did you mean \"%s\"?", spelling_nearest(name, (const char *const *)names->pdata));
 }
@@ -257,12 +297,16 @@ static bool read_section(Reader *reader, const Place *place, const ConfigKey *ke
     return check_required(reader, place, keys, error);
 }
 
-/* A dispatcher without a target only picks a topic or a partition, and does not hide later routes. */
+static bool is_idle_route(const Pb__Route *route) {
+    return route->target_schema[0] == '\0' && route->target_table[0] == '\0' && route->topic[0] == '\0' &&
+           route->partition[0] == '\0' && route->index[0] == '\0' && route->n_columns == 0;
+}
+
 static void drop_idle_routes(Pb__Config *config) {
     size_t kept = 0;
     for (size_t i = 0; i < config->n_routes; i++) {
         Pb__Route *route = config->routes[i];
-        if (route->target_schema[0] == '\0' && route->target_table[0] == '\0')
+        if (is_idle_route(route))
             message_free(route);
         else
             config->routes[kept++] = route;
@@ -277,6 +321,8 @@ static int compare_options(const void *a, const void *b) {
 /* Configurations that mean the same should be the same message. */
 static void normalise(Pb__Config *config) {
     drop_idle_routes(config);
+    if (config->consistent != NULL && pb__consistent__get_packed_size(config->consistent) == 0)
+        g_clear_pointer(&config->consistent, message_free);
     if (config->n_rules == 1 && g_str_equal(config->rules[0], "*.*"))
         g_free(config->rules[--config->n_rules]);
     if (config->n_sink_options > 0)

@@ -49,28 +49,56 @@ static json_t *write_field(const Pb__Config *config, const ConfigKey *key, const
     }
 }
 
+static json_t *write_words(const char *text) {
+    json_t *list = json_array();
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    for (char **word = words; *word != NULL; word++)
+        json_array_append_new(list, json_string(*word));
+    return list;
+}
+
+static json_t *write_option_value(const ConfigKey *key, const char *value) {
+    switch (key->type) {
+    case KEY_TEXT:
+        return json_string(value);
+    case KEY_TEXTS:
+        return write_words(value);
+    case KEY_DURATION:
+        return json_integer(g_ascii_strtoll(value, NULL, 10) * NS_PER_MS);
+    default:
+        return json_loads(value, JSON_DECODE_ANY, NULL);
+    }
+}
+
 static json_t *write_sink_option(const Pb__Config *config, const ConfigKey *key) {
     for (size_t i = 0; i < config->n_sink_options; i++) {
-        const Pb__SinkOption *option = config->sink_options[i];
-        if (g_str_equal(option->name, key->name))
-            return key->type == KEY_TEXT ? json_string(option->value)
-                                         : json_loads(option->value, JSON_DECODE_ANY, NULL);
+        if (config_key_of_option(config->sink_options[i]) == key)
+            return write_option_value(key, config->sink_options[i]->value);
     }
     return NULL;
+}
+
+static json_t *write_key(const Pb__Config *config, const ConfigKey *key, const ProtobufCMessage *message) {
+    if (key->type == KEY_SECTION) {
+        if (key->field != NULL)
+            message = *(ProtobufCMessage **)config_key_value(key, message);
+        return message == NULL ? NULL : write_section(config, key->keys, message);
+    }
+    if (key->field != NULL)
+        return key->is_alias ? NULL : write_field(config, key, message);
+    return key->sinks != 0 ? write_sink_option(config, key) : NULL;
 }
 
 /* NULL if none of its keys is set. */
 static json_t *write_section(const Pb__Config *config, const ConfigKey *keys,
                              const ProtobufCMessage *message) {
     json_t *section = NULL;
-    for (const ConfigKey *key = keys; key->name != NULL; key++) {
-        json_t *value = key->type == KEY_SECTION ? write_section(config, key->keys, message)
-                        : key->field != NULL     ? write_field(config, key, message)
-                        : key->sinks != 0        ? write_sink_option(config, key)
-                                                 : NULL;
+    g_autoptr(GPtrArray) all = config_keys_of(keys);
+    for (guint i = 0; i < all->len; i++) {
+        json_t *value = write_key(config, all->pdata[i], message);
         if (value == NULL)
             continue;
-        g_autofree char *name = config_key_json_name(key);
+        g_autofree char *name = config_key_json_name(all->pdata[i]);
         section = section == NULL ? json_object() : section;
         json_object_set_new(section, name, value);
     }

@@ -44,7 +44,8 @@ static const char json[] =
     "< 9\","
     " \"ignore_update_old_value_expr\": \"\", \"ignore_update_new_value_expr\": \"\","
     " \"ignore_delete_value_expr\": \"\"}]}, \"sink\": {\"dispatchers\": [{\"matcher\": [\"a.*\"],"
-    " \"target-schema\": \"2024\", \"target-table\": \"\"}], \"column_selectors\": [{\"matcher\": "
+    " \"target-schema\": \"2024\", \"target-table\": \"\", \"topic\": \"\", \"partition\": \"\", \"index\": "
+    "\"\", \"columns\": []}], \"column_selectors\": [{\"matcher\": "
     "[\"shop.*\"],"
     " \"columns\": [\"*\", \"!pin\"]}], \"safe_mode\": true, \"mysql_config\": {\"worker_count\": 4}}}";
 
@@ -176,13 +177,14 @@ END_TEST
 START_TEST(test_a_key_without_effect_is_warned_of_and_not_kept) {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Pb__Config) config =
-        read_text("force-replicate = true\n[sink.kafka-config]\nsasl-password = 'secret'\nrequired-acks = -1",
+        read_text("force-replicate = true\n[sink.pulsar-config]\nbasic-password = 'secret'\nsend-timeout = 1",
                   CONFIG_TOML, warnings, NULL);
     ck_assert_uint_eq(protobuf_c_message_get_packed_size(&config->base), 0);
     ck_assert_uint_eq(warnings->len, 3);
     assert_contains((char *)warnings->pdata[0],
                     "feed:1: force-replicate has no effect in ringfeed: tables without");
-    ck_assert_str_eq(warnings->pdata[1], "feed:3: sink.kafka-config.sasl-password has no effect in ringfeed");
+    ck_assert_str_eq(warnings->pdata[1],
+                     "feed:3: sink.pulsar-config.basic-password has no effect in ringfeed");
 }
 END_TEST
 
@@ -194,7 +196,7 @@ START_TEST(test_files_for_older_ticdc_releases_pass_with_warnings) {
                   "[sink]\nprotocol = 'maxwell'\ndispatchers = [{matcher = ['a.*'], index-name = 'i'}]",
                   CONFIG_TOML, warnings, NULL);
     ck_assert_ptr_nonnull(config);
-    ck_assert_uint_eq(warnings->len, 5);
+    ck_assert_uint_eq(warnings->len, 4);
 }
 END_TEST
 
@@ -222,11 +224,11 @@ START_TEST(test_sink_options_go_into_the_uri_unless_it_has_them) {
     g_autofree char *plain = config_sink_uri(config, "mysql://u@h/", warnings);
     g_autofree char *given = config_sink_uri(config, "mysql://u@h/?safe-mode=false", NULL);
     g_autofree char *other = config_sink_uri(config, "stdout://", NULL);
-    ck_assert_str_eq(plain, "mysql://u@h/?safe-mode=true&ssl-ca=/a%26b%20c");
+    ck_assert_str_eq(plain, "mysql://u@h/?ssl-ca=/a%26b%20c&safe-mode=true");
     ck_assert_str_eq(given, "mysql://u@h/?safe-mode=false&ssl-ca=/a%26b%20c");
     ck_assert_str_eq(other, "stdout://?protocol=canal-json");
     ck_assert_uint_eq(warnings->len, 1);
-    ck_assert_str_eq(warnings->pdata[0], "protocol has no effect on a mysql:// sink");
+    ck_assert_str_eq(warnings->pdata[0], "sink.protocol has no effect on a mysql:// sink");
 }
 END_TEST
 
