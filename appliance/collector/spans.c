@@ -73,9 +73,15 @@ char *feed_source_of(const Feed *feed, const char *target, const char *neighbour
 
 bool fail_shared_target(const char *first, const char *second, const char *target, GError **error) {
     return fail(error,
-                "both %s and %s would go to %s, and ringfeed does not merge tables\n"
-                "hint: Put {schema} and {table} into the route's target, or leave one of them out.",
+                "both %s and %s would go to %s, which the routes do not ask for\n"
+                "hint: Set shard-mode to merge them. Otherwise change the route's target, or leave one out.",
                 first, second, target);
+}
+
+bool feed_may_share(const Feed *feed, const char *target) {
+    const Pb__Leg *leg = feed->definition->leg;
+    return (leg != NULL && leg->n_source_ids > 1) ||
+           table_rules_merge_into(coverage_rules(feed->coverage), target);
 }
 
 bool feed_check_target(const Feed *feed, const char *name, GError **error) {
@@ -84,7 +90,7 @@ bool feed_check_target(const Feed *feed, const char *name, GError **error) {
         return true;
     g_autofree char *target = table_rules_route_span(rules, name);
     const Span *rival = feed_find_target(feed, target);
-    return rival == NULL || g_str_equal(rival->table.span, name) ||
+    return rival == NULL || g_str_equal(rival->table.span, name) || feed_may_share(feed, target) ||
            fail_shared_target(rival->table.span, name, target, error);
 }
 

@@ -16,7 +16,9 @@ Span *feed_find_target(const Feed *feed, const char *target);
 /* The source's name for a table of the sink; NULL if no wanted table goes there. `neighbour` is a span that
  * is likely in the same database, or NULL. */
 char *feed_source_of(const Feed *feed, const char *target, const char *neighbour);
-/* Fails if another span goes where this one would. */
+/* Whether other tables, of this source or another, may go to this name in the sink. */
+bool feed_may_share(const Feed *feed, const char *target);
+/* Fails if another span goes where this one would, unless they are shards. */
 bool feed_check_target(const Feed *feed, const char *name, GError **error);
 bool fail_shared_target(const char *first, const char *second, const char *target, GError **error);
 /* It has no dispatcher. */

@@ -61,6 +61,8 @@ static Pb__Config table_part_of(const Pb__Config *config) {
     part.n_rules = takes_all ? 0 : config->n_rules;
     part.routes = config->routes;
     part.n_routes = config->n_routes;
+    if (part.n_routes > 0)
+        part.shard_mode = config->shard_mode;
     part.case_sensitive = config->case_sensitive && part.n_rules + part.n_routes > 0;
     return part;
 }

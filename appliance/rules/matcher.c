@@ -231,6 +231,19 @@ bool matcher_has_table(const Matcher *matcher, const char *database, const char 
     return false;
 }
 
+bool matcher_may_have(const Matcher *matcher, const char *database, const char *table) {
+    for (guint i = 0; i < matcher->rules->len; i++) {
+        const Rule *rule = rule_from_end(matcher, i);
+        bool may_match = (database == NULL || part_matches(&rule->first, database)) &&
+                         (table == NULL || part_matches(&rule->table, table));
+        bool must_match =
+            (database != NULL || rule->first.regex == NULL) && (table != NULL || rule->table.regex == NULL);
+        if (may_match && (!rule->excludes || must_match))
+            return !rule->excludes;
+    }
+    return false;
+}
+
 bool matcher_has_database(const Matcher *matcher, const char *database) {
     for (guint i = 0; i < matcher->rules->len; i++) {
         const Rule *rule = rule_from_end(matcher, i);
@@ -258,13 +271,26 @@ bool matcher_has_every_table(const Matcher *matcher, const char *database) {
     return false;
 }
 
-bool matcher_names_one_database(const Matcher *matcher) {
+static bool spells_one_name(const Matcher *matcher, bool of_table) {
+    const char *only = NULL;
     for (guint i = 0; i < matcher->rules->len; i++) {
-        const char *name = rule_from_end(matcher, i)->first.name;
-        if (name == NULL || g_strcmp0(name, rule_from_end(matcher, 0)->first.name) != 0)
+        const Rule *rule = rule_from_end(matcher, i);
+        const char *name = of_table ? rule->table.name : rule->first.name;
+        if (rule->excludes)
+            continue;
+        if (name == NULL || (only != NULL && !g_str_equal(name, only)))
             return false;
+        only = name;
     }
     return true;
+}
+
+bool matcher_names_one_database(const Matcher *matcher) {
+    return spells_one_name(matcher, false);
+}
+
+bool matcher_names_one_table(const Matcher *matcher) {
+    return spells_one_name(matcher, true);
 }
 
 void matcher_list_names(const Matcher *matcher, GPtrArray *databases, GPtrArray *tables) {

@@ -16,6 +16,8 @@ void matcher_free(Matcher *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_free)
 
 bool matcher_has_table(const Matcher *matcher, const char *database, const char *table);
+/* Whether some table could match. NULL stands for a name that is not known. */
+bool matcher_may_have(const Matcher *matcher, const char *database, const char *table);
 /* Whether some table of the database could match. */
 bool matcher_has_database(const Matcher *matcher, const char *database);
 /* Whether the rules take the database as a whole, as `db.*` does, whatever single tables they exclude. */
@@ -24,6 +26,8 @@ bool matcher_has_whole_database(const Matcher *matcher, const char *database);
 bool matcher_has_every_table(const Matcher *matcher, const char *database);
 /* Whether all its rules spell out the same database. */
 bool matcher_names_one_database(const Matcher *matcher);
+/* Whether all its rules spell out the same table, in whichever databases. */
+bool matcher_names_one_table(const Matcher *matcher);
 /* Adds the names that its rules spell out in full, which stay the matcher's. */
 void matcher_list_names(const Matcher *matcher, GPtrArray *databases, GPtrArray *tables);
 bool matcher_has_column(const Matcher *matcher, const char *column);

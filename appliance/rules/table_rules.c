@@ -12,6 +12,7 @@ typedef struct {
     Matcher *matcher;
     char *database;
     char *table;
+    bool merges;
 } Route;
 
 struct TableRules {
@@ -55,8 +56,18 @@ bool route_pattern_check(const char *pattern, GError **error) {
                 pattern);
 }
 
-static bool add_route(TableRules *rules, const Pb__Route *given, bool case_sensitive, GError **error) {
-    if (*given->target_schema == '\0' && *given->target_table == '\0')
+static bool has_place(const Route *route, const char *place) {
+    return strstr(route->database, place) != NULL || strstr(route->table, place) != NULL;
+}
+
+/* Its target leaves out a name in which its tables may differ. */
+static bool folds_names(const Route *route) {
+    return (!has_place(route, SCHEMA_PLACE) && !matcher_names_one_database(route->matcher)) ||
+           (!has_place(route, TABLE_PLACE) && !matcher_names_one_table(route->matcher));
+}
+
+static bool add_route(TableRules *rules, const Pb__Route *given, const Pb__Config *config, GError **error) {
+    if (*given->target_schema == '\0' && *given->target_table == '\0' && given->n_extract_columns == 0)
         return true;
     if (!route_pattern_check(given->target_schema, error) || !route_pattern_check(given->target_table, error))
         return false;
@@ -65,11 +76,13 @@ static bool add_route(TableRules *rules, const Pb__Route *given, bool case_sensi
                     "a route leads into %s, which is the server's or ringfeed's own\n"
                     "hint: Choose another target-schema.",
                     given->target_schema);
-    Route route = {.matcher = matcher_new_tables(given->matcher, given->n_matcher, case_sensitive, error)};
+    Route route = {.matcher =
+                       matcher_new_tables(given->matcher, given->n_matcher, config->case_sensitive, error)};
     if (route.matcher == NULL)
         return false;
     route.database = g_strdup(*given->target_schema != '\0' ? given->target_schema : SCHEMA_PLACE);
     route.table = g_strdup(*given->target_table != '\0' ? given->target_table : TABLE_PLACE);
+    route.merges = folds_names(&route) || given->n_extract_columns > 0 || config->shard_mode[0] != '\0';
     g_array_append_val(rules->routes, route);
     return true;
 }
@@ -87,7 +100,7 @@ TableRules *table_rules_new(const Pb__Config *config, GError **error) {
     if (rules->filter == NULL)
         return NULL;
     for (size_t i = 0; i < config->n_routes; i++) {
-        if (!add_route(rules, config->routes[i], config->case_sensitive, error))
+        if (!add_route(rules, config->routes[i], config, error))
             return NULL;
     }
     return g_steal_pointer(&rules);
@@ -276,4 +289,40 @@ char *table_rules_find_source(const TableRules *rules, const char *target, const
             return found;
     }
     return try_guess(rules, database, table, target);
+}
+
+/* Whether the route may give a table these names. */
+static bool may_give(const Route *route, const char *database, const char *table) {
+    g_autoptr(GPtrArray) databases = g_ptr_array_new();
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    g_autoptr(GStringChunk) pieces = g_string_chunk_new(strlen(database) + strlen(table));
+    Guesses guesses = {databases, tables, pieces};
+    if (!guess_from(route->database, database, &guesses) || !guess_from(route->table, table, &guesses))
+        return false;
+    for (guint i = 0; i < MAX(databases->len, 1); i++) {
+        for (guint n = 0; n < MAX(tables->len, 1); n++) {
+            if (matcher_may_have(route->matcher, databases->len == 0 ? NULL : databases->pdata[i],
+                                 tables->len == 0 ? NULL : tables->pdata[n]))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool table_rules_merge_into(const TableRules *rules, const char *target) {
+    g_autofree char *database = NULL;
+    g_autofree char *table = NULL;
+    if (rules->routes->len == 0 || !span_split(target, &database, &table))
+        return false;
+    unsigned count = 0;
+    for (guint i = 0; i < rules->routes->len; i++) {
+        const Route *route = &g_array_index(rules->routes, Route, i);
+        if (!may_give(route, database, table))
+            continue;
+        /* One such as `crm.*` to `dw` could give any name in dw, so only those that pick tables count. */
+        count += matcher_names_one_table(route->matcher);
+        if (route->merges || count > 1)
+            return true;
+    }
+    return false;
 }
