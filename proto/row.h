@@ -1,6 +1,6 @@
 /* Typed rows, the same for every source and sink. They are flat bytes, laid end to end and read in place:
- * a RowHeader, the image before the change, then the image after it. An image is one cell for each column
- * of the table's definition; a cell is a CellKind byte and the value. */
+ * a RowHeader, the image before the change, the image after it, then the origin. An image is one cell for
+ * each column of the table's definition; a cell is a CellKind byte and the value. */
 #pragma once
 
 #include "proto/buffer.h"
@@ -25,8 +25,9 @@ typedef struct {
     uint32_t before_size;
     uint32_t after_size;
     uint32_t table; /* Which of the tables that travel with these rows. */
-    uint16_t kind;
-    uint16_t flags;
+    uint8_t kind;
+    uint8_t flags;
+    uint16_t origin_size;
 } RowHeader;
 _Static_assert(sizeof(RowHeader) == 40, "rows cross between processes");
 
@@ -34,6 +35,7 @@ typedef struct {
     RowHeader header;
     Slice before;
     Slice after;
+    Slice origin; /* See proto/origin.h. Empty unless the sink wants it. */
 } Row;
 
 typedef enum {
@@ -77,7 +79,8 @@ static inline bool row_next(Slice *rows, Row *out) {
         rows_prefetch(rows->data);
     return wire_copy(rows, &out->header, sizeof out->header) &&
            wire_take(rows, out->header.before_size, &out->before) &&
-           wire_take(rows, out->header.after_size, &out->after);
+           wire_take(rows, out->header.after_size, &out->after) &&
+           wire_take(rows, out->header.origin_size, &out->origin);
 }
 
 static inline bool cell_next(Slice *image, Cell *out) {
@@ -112,7 +115,15 @@ static inline size_t row_start(Buffer *out) {
 static inline void row_finish(Buffer *out, size_t start, size_t after_image_start, RowHeader header) {
     header.before_size = (uint32_t)(after_image_start - start - sizeof header);
     header.after_size = (uint32_t)(out->size - after_image_start);
+    header.origin_size = 0;
     memcpy(out->data + start, &header, sizeof header);
+}
+
+/* Follows row_finish. */
+static inline void row_add_origin(Buffer *out, size_t start, Slice origin) {
+    uint16_t size = (uint16_t)origin.size;
+    memcpy(out->data + start + offsetof(RowHeader, origin_size), &size, sizeof size);
+    buffer_add(out, origin.data, size);
 }
 
 static inline void cell_add_number(Buffer *out, CellKind kind, uint64_t bits) {

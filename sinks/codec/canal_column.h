@@ -1,26 +1,19 @@
 /* One column in canal-json: its types, and how its values are written. */
 #pragma once
 
-#include "proto/charset_decoder.h"
-#include "sinks/codec/codec.h"
+#include "sinks/codec/fields.h"
 
 typedef struct {
-    char *name;
-    Pb__Column__Type type;
-    bool is_in_deletes;
+    const Field *field;
     Buffer key;        /* "name": */
     Buffer mysql_type; /* With its quotes. */
     int sql_type;
     uint64_t signed_max; /* An unsigned value above it has the next larger sqlType. */
     int larger_sql_type;
-    /* For text only */
-    const Charset *charset;
-    const CharsetDecoder *decoder;
-    bool keeps_ascii;
 } CanalColumn;
 
-/* Clear it even if this fails. */
-bool canal_column_init(CanalColumn *column, const Pb__Column *definition, const Codec *codec, GError **error);
+void canal_column_init(CanalColumn *column, const Field *field, const Pb__Column *definition,
+                       const Codec *codec);
 void canal_column_clear(CanalColumn *column);
 
 static inline int canal_sql_type(const CanalColumn *column, const Cell *cell) {

@@ -1,13 +1,11 @@
 #include "sinks/codec/canal_json.h"
 
 #include "sinks/codec/canal_column.h"
-#include "sinks/codec/json_string.h"
+#include "sinks/codec/json_field.h"
 
 typedef struct {
-    size_t column_count;
+    Fields fields;
     CanalColumn *columns;
-    Cell *old_cells;
-    Cell *data_cells;
     Buffer head;        /* The message up to its type. */
     Buffer usual_types; /* For a whole row without a large unsigned value. */
     Buffer times;       /* Of the last row, which the next mostly shares. */
@@ -38,104 +36,61 @@ static void add_times(Buffer *out, int64_t commit_ms, int64_t now_ms) {
     buffer_add_int(out, now_ms);
 }
 
-/* Every member is followed by a comma, and the closing brace takes the last one's place. */
-static void close_object(Buffer *out) {
-    out->size -= out->data[out->size - 1] == ',';
-    buffer_add_byte(out, '}');
-}
-
 static void add_types(Buffer *out, const CanalTable *table) {
     buffer_add_text(out, ",\"sql\":\"\",\"sqlType\":{");
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (table->data_cells[i].kind == CELL_ABSENT)
+    for (size_t i = 0; i < table->fields.count; i++) {
+        if (table->fields.data[i].kind == CELL_ABSENT)
             continue;
         buffer_add_slice(out, buffer_slice(&table->columns[i].key));
-        buffer_add_int(out, canal_sql_type(&table->columns[i], &table->data_cells[i]));
+        buffer_add_int(out, canal_sql_type(&table->columns[i], &table->fields.data[i]));
         buffer_add_byte(out, ',');
     }
-    close_object(out);
+    json_close(out, '}');
     buffer_add_text(out, ",\"mysqlType\":{");
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (table->data_cells[i].kind == CELL_ABSENT)
+    for (size_t i = 0; i < table->fields.count; i++) {
+        if (table->fields.data[i].kind == CELL_ABSENT)
             continue;
         buffer_add_slice(out, buffer_slice(&table->columns[i].key));
         buffer_add_slice(out, buffer_slice(&table->columns[i].mysql_type));
         buffer_add_byte(out, ',');
     }
-    close_object(out);
+    json_close(out, '}');
 }
 
 static void table_free(void *data) {
     CanalTable *table = data;
-    for (size_t i = 0; i < table->column_count; i++)
+    for (size_t i = 0; i < table->fields.count; i++)
         canal_column_clear(&table->columns[i]);
     g_free(table->columns);
-    g_free(table->old_cells);
-    g_free(table->data_cells);
+    fields_clear(&table->fields);
     buffer_free(&table->head);
     buffer_free(&table->usual_types);
     buffer_free(&table->times);
     g_free(table);
 }
 
-static void *table_new(const Codec *codec, const char *database, const char *name,
-                       const Pb__Table *definition, GError **error) {
+static void *table_new(const Codec *codec, const CodecTable *named, GError **error) {
+    const Pb__Table *definition = named->definition;
     CanalTable *table = g_new0(CanalTable, 1);
-    table->column_count = definition->n_columns;
-    table->columns = g_new0(CanalColumn, table->column_count);
-    table->old_cells = g_new0(Cell, table->column_count);
-    table->data_cells = g_new0(Cell, table->column_count);
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (!canal_column_init(&table->columns[i], definition->columns[i], codec, error)) {
-            table_free(table);
-            return NULL;
-        }
-        table->data_cells[i].kind = CELL_NULL;
-        table->columns[i].is_in_deletes = !codec->deletes_only_key || definition->n_primary_key == 0;
+    table->columns = g_new0(CanalColumn, definition->n_columns);
+    if (!fields_init(&table->fields, definition, error)) {
+        table_free(table);
+        return NULL;
     }
-    for (size_t i = 0; i < definition->n_primary_key; i++)
-        table->columns[definition->primary_key[i]].is_in_deletes = true;
-    add_names(&table->head, database, name);
+    for (size_t i = 0; i < table->fields.count; i++) {
+        canal_column_init(&table->columns[i], &table->fields.all[i], definition->columns[i], codec);
+        table->fields.data[i].kind = CELL_NULL;
+    }
+    add_names(&table->head, named->database, named->name);
     add_key_names(&table->head, definition);
     buffer_add_text(&table->head, ",\"isDdl\":false,\"type\":");
     add_types(&table->usual_types, table);
     return table;
 }
 
-static bool read_delete(CanalTable *table, const Row *row) {
-    if (!image_read(row->before, table->data_cells, table->column_count))
-        return false;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (!table->columns[i].is_in_deletes)
-            table->data_cells[i].kind = CELL_ABSENT;
-    }
-    return true;
-}
-
-/* A column that a partial after image lacks was not changed, so the before image may have its value. */
-static bool read_update(CanalTable *table, const Row *row) {
-    if (!image_read(row->before, table->old_cells, table->column_count) ||
-        !image_read(row->after, table->data_cells, table->column_count))
-        return false;
-    for (size_t i = 0; i < table->column_count; i++) {
-        const Cell *cell = &table->data_cells[i];
-        if (cell->kind == CELL_ABSENT || (cell->kind == CELL_JSON_DIFF && cell->bytes.size == 0))
-            table->data_cells[i] = table->old_cells[i];
-    }
-    return true;
-}
-
-static bool read_cells(CanalTable *table, const Row *row) {
-    if (row->header.kind == ROW_INSERT)
-        return image_read(row->after, table->data_cells, table->column_count);
-    if (row->header.kind == ROW_UPDATE)
-        return read_update(table, row);
-    return row->header.kind == ROW_DELETE && read_delete(table, row);
-}
-
 static bool has_usual_types(const CanalTable *table) {
-    for (size_t i = 0; i < table->column_count; i++) {
-        const Cell *cell = &table->data_cells[i];
+    for (size_t i = 0; i < table->fields.count; i++) {
+        const Cell *cell = &table->fields.data[i];
         if (cell->kind == CELL_ABSENT ||
             canal_sql_type(&table->columns[i], cell) != table->columns[i].sql_type)
             return false;
@@ -148,16 +103,16 @@ static bool add_image(Encoder *encoder, const CanalTable *table, const Cell *cel
                       GError **error) {
     Buffer *out = &encoder->out;
     buffer_add_text(out, "[{");
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; i < table->fields.count; i++) {
         if (cells[i].kind == CELL_ABSENT ||
             (unless_in != NULL && slice_equal(cells[i].whole, unless_in[i].whole)))
             continue;
         buffer_add_slice(out, buffer_slice(&table->columns[i].key));
-        if (!canal_add_value(encoder, &table->columns[i], &cells[i], &table->old_cells[i], error))
+        if (!canal_add_value(encoder, &table->columns[i], &cells[i], &table->fields.old[i], error))
             return false;
         buffer_add_byte(out, ',');
     }
-    close_object(out);
+    json_close(out, '}');
     buffer_add_byte(out, ']');
     return true;
 }
@@ -182,33 +137,60 @@ static void add_row_head(Encoder *encoder, CanalTable *table, const RowHeader *h
         add_types(out, table);
 }
 
-static void close_message(Encoder *encoder, const char *ts_key, uint64_t ts) {
+/* `remarks` are further members of `_tidb`, each with a comma before it. */
+static void close_message(Encoder *encoder, const char *ts_key, uint64_t ts, Slice remarks) {
     Buffer *out = &encoder->out;
-    if (encoder->codec->has_tidb_extension) {
+    if (encoder->codec->has_tidb_extension || remarks.size > 0) {
         buffer_add_text(out, ",\"_tidb\":{");
         buffer_add_text(out, ts_key);
         buffer_add_uint(out, ts);
+        buffer_add_slice(out, remarks);
         buffer_add_byte(out, '}');
     }
     buffer_add_byte(out, '}');
 }
 
-static bool add_row(Encoder *encoder, void *prepared, const Row *row, GError **error) {
-    CanalTable *table = prepared;
-    if (!read_cells(table, row))
-        return fail(error, "a row does not fit its table's definition\nhint: Report this fault.");
-    add_row_head(encoder, table, &row->header);
+static bool add_cells(Encoder *encoder, CanalTable *table, const RowHeader *header, Slice remarks,
+                      GError **error) {
+    add_row_head(encoder, table, header);
     buffer_add_text(&encoder->out, ",\"old\":");
-    const Cell *unless_in = encoder->codec->only_updated_columns ? table->data_cells : NULL;
-    if (row->header.kind != ROW_UPDATE)
+    const Cell *unless_in = encoder->codec->only_updated_columns ? table->fields.data : NULL;
+    if (header->kind != ROW_UPDATE)
         buffer_add_text(&encoder->out, "null");
-    else if (!add_image(encoder, table, table->old_cells, unless_in, error))
+    else if (!add_image(encoder, table, table->fields.old, unless_in, error))
         return false;
     buffer_add_text(&encoder->out, ",\"data\":");
-    if (!add_image(encoder, table, table->data_cells, NULL, error))
+    if (!add_image(encoder, table, table->fields.data, NULL, error))
         return false;
-    close_message(encoder, "\"commitTs\":", row->header.position.ts);
+    close_message(encoder, "\"commitTs\":", header->position.ts, remarks);
     return true;
+}
+
+static bool add_row(Encoder *encoder, void *prepared, const Row *row, GError **error) {
+    CanalTable *table = prepared;
+    if (!fields_read_row(&table->fields, row, error))
+        return false;
+    if (row->header.kind == ROW_DELETE && encoder->codec->deletes_only_key && table->fields.key_count > 0)
+        fields_keep_key(&table->fields);
+    return add_cells(encoder, table, &row->header, slice_of(NULL, 0), error);
+}
+
+static bool add_key_only(Encoder *encoder, void *prepared, const Row *row, const char *claim_location,
+                         GError **error) {
+    CanalTable *table = prepared;
+    if (claim_location == NULL && table->fields.key_count == 0)
+        return fail(error, "a row is too large for a message, and its table has no key to send instead\n"
+                           "hint: Give the table a primary key, or set large-message-handle-option to "
+                           "claim-check.");
+    if (!fields_read_row(&table->fields, row, error))
+        return false;
+    fields_keep_key(&table->fields);
+    g_auto(Buffer) remarks = {0};
+    buffer_add_text(&remarks,
+                    claim_location == NULL ? ",\"onlyHandleKey\":true" : ",\"claimCheckLocation\":");
+    if (claim_location != NULL)
+        json_string_add_mended(&remarks, claim_location);
+    return add_cells(encoder, table, &row->header, buffer_slice(&remarks), error);
 }
 
 /* What a DDL and a watermark have in common, from the times on. */
@@ -229,7 +211,7 @@ static void add_ddl(Encoder *encoder, const DdlEvent *ddl) {
     add_names(&encoder->out, ddl->database, ddl->table);
     buffer_printf(&encoder->out, ",\"pkNames\":null,\"isDdl\":true,\"type\":\"%s\"", types[ddl->action]);
     add_rowless_fields(encoder, ddl->time_us, ddl->sql);
-    close_message(encoder, "\"commitTs\":", ddl->ts);
+    close_message(encoder, "\"commitTs\":", ddl->ts, slice_of(NULL, 0));
 }
 
 static void add_watermark(Encoder *encoder, const Pb__Mark *mark) {
@@ -238,14 +220,17 @@ static void add_watermark(Encoder *encoder, const Pb__Mark *mark) {
     add_names(&encoder->out, "", "");
     buffer_add_text(&encoder->out, ",\"pkNames\":null,\"isDdl\":false,\"type\":\"TIDB_WATERMARK\"");
     add_rowless_fields(encoder, mark->as_of_us, slice_of_text(""));
-    close_message(encoder, "\"watermarkTs\":", mark->ts);
+    close_message(encoder, "\"watermarkTs\":", mark->ts, slice_of(NULL, 0));
 }
 
 const CodecOps canal_json_ops = {
     .protocol = "canal-json",
+    .is_text = true,
+    .sends_ddl_once = true,
     .table_new = table_new,
     .table_free = table_free,
     .add_row = add_row,
+    .add_key_only = add_key_only,
     .add_ddl = add_ddl,
     .add_watermark = add_watermark,
 };

@@ -2,16 +2,26 @@
 
 #include "sinks/codec/canal_json.h"
 
-static const CodecOps *const formats[] = {&canal_json_ops};
+static const CodecOps *const message_formats[] = {&canal_json_ops, NULL};
 
-static bool read_protocol(Parameters *parameters, Codec *codec, GError **error) {
-    const char *names[G_N_ELEMENTS(formats) + 1] = {NULL};
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+void encoder_clear(Encoder *encoder) {
+    buffer_free(&encoder->out);
+    buffer_free(&encoder->key);
+    buffer_free(&encoder->scratch);
+}
+
+static bool read_protocol(const CodecOps *const *formats, Parameters *parameters, Codec *codec,
+                          GError **error) {
+    unsigned count = 0;
+    while (formats[count] != NULL)
+        count++;
+    g_autofree const char **names = g_new0(const char *, count + 1);
+    for (unsigned i = 0; i < count; i++)
         names[i] = formats[i]->protocol;
-    unsigned choice = G_N_ELEMENTS(formats);
+    unsigned choice = count;
     if (!parameters_choice(parameters, "protocol", names, &choice, error))
         return false;
-    if (choice >= G_N_ELEMENTS(formats))
+    if (choice >= count)
         return fail(error, "--sink-uri names no protocol\nhint: Add ?protocol=%s.", names[0]);
     codec->ops = formats[choice];
     return true;
@@ -30,8 +40,12 @@ static bool read_time_zone(Parameters *parameters, Codec *codec, GError **error)
 }
 
 Codec *codec_open(Parameters *parameters, GError **error) {
+    return codec_open_among(message_formats, parameters, error);
+}
+
+Codec *codec_open_among(const CodecOps *const *formats, Parameters *parameters, GError **error) {
     g_autoptr(Codec) codec = g_new0(Codec, 1);
-    if (!read_protocol(parameters, codec, error) ||
+    if (!read_protocol(formats, parameters, codec, error) ||
         !parameters_flag(parameters, "enable-tidb-extension", &codec->has_tidb_extension, error) ||
         !parameters_flag(parameters, "only-output-updated-columns", &codec->only_updated_columns, error) ||
         !parameters_flag(parameters, "delete-only-output-handle-key-columns", &codec->deletes_only_key,
@@ -41,10 +55,14 @@ Codec *codec_open(Parameters *parameters, GError **error) {
         !read_time_zone(parameters, codec, error))
         return NULL;
     codec->only_updated_columns |= codec->is_content_compatible;
+    if (codec->ops->open != NULL && !codec->ops->open(codec, parameters, error))
+        return NULL;
     return g_steal_pointer(&codec);
 }
 
 void codec_free(Codec *codec) {
+    if (codec->options != NULL)
+        codec->ops->free_options(codec->options);
     g_clear_pointer(&codec->time_zone, g_time_zone_unref);
     g_free(codec);
 }

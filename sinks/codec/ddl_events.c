@@ -75,13 +75,17 @@ static void each_table(const Pb__Ddl *ddl, DdlEvent event, DdlEventHandler handl
         event.database = last->database;
         event.table = last->table;
         event.sql = slice_of_text(sql);
+        if (step == 2) {
+            event.old_database = ddl->names[i]->database;
+            event.old_table = ddl->names[i]->table;
+        }
         handle(&event, data);
     }
 }
 
 bool ddl_events_each(const Codec *codec, const Pb__Ddl *ddl, uint64_t ts, DdlEventHandler handle, void *data,
                      GError **error) {
-    DdlEvent event = {.action = action_of(ddl), .ts = ts, .time_us = ddl->time_us};
+    DdlEvent event = {.action = action_of(ddl), .ts = ts, .time_us = ddl->time_us, .whole = ddl};
     if (is_written_anew(ddl, event.action)) {
         each_table(ddl, event, handle, data);
         return true;
@@ -96,6 +100,10 @@ bool ddl_events_each(const Codec *codec, const Pb__Ddl *ddl, uint64_t ts, DdlEve
     const Pb__DdlName *name = main_name(ddl);
     event.database = name != NULL ? name->database : ddl->database;
     event.table = name != NULL ? name->table : "";
+    if (name != NULL && name->role == PB__DDL_NAME__ROLE__NEW) {
+        event.old_database = ddl->names[0]->database;
+        event.old_table = ddl->names[0]->table;
+    }
     event.sql = slice_of(buffer_text(&sql), sql.size);
     handle(&event, data);
     return true;
@@ -105,7 +113,13 @@ void ddl_events_truncate(const char *span, uint64_t ts, DdlEventHandler handle, 
     g_autofree char *database = NULL;
     g_autofree char *table = NULL;
     g_autofree char *sql = g_strconcat("TRUNCATE TABLE ", span, NULL);
-    if (span_split(span, &database, &table))
-        handle(&(DdlEvent){DDL_TRUNCATE_TABLE, database, table, slice_of_text(sql), ts, g_get_real_time()},
-               data);
+    if (!span_split(span, &database, &table))
+        return;
+    DdlEvent event = {.action = DDL_TRUNCATE_TABLE,
+                      .database = database,
+                      .table = table,
+                      .sql = slice_of_text(sql),
+                      .ts = ts,
+                      .time_us = g_get_real_time()};
+    handle(&event, data);
 }

@@ -23,7 +23,7 @@ static void *prepare(const Codec *codec, const RunTable *table, GError **error) 
         fail(error, "the table's definition is damaged\nhint: Report this fault.");
         return NULL;
     }
-    return codec->ops->table_new(codec, database, name, definition, error);
+    return codec->ops->table_new(codec, &(CodecTable){database, name, NULL, definition}, error);
 }
 
 void *table_cache_get(const Codec *codec, const RunTable *table, GError **error) {

@@ -40,12 +40,12 @@ static void use_options(const char *options) {
 static const char *encode(RowKind kind, Pb__Column **columns, size_t count) {
     Pb__Table definition = {
         .columns = columns, .n_columns = count, .primary_key = &(uint32_t){0}, .n_primary_key = 1};
-    Row row = {{.position = {77, 0}, .commit_time_us = 5999, .kind = kind},
-               buffer_slice(&before),
-               buffer_slice(&after)};
+    Row row = {.header = {.position = {77, 0}, .commit_time_us = 5999, .kind = kind},
+               .before = buffer_slice(&before),
+               .after = buffer_slice(&after)};
     encoder.out.size = 0;
     g_clear_error(&failure);
-    void *table = codec->ops->table_new(codec, "shop", "it\"em", &definition, &failure);
+    void *table = codec->ops->table_new(codec, &(CodecTable){"shop", "it\"em", NULL, &definition}, &failure);
     bool is_encoded = table != NULL && codec->ops->add_row(&encoder, table, &row, &failure);
     g_clear_pointer(&table, codec->ops->table_free);
     before.size = 0;
