@@ -34,6 +34,7 @@ void feed_reset(Feed *feed) {
     g_hash_table_remove_all(feed->busy);
     g_hash_table_remove_all(feed->by_span);
     g_hash_table_remove_all(feed->dispatchers);
+    feed->log = NULL;
     g_clear_pointer(&feed->resolved, message_free);
     feed->epoch = 0;
     feed->quota.charged = 0;
@@ -61,6 +62,8 @@ static void drop_spans(Feed *feed, Dispatcher *dispatcher) {
             g_hash_table_remove(feed->by_span, name);
     }
     g_hash_table_remove_all(dispatcher->spans);
+    if (feed->log == dispatcher)
+        feed->log = NULL;
 }
 
 void feed_remove(Feed *feed, Dispatcher *dispatcher) {
@@ -79,10 +82,13 @@ void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset
         *span = (SpanCursor){g_strdup(reset->after[i]->span), position_of_field(reset->after[i]),
                              feed->resolved->ts};
         g_hash_table_replace(dispatcher->spans, span->name, span);
-        g_hash_table_replace(feed->by_span, span->name, dispatcher);
+        if (!reset->is_log)
+            g_hash_table_replace(feed->by_span, span->name, dispatcher);
         dispatcher->reached = position_min(dispatcher->reached, span->after);
     }
-    dispatcher->is_ddl = g_hash_table_contains(dispatcher->spans, SPAN_DDL);
+    if (reset->is_log)
+        feed->log = dispatcher;
+    dispatcher->is_outside_quota = reset->is_log || g_hash_table_contains(dispatcher->spans, SPAN_DDL);
     dispatcher->is_urgent = reset->is_urgent;
     dispatcher->epoch = reset->epoch;
     dispatcher->seq = 0;
@@ -113,30 +119,34 @@ void dispatcher_move_cursors(Dispatcher *dispatcher) {
     }
 }
 
+static void note_new_rows(Feed *feed, Dispatcher *dispatcher, const Pb__SpanPosition *newest) {
+    SpanCursor *span = dispatcher == NULL ? NULL : g_hash_table_lookup(dispatcher->spans, newest->span);
+    if (span == NULL)
+        return;
+    /* It had nothing more up to the last mark. Moving there keeps an idle table ahead of GC. */
+    if (!is_behind(dispatcher))
+        dispatcher_set_reached(dispatcher, position_end_of(feed->resolved->ts));
+    span->newest_ts = newest->ts;
+    dispatcher->newest_ts = MAX(dispatcher->newest_ts, span->newest_ts);
+    dispatcher_refile(feed, dispatcher);
+}
+
 void feed_advance(Feed *feed, const Pb__Advance *advance) {
     for (size_t i = 0; i < advance->n_spans; i++) {
-        Dispatcher *dispatcher = g_hash_table_lookup(feed->by_span, advance->spans[i]->span);
-        if (dispatcher == NULL)
-            continue;
-        /* It had nothing more up to the last mark. Moving there keeps an idle table ahead of GC. */
-        if (!is_behind(dispatcher))
-            dispatcher_set_reached(dispatcher, position_end_of(feed->resolved->ts));
-        SpanCursor *span = g_hash_table_lookup(dispatcher->spans, advance->spans[i]->span);
-        span->newest_ts = advance->spans[i]->ts;
-        dispatcher->newest_ts = MAX(dispatcher->newest_ts, span->newest_ts);
-        dispatcher_refile(feed, dispatcher);
+        note_new_rows(feed, g_hash_table_lookup(feed->by_span, advance->spans[i]->span), advance->spans[i]);
+        note_new_rows(feed, feed->log, advance->spans[i]);
     }
     message_replace(&feed->resolved, advance->resolved);
 }
 
 void dispatcher_set_charged(Feed *feed, Dispatcher *dispatcher, uint64_t bytes) {
-    if (!dispatcher->is_ddl)
+    if (!dispatcher->is_outside_quota)
         feed->quota.charged += bytes - dispatcher->charged;
     dispatcher->charged = bytes;
 }
 
 static bool is_privileged(const Dispatcher *dispatcher) {
-    return dispatcher->is_ddl || (dispatcher->is_urgent && dispatcher->charged == 0);
+    return dispatcher->is_outside_quota || (dispatcher->is_urgent && dispatcher->charged == 0);
 }
 
 ScanQuotas dispatcher_quotas(const Feed *feed, const Dispatcher *dispatcher) {
