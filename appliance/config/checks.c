@@ -1,8 +1,8 @@
 #include "appliance/config/checks.h"
 
 #include "appliance/rules/event_names.h"
-#include "appliance/rules/matcher.h"
 #include "appliance/rules/spelling.h"
+#include "proto/matcher.h"
 
 bool check_table_rule(const char *text, GError **error) {
     g_autoptr(Matcher) matcher = matcher_new_tables((char *[]){(char *)text}, 1, true, error);

@@ -299,7 +299,8 @@ static bool read_section(Reader *reader, const Place *place, const ConfigKey *ke
 
 static bool is_idle_route(const Pb__Route *route) {
     return route->target_schema[0] == '\0' && route->target_table[0] == '\0' && route->topic[0] == '\0' &&
-           route->partition[0] == '\0' && route->index[0] == '\0' && route->n_columns == 0;
+           route->partition[0] == '\0' && route->index[0] == '\0' && route->n_columns == 0 &&
+           route->n_extract_columns == 0;
 }
 
 static void drop_idle_routes(Pb__Config *config) {

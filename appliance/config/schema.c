@@ -2,6 +2,7 @@
 #include "appliance/config/schema_sections.h"
 
 #include "appliance/config/checks.h"
+#include "appliance/config/merge_keys.h"
 #include "appliance/rules/ddl_rules.h"
 #include "appliance/rules/expression.h"
 #include "appliance/rules/table_rules.h"
@@ -26,6 +27,7 @@ static const ConfigKey event_filter_keys[] = {
     CONDITION("ignore-update-old-value-expr", "ignore_update_old_value_expr"),
     CONDITION("ignore-update-new-value-expr", "ignore_update_new_value_expr"),
     CONDITION("ignore-delete-value-expr", "ignore_delete_value_expr"),
+    {"", KEY_GROUP, .keys = merge_event_filter_keys},
     {"ignore-update-only-columns", .type = KEY_TEXTS},
     {0},
 };
@@ -41,6 +43,7 @@ static const ConfigKey dispatcher_keys[] = {
     MATCHER,
     {"target-schema", KEY_TEXT, "target_schema", .json_name = "target-schema", .check = route_pattern_check},
     {"target-table", KEY_TEXT, "target_table", .json_name = "target-table", .check = route_pattern_check},
+    {"", KEY_GROUP, .keys = merge_dispatcher_keys},
     {"topic", KEY_TEXT, .field = "topic"},
     {"partition", KEY_TEXT, "partition", .choices = partition_rules},
     {"dispatcher", KEY_TEXT, "partition", .is_alias = true, .choices = partition_rules},
@@ -179,6 +182,7 @@ const ConfigKey config_schema[] = {
     {"enable-sync-point", KEY_BOOL, .field = "enable_sync_point"},
     {"sync-point-interval", KEY_DURATION, "sync_point_interval_ms", .least = 1000, .most = UINT32_MAX},
     {"changefeed-error-stuck-duration", KEY_DURATION, "error_stuck_ms", .least = 1000},
+    {"", KEY_GROUP, .keys = merge_top_keys},
     {"filter", KEY_SECTION, .keys = filter_keys},
     {"sink", KEY_SECTION, .keys = sink_keys},
     {"synced-status", KEY_SECTION, .keys = synced_status_keys},

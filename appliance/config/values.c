@@ -3,11 +3,9 @@
 #include "appliance/cli/options.h"
 #include "appliance/config/checks.h"
 #include "appliance/rules/spelling.h"
+#include "proto/duration.h"
 
 #include <inttypes.h>
-
-#define NS_PER_MS 1e6
-#define DURATION_MAX_NS 9e18
 
 bool value_fail_kind(const Node *node, const char *wanted, const char *hint, GError **error) {
     static const char *const kinds[] = {
@@ -41,44 +39,12 @@ static bool parse_whole(const char *text, uint64_t *out) {
     return g_ascii_string_to_unsigned(digits, 10, 0, INT64_MAX, out, NULL);
 }
 
-static double take_time_unit(const char **text) {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
-        if (g_str_has_prefix(*text, units[i].name)) {
-            *text += strlen(units[i].name);
-            return units[i].ns;
-        }
-    }
-    return 0;
-}
-
-/* As Go writes it: "1h30m0s", or a number of nanoseconds. Rounds up, so that a short time is not 0. */
+/* A bare number is nanoseconds. */
 static bool parse_duration_ms(const char *text, uint64_t *out) {
     uint64_t whole_ns = 0;
-    double total_ns = 0;
-    if (parse_whole(text, &whole_ns)) {
-        total_ns = (double)whole_ns;
-    } else {
-        do {
-            char *end = NULL;
-            double number = g_ascii_strtod(text, &end);
-            if (end == text || end != text + strspn(text, "0123456789."))
-                return false;
-            text = end + (*end == ' ');
-            double unit_ns = take_time_unit(&text);
-            if (unit_ns == 0)
-                return false;
-            total_ns += number * unit_ns;
-            text += *text == ' ';
-        } while (*text != '\0');
-    }
-    if (total_ns > DURATION_MAX_NS)
-        return false;
-    *out = (uint64_t)((total_ns + NS_PER_MS - 1) / NS_PER_MS);
-    return true;
+    g_autofree char *with_unit =
+        parse_whole(text, &whole_ns) ? g_strdup_printf("%" PRIu64 "ns", whole_ns) : NULL;
+    return duration_parse_ms(with_unit != NULL ? with_unit : text, out);
 }
 
 static bool parse_number(const ConfigKey *key, const Node *node, uint64_t *out, GError **error) {

@@ -51,31 +51,56 @@ static bool insert_era(Coverage *coverage, guint index, const Pb__Era *stored, G
     return true;
 }
 
-/* Only what decides on tables and their names, and the default in one spelling. */
-static Pb__Config table_part_of(const Pb__Config *config) {
+/* Not what picks a topic or a partition. */
+static Pb__Route naming_part_of(const Pb__Route *route) {
+    Pb__Route part = PB__ROUTE__INIT;
+    part.matcher = route->matcher;
+    part.n_matcher = route->n_matcher;
+    part.target_schema = route->target_schema;
+    part.target_table = route->target_table;
+    part.extract_columns = route->extract_columns;
+    part.n_extract_columns = route->n_extract_columns;
+    return part;
+}
+
+/* A new message with only what decides on tables and their names, and the default in one spelling. */
+static Pb__Config *table_part_of(const Pb__Config *config) {
+    g_autofree Pb__Route *routes = g_new(Pb__Route, config->n_routes);
+    g_autofree Pb__Route **pointers = g_new(Pb__Route *, config->n_routes);
     Pb__Config part = PB__CONFIG__INIT;
-    if (config == NULL)
-        return part;
     bool takes_all = config->n_rules == 1 && g_str_equal(config->rules[0], "*.*");
     part.rules = config->rules;
     part.n_rules = takes_all ? 0 : config->n_rules;
-    part.routes = config->routes;
-    part.n_routes = config->n_routes;
+    part.routes = pointers;
+    for (size_t i = 0; i < config->n_routes; i++) {
+        routes[i] = naming_part_of(config->routes[i]);
+        if (route_changes_tables(&routes[i]))
+            pointers[part.n_routes++] = &routes[i];
+    }
     if (part.n_routes > 0)
         part.shard_mode = config->shard_mode;
     part.case_sensitive = config->case_sensitive && part.n_rules + part.n_routes > 0;
-    return part;
+    return message_copy(&part);
+}
+
+/* It is stored in the sink, so it leaves out the parts that may hold a secret. */
+static Pb__Config *storable_part_of(const Pb__Config *config) {
+    Pb__Config part = config != NULL ? *config : (Pb__Config)PB__CONFIG__INIT;
+    part.consistent = NULL;
+    part.n_sink_options = 0;
+    return message_copy(&part);
 }
 
 Coverage *coverage_new(const Pb__Config *config, GError **error) {
     g_autoptr(Coverage) coverage = g_new0(Coverage, 1);
     coverage->eras = g_array_new(false, false, sizeof(Era));
     g_array_set_clear_func(coverage->eras, era_clear);
-    coverage->config = message_copy(config != NULL ? config : &(Pb__Config)PB__CONFIG__INIT);
-    Pb__Config part = table_part_of(config);
+    coverage->config = storable_part_of(config);
     Pb__Era era = PB__ERA__INIT;
-    era.config = &part;
-    return insert_era(coverage, 0, &era, error) ? g_steal_pointer(&coverage) : NULL;
+    era.config = table_part_of(coverage->config);
+    bool is_valid = insert_era(coverage, 0, &era, error);
+    message_free(era.config);
+    return is_valid ? g_steal_pointer(&coverage) : NULL;
 }
 
 void coverage_free(Coverage *coverage) {

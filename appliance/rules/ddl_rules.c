@@ -3,8 +3,8 @@
 #include "appliance/rules/ddl_events.h"
 #include "appliance/rules/ddl_text.h"
 #include "appliance/rules/event_names.h"
-#include "appliance/rules/matcher.h"
 #include "appliance/rules/table_rules.h"
+#include "proto/matcher.h"
 
 typedef struct {
     Matcher *matcher;

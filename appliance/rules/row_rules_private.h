@@ -2,8 +2,8 @@
 #pragma once
 
 #include "appliance/rules/event_names.h"
-#include "appliance/rules/matcher.h"
 #include "appliance/rules/row_rules.h"
+#include "proto/matcher.h"
 
 #define DML_EVENTS (EVENT_BIT(EVENT_INSERT) | EVENT_BIT(EVENT_UPDATE) | EVENT_BIT(EVENT_DELETE))
 

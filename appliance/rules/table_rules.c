@@ -1,6 +1,6 @@
 #include "appliance/rules/table_rules.h"
 
-#include "appliance/rules/matcher.h"
+#include "proto/matcher.h"
 #include "proto/span.h"
 
 #include <string.h>
@@ -56,6 +56,10 @@ bool route_pattern_check(const char *pattern, GError **error) {
                 pattern);
 }
 
+bool route_changes_tables(const Pb__Route *route) {
+    return *route->target_schema != '\0' || *route->target_table != '\0' || route->n_extract_columns > 0;
+}
+
 static bool has_place(const Route *route, const char *place) {
     return strstr(route->database, place) != NULL || strstr(route->table, place) != NULL;
 }
@@ -67,7 +71,7 @@ static bool folds_names(const Route *route) {
 }
 
 static bool add_route(TableRules *rules, const Pb__Route *given, const Pb__Config *config, GError **error) {
-    if (*given->target_schema == '\0' && *given->target_table == '\0' && given->n_extract_columns == 0)
+    if (!route_changes_tables(given))
         return true;
     if (!route_pattern_check(given->target_schema, error) || !route_pattern_check(given->target_table, error))
         return false;

@@ -44,5 +44,7 @@ bool table_rules_share_database(const TableRules *rules, const char *database);
  * `likely_database` is tried first; it may be NULL. */
 char *table_rules_find_source(const TableRules *rules, const char *target, const char *likely_database);
 
+/* False for one that only picks a topic or a partition. */
+bool route_changes_tables(const Pb__Route *route);
 /* Checks a route's target-schema or target-table. */
 bool route_pattern_check(const char *pattern, GError **error);

@@ -1,5 +1,5 @@
 #include "appliance/rules/coverage.h"
-#include "appliance/rules/matcher.h"
+#include "proto/matcher.h"
 #include "tests/unit/rules.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "appliance/rules/matcher.h"
+#include "proto/matcher.h"
 
 #include <string.h>
 
