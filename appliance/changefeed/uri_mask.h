@@ -1,10 +1,16 @@
-/* Hides the password of a URI, and brings it back. The caller frees the results. */
+/* Hides the secrets of a URI, and brings them back: its password, and those among its parameters. The caller
+ * frees the results. */
 #pragma once
 
 #include "proto/error.h"
 
+#define SECRET_MASK "xxxxx"
+
 char *uri_mask(const char *uri);
 
-/* `uri` itself, unless its password is the mask: then it gets that of `earlier`, provided that both name the
- * same account on the same server. `name` is for the message. */
+/* `uri`, in which each mask gets its secret from `earlier`, provided that both would send it to the same
+ * server. `name` is for the message. */
 char *uri_unmask(const char *name, const char *uri, const char *earlier, GError **error);
+
+/* Whether `uri` has a mask for a parameter's secret, and names other servers than `earlier` does. */
+bool uri_diverts_secret(const char *uri, const char *earlier);

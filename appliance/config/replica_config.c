@@ -1,6 +1,7 @@
 /* The API's form of a configuration, in both directions. */
 #include "appliance/config/from_tree.h"
 #include "appliance/config/schema.h"
+#include "appliance/config/secrets.h"
 
 enum {
     NS_PER_MS = 1000000
@@ -105,7 +106,7 @@ static json_t *write_section(const Pb__Config *config, const ConfigKey *keys,
     return section;
 }
 
-json_t *config_to_json(const Pb__Config *config) {
+json_t *config_to_json_with_secrets(const Pb__Config *config) {
     Pb__Config shown = PB__CONFIG__INIT;
     if (config != NULL)
         shown = *config;
@@ -115,4 +116,9 @@ json_t *config_to_json(const Pb__Config *config) {
         shown.n_rules = 1;
     }
     return write_section(&shown, config_schema, &shown.base);
+}
+
+json_t *config_to_json(const Pb__Config *config) {
+    g_autoptr(Pb__Config) masked = config_masked(config);
+    return config_to_json_with_secrets(masked);
 }
