@@ -12,6 +12,7 @@ typedef enum {
     COPY_DONE,   /* Or never needed. */
     COPY_FRESH,  /* Not begun; any rows that the sink has are to be thrown away. */
     COPY_RANGES, /* The sink has the rows up to the cursor, and perhaps some later ones. */
+    COPY_STAGED, /* A shard's rows are all in its stage, and go on into the shared table from the cursor. */
 } CopyState;
 
 /* How far one table has come. */
@@ -28,7 +29,10 @@ typedef struct {
     char *target;    /* The name that the sink gives it, in the same form. */
     bool in_order;   /* Foreign keys cascade through it: keep the source's order among all such tables. */
     bool overwrites; /* It is being copied, so a row may be missing, or there already. */
-    void *cache;     /* The sink's own. The collector drops it at each DDL that names the table. */
+    /* It is a shard: its target may hold other tables' rows. This turns true later only if another source
+     * brings a table of its name, and then between two writes and not in the middle of a copy. */
+    bool is_shared;
+    void *cache; /* The sink's own. The collector drops it at each DDL that names the table. */
     GDestroyNotify free_cache;
 } SinkTable;
 
@@ -45,8 +49,10 @@ typedef struct {
 typedef struct {
     SinkTable *table;
     Progress to;
-    bool clears;     /* Delete the table's rows first, if it exists. */
-    bool keeps_copy; /* The copy state and the cursor are as they were. */
+    bool clears;       /* Delete the table's rows first, if it exists. */
+    bool keeps_copy;   /* The copy state and the cursor are as they were. */
+    bool merges_stage; /* Take the next rows from the shard's stage. The sink sets `to.copy` and `to.cursor`.
+                        */
     /* Set by the sink: it spent a version on the way. `to.version` is one more, and the one before that
      * stands even if the write fails. */
     bool took_version;
@@ -81,7 +87,11 @@ typedef struct {
     uint64_t step;
     /* Under the sink's names. NULL, only for a sink that keeps tables: note that the position is done. */
     const Pb__Ddl *ddl;
-    GArray *moves;          /* ProgressMove, to make first: copies that must start over. */
+    const Pb__Ddl
+        *source;    /* The statement of step 0 under the source's names, in the same order. May be NULL. */
+    bool has_peers; /* Another source or shard may have created or dropped the same database, view or routine.
+                     */
+    GArray *moves;  /* ProgressMove, to make first: copies that must start over. */
     bool meets_copy;        /* Some table that it touches is not whole yet, so foreign keys cannot hold. */
     GPtrArray *reread_keys; /* Spans whose foreign keys may have changed; NULL for all. */
     /* Set by the sink */
@@ -162,6 +172,10 @@ typedef struct {
     /* Adds the spans of a database's tables, but not its views, to the array, which frees them. May be NULL.
      */
     bool (*list_tables)(void *session, const char *database, GPtrArray *tables, GError **error);
+    /* The run has ended: calls under way should fail soon, and send no more. Called on the collector's own
+     * thread, so it never blocks. May be NULL. */
+    void (*abandon)(Sink *sink);
+    const struct ShardOps *shards; /* See sinks/shard_ops.h. NULL for a sink that merges no tables. */
     void (*free)(Sink *sink);
 } SinkOps;
 
@@ -169,6 +183,8 @@ struct Sink {
     const SinkOps *ops;
     unsigned worker_count;
     Atomicity atomicity;
+    bool wants_origins;          /* Rows must come with Row.origin. */
+    const struct SinkHelp *help; /* See sinks/sink_help.h. May be NULL. */
 };
 
 /* Whether it runs DDL on tables of its own, rather than passing it on. */

@@ -249,6 +249,7 @@ void ddl_job_start(Feed *feed, Barrier *barrier, GPtrArray *tables) {
         .emptying = plan->empties_database ? emptying_new(feed, barrier) : NULL,
         .work = {.position = barrier->position,
                  .ddl = plan->runs_routed ? barrier->ddl : NULL,
+                 .source = plan->source,
                  .moves = moves_new(),
                  .reread_keys = keys_to_reread(feed, barrier, tables),
                  .foreign_keys = foreign_keys_new()},

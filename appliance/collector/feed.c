@@ -40,6 +40,8 @@ void feed_end(Feed *feed, GError *error) {
     feed->error = error;
     copy_abandon(feed);
     ledger_set(&feed->cells->pending_bytes, 0);
+    if (feed->sink->ops->abandon != NULL)
+        feed->sink->ops->abandon(feed->sink);
     pool_close(feed->row_pool);
     pool_close(feed->ddl_pool);
     pool_close(feed->control_pool);

@@ -102,6 +102,7 @@ struct Feed {
     char *source_fault;        /* A passing one, which the puller is dealing with. */
     GError *source_end;        /* Why the source gives no more. It is raised once all before it is applied. */
     uint64_t source_end_ts;    /* How far the store had come by then. */
+    bool source_lacks_names;   /* Its binlog_row_metadata is not FULL, or was not for some row. */
     bool must_move;
     bool is_stopping;
 
@@ -111,6 +112,7 @@ struct Feed {
     bool must_record_rules; /* In the data folder. */
 
     Sink *sink;
+    struct SinkHelp *sink_help;
     SinkState *loaded; /* Until it flows. */
     Pool *control_pool;
     Pool *row_pool;
@@ -165,6 +167,7 @@ struct Feed {
     GQueue resting_barriers; /* They met a lock. */
     uint64_t barrier_bytes;
     bool barriers_changed;
+    struct Shards *shards; /* NULL unless tables may be merged. */
 
     GHashTable *copying; /* Spans. */
     GQueue copy_order;   /* The same, those that are begun first. */

@@ -4,7 +4,7 @@
 #include "sinks/mysql/client/sql_text.h"
 #include "sinks/mysql/merge_tables.h"
 
-#define USER_DATABASES "NOT IN ('mysql', 'sys', 'performance_schema', 'information_schema')"
+#define USER_DATABASES "NOT IN ('mysql', 'sys', 'performance_schema', 'information_schema', 'ringfeed_meta')"
 
 /* MariaDB skips a table whose lock it cannot get, with only a warning, so these queries wait. */
 static const char *patience(const Db *db) {

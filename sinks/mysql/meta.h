@@ -19,7 +19,7 @@ bool meta_record_sync_point(void *session, uint64_t ts, const char *place, GErro
 /* Queues a compare-and-set for each move. That fences a writer who should be dead, and settles a commit whose
  * answer was lost. `window` is whom to blame, or NULL. */
 bool meta_queue_moves(Session *session, Window *window, const GArray *moves, GError **error);
-/* Empties the tables that the moves ask to have cleared. */
+/* Empties the tables that the moves ask to have cleared, but never a shared one. */
 bool meta_clear_tables(Session *session, Window *window, const GArray *moves, GError **error);
 /* Makes sure now that the window's moves will succeed and its tables are not locked. Writes nothing. */
 bool meta_lock_progress(Session *session, Window *window, GError **error);

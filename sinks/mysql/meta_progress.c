@@ -76,7 +76,7 @@ static bool clear_table(Session *session, const char *span, GError **error) {
 bool meta_clear_tables(Session *session, Window *window, const GArray *moves, GError **error) {
     for (guint i = 0; i < moves->len; i++) {
         const ProgressMove *move = &g_array_index(moves, ProgressMove, i);
-        if (move->clears &&
+        if (move->clears && !move->table->is_shared &&
             !(batch_finish(session->batch, error) && clear_table(session, move->table->target, error))) {
             window_blame(window, move->table, 0);
             return false;

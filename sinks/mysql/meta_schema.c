@@ -33,6 +33,13 @@ static const char create_all[] =
     "CREATE TABLE IF NOT EXISTS ringfeed_meta.cutover (" CHANGEFEED " PRIMARY KEY,"
     " recorded_at DATETIME NOT NULL, FOREIGN KEY (changefeed)"
     " REFERENCES ringfeed_meta.checkpoint (changefeed) ON DELETE CASCADE) ENGINE=InnoDB;"
+    /* `whole` is the id of the changefeed that has all the sources. */
+    "CREATE TABLE IF NOT EXISTS ringfeed_meta.shard_source (" CHANGEFEED " PRIMARY KEY,"
+    " whole VARBINARY(128) NOT NULL, source VARBINARY(128) NOT NULL, seen_us " NUMBER ","
+    " era " NUMBER ") ENGINE=InnoDB;"
+    "CREATE TABLE IF NOT EXISTS ringfeed_meta.shard_group (whole VARBINARY(128) NOT NULL,"
+    " target VARBINARY(600) NOT NULL, is_open BOOL NOT NULL, record LONGBLOB NOT NULL,"
+    " PRIMARY KEY (whole, target), KEY (whole, is_open)) ENGINE=InnoDB;"
     "CREATE TABLE IF NOT EXISTS ringfeed_meta.format (version INT UNSIGNED PRIMARY KEY) ENGINE=InnoDB;"
     "INSERT IGNORE INTO ringfeed_meta.format VALUES (1)";
 

@@ -45,7 +45,7 @@ static bool load_progress(Session *session, SinkState *state, GError **error) {
     if (rows == NULL)
         return false;
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
-        if (db_number(row[4]) > COPY_RANGES)
+        if (db_number(row[4]) > COPY_STAGED)
             return fail_damaged_row(session, "progress", error);
         size_t cursor_size = mysql_fetch_lengths(rows)[5];
         SavedProgress saved = {.span = g_strdup(row[0])};
@@ -151,7 +151,7 @@ static bool queue_beginning(Session *session, const SinkState *state, GError **e
     add_bytes(sql, state->coverage);
     bool is_queued = batch_end_statement(batch, (Statement){.expect = EXPECT_PROGRESS, .rows = 1}, error);
     /* Rows left by a changefeed of this id whose checkpoint was deleted. */
-    for (const char *const *table = (const char *const[]){"progress", "lane", "ddl", NULL};
+    for (const char *const *table = (const char *const[]){"progress", "lane", "ddl", "shard_source", NULL};
          is_queued && *table != NULL; table++) {
         buffer_printf(sql, "DELETE FROM ringfeed_meta.%s WHERE changefeed = %s", *table, changefeed);
         is_queued = batch_end_statement(batch, (Statement){0}, error);
