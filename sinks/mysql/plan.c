@@ -20,6 +20,7 @@ static void plan_free(void *data) {
     g_clear_pointer(&plan->keys, g_array_unref);
     g_clear_pointer(&plan->binlog, binlog_table_free);
     g_free(plan->table_by_key);
+    g_free(plan->beyond_key);
     g_free(plan->column_names);
     g_free(plan->column_list);
     g_free(plan->upsert_tail);
@@ -87,6 +88,21 @@ static bool is_compactable(const Plan *plan) {
            !catalog->is_versioned && !catalog->forbids_overlaps;
 }
 
+/* A condition that always holds, on the first of the cheapest columns outside the key. */
+static char *condition_beyond_key(const Plan *plan) {
+    const CatalogColumn *chosen = NULL;
+    for (size_t i = 0; i < plan->column_count; i++) {
+        const CatalogColumn *column = plan->columns[i].format.column;
+        bool is_outside = plan->columns[i].is_written && !(plan->uses[i] & COLUMN_IN_IDENTITY);
+        bool is_comparable = is_outside && column->type != PB__COLUMN__TYPE__VECTOR;
+        if (is_comparable && (chosen == NULL || column->type < chosen->type))
+            chosen = column;
+    }
+    if (chosen == NULL)
+        return g_strdup("");
+    return g_strdup_printf(" AND %s<=>%s", chosen->quoted_name, chosen->quoted_name);
+}
+
 static void plan_texts(Plan *plan, const Db *db) {
     bool has_alias = !db->is_mariadb && db->version >= MYSQL_ROW_ALIAS_VERSION;
     const char *alias =
@@ -108,6 +124,7 @@ static void plan_texts(Plan *plan, const Db *db) {
     bool has_primary_key = identity != NULL && identity->is_primary;
     plan->table_by_key =
         g_strconcat(plan->table->target, has_primary_key ? " FORCE INDEX (PRIMARY)" : "", NULL);
+    plan->beyond_key = condition_beyond_key(plan);
     plan->column_names = g_strdup(names->str);
     plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->target, names->str);
     plan->upsert_tail = g_strdup_printf("%s%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS " : "",

@@ -39,6 +39,8 @@ typedef struct {
     /* The table, for a statement that lists many keys. Left to itself the server may scan it all, and so wait
      * for locks on other rows. */
     char *table_by_key;
+    /* " AND v<=>v", or "". Both servers may scan despite FORCE INDEX if a DELETE reads only the key. */
+    char *beyond_key;
     char *column_names; /* "a,b" */
     char *column_list;  /* " INTO t (a,b) " */
     char *upsert_tail;  /* " ON DUPLICATE KEY UPDATE ..." */

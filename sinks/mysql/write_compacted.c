@@ -62,6 +62,7 @@ static bool write_deletes(const RowList *list, const GPtrArray *changes, GError 
                 return false;
         } while (next < changes->len && next - first < DELETE_KEYS_MAX && !batch_statement_is_full(batch));
         buffer_add_byte(sql, ')');
+        buffer_add_text(sql, next - first > 1 ? list->plan->beyond_key : "");
         statement.rows = next - first;
         if (!batch_end_statement(batch, statement, error))
             return false;

@@ -98,6 +98,18 @@ def test_lanes_that_committed_are_not_applied_again(ending, source, target, fill
     assert committed_lanes(target) == 0
 
 
+@pytest.mark.parametrize("other_column", ["INT", "JSON", "POINT"])
+def test_many_deletes_touch_no_other_row(other_column, source, target, appliance):
+    """They are most of the table, so the server would rather scan it, and wait for the locked row."""
+    run_script(source, f"CREATE TABLE t (id INT PRIMARY KEY, v {other_column}); "
+                       f"INSERT INTO t SELECT n, NULL FROM {NUMBERS} WHERE n <= 501")
+    appliance.catch_up()
+    source.sql("DELETE FROM d.t WHERE id > 1")
+    with locked(target, "SELECT * FROM d.t WHERE id = 1 FOR UPDATE"):
+        appliance.start()
+        wait_for("the deletes", lambda: target.count("d.t") == 1)
+
+
 @pytest.mark.flavors("mariadb")
 def test_a_start_waits_for_a_lane_that_is_still_open(source, target, filled):
     """As one is whose host has died, until the target notices."""
