@@ -1,8 +1,8 @@
 /* Holds the changefeed's configuration against the tables that the source has now. */
 #include "appliance/migration/check_private.h"
 #include "appliance/migration/table_list.h"
-#include "appliance/sources/mysql/copy/table_definition.h"
 #include "proto/span.h"
+#include "sinks/mysql/client/table_definition.h"
 
 #define SUBJECT "configuration"
 

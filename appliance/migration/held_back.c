@@ -1,10 +1,10 @@
 #include "appliance/migration/held_back.h"
 
 #include "appliance/migration/table_list.h"
-#include "appliance/sources/mysql/copy/collations.h"
 #include "appliance/sources/mysql/copy/sql_mode.h"
 #include "appliance/sources/mysql/sql_lexer.h"
 #include "proto/span.h"
+#include "sinks/mysql/client/collations.h"
 #include "sinks/mysql/client/sql_text.h"
 
 /* Both select a database, a name, a firing, a body's digest, a definer, whether it is an enabled event, and a

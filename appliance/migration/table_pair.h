@@ -2,7 +2,7 @@
 #pragma once
 
 #include "appliance/migration/endpoints.h"
-#include "appliance/sources/mysql/copy/table_key.h"
+#include "sinks/mysql/client/table_key.h"
 
 enum {
     SIDE_COUNT = 2 /* Indexed by DbSide. */

@@ -1,4 +1,4 @@
-#include "appliance/sources/mysql/copy/members.h"
+#include "sinks/mysql/client/members.h"
 #include "tests/unit/unit.h"
 
 static const char *member_at(GPtrArray *members, guint index) {

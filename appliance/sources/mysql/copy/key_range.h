@@ -1,8 +1,8 @@
 /* The SQL that reads on from a cursor, in the order of a key's index. */
 #pragma once
 
-#include "appliance/sources/mysql/copy/table_key.h"
 #include "proto/row.h"
+#include "sinks/mysql/client/table_key.h"
 
 /* Appends what follows the table's name in a SELECT. An empty cursor means the start. So does one that does
  * not fit the key: a DDL has changed the table, and its copy is about to start over. */

@@ -2,10 +2,10 @@
 #include "appliance/sources/copy.h"
 #include "appliance/sources/mysql/copy/copy_session.h"
 #include "appliance/sources/mysql/copy/snapshot.h"
-#include "appliance/sources/mysql/copy/table_definition.h"
 #include "appliance/sources/mysql/copy/table_scan.h"
 #include "proto/span.h"
 #include "sinks/mysql/client/sql_text.h"
+#include "sinks/mysql/client/table_definition.h"
 
 enum {
     LOCK_WAIT_S = 1 /* The least that MySQL takes. */

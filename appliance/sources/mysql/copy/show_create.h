@@ -1,8 +1,8 @@
 /* Asks a source for one object's definition. */
 #pragma once
 
-#include "appliance/sources/mysql/copy/collations.h"
 #include "appliance/sources/mysql/copy/inventory.h"
+#include "sinks/mysql/client/collations.h"
 
 typedef struct {
     Db *db; /* Has no default database, so that a view's text names each table's. */

@@ -1,9 +1,9 @@
 /* Streams the rows of a table, or of one range of it, out of an open snapshot. */
 #pragma once
 
-#include "appliance/sources/mysql/copy/table_key.h"
 #include "appliance/sources/mysql/spool.h"
 #include "proto/row.h"
+#include "sinks/mysql/client/table_key.h"
 
 /* Gathers rows into the spool's records. Small tables share one. */
 typedef struct {

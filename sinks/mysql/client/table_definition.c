@@ -1,8 +1,8 @@
-#include "appliance/sources/mysql/copy/table_definition.h"
+#include "sinks/mysql/client/table_definition.h"
 
-#include "appliance/sources/mysql/copy/members.h"
 #include "proto/charset.h"
 #include "proto/span.h"
+#include "sinks/mysql/client/members.h"
 #include "sinks/mysql/client/sql_text.h"
 
 static void column_free(void *data) {

@@ -1,7 +1,7 @@
-#include "appliance/sources/mysql/copy/table_key.h"
+#include "sinks/mysql/client/table_key.h"
 
-#include "appliance/sources/mysql/copy/members.h"
 #include "proto/span.h"
+#include "sinks/mysql/client/members.h"
 
 /* The columns of SHOW INDEX. */
 enum {

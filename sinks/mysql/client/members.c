@@ -1,4 +1,4 @@
-#include "appliance/sources/mysql/copy/members.h"
+#include "sinks/mysql/client/members.h"
 
 static void member_free(void *member) {
     g_string_free(member, true);

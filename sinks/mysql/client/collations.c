@@ -1,4 +1,4 @@
-#include "appliance/sources/mysql/copy/collations.h"
+#include "sinks/mysql/client/collations.h"
 
 enum {
     MARIADB_FULL_NAMES_VERSION = 101001 /* From here on, some collations serve several character sets. */
@@ -39,7 +39,7 @@ bool collations_find(Collations *collations, const char *name, uint32_t *id, GEr
     if (*id != 0)
         return true;
     return fail(error,
-                "the source uses the collation %s, but does not list it\n"
+                "the server uses the collation %s, but does not list it\n"
                 "hint: Upgrade ringfeed to a version that knows this server.",
                 name);
 }
