@@ -77,6 +77,8 @@ typedef struct {
     LedgerCell worker_busy_us;     /* Summed over the workers that write rows. */
     LedgerHistogram flush_time;    /* Of each write to the sink. */
     LedgerHistogram conflict_time; /* The part of a write that compaction and causality took. */
+    LedgerCell redo_written_bytes;
+    LedgerHistogram redo_flush_time;
 } FeedLedger;
 
 typedef struct {

@@ -4,10 +4,6 @@
 #include "proto/binlog_ts.h"
 #include "sinks/sink.h"
 
-enum {
-    ID_BYTES_MAX = 128
-};
-
 static const char *const mode_names[] = {
     [PB__CHANGEFEED__MODE__ALL] = "all",
     [PB__CHANGEFEED__MODE__FULL] = "full",
@@ -15,17 +11,20 @@ static const char *const mode_names[] = {
 };
 
 bool definition_check_id(const char *name, const char *id, GError **error) {
-    if (strlen(id) <= ID_BYTES_MAX &&
+    if (strlen(id) <= DEFINITION_ID_BYTES_MAX &&
         g_regex_match_simple("^[A-Za-z0-9]+(-[A-Za-z0-9]+)*\\z", id, G_REGEX_RAW, 0))
         return true;
     return fail(error,
                 "%s cannot be \"%.200s\"\nhint: Use up to %d letters and digits, with single hyphens between "
                 "them.",
-                name, id, ID_BYTES_MAX);
+                name, id, DEFINITION_ID_BYTES_MAX);
 }
 
 bool definition_check_start(const Pb__Changefeed *definition, GError **error) {
-    if (definition->start_at[0] == '\0' || definition->mode == PB__CHANGEFEED__MODE__INCREMENTAL)
+    bool has_start = definition->start_at[0] != '\0';
+    for (size_t i = 0; i < definition->n_sources; i++)
+        has_start |= definition->sources[i]->start_at[0] != '\0';
+    if (!has_start || definition->mode == PB__CHANGEFEED__MODE__INCREMENTAL)
         return true;
     return fail(error, "--start-at was given, but a copy starts where it is made\nhint: Add --mode "
                        "incremental, or leave --start-at out.");
@@ -52,6 +51,9 @@ Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__
         complete.memory_quota = config->memory_quota;
     if (complete.memory_quota == 0)
         complete.memory_quota = settings->default_memory_quota;
+    if (definition->leg != NULL)
+        complete.memory_quota =
+            MAX(complete.memory_quota / definition->leg->n_source_ids, DEFINITION_QUOTA_BYTES_MIN);
     if (complete.sync_point_interval_ms == 0)
         complete.sync_point_interval_ms = config_sync_point_interval_ms(config);
     return message_copy(&complete);

@@ -5,6 +5,11 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Changefeed, message_free)
 
+enum {
+    DEFINITION_ID_BYTES_MAX = 128,
+    DEFINITION_QUOTA_BYTES_MIN = 64 << 10,
+};
+
 /* `name` is the flag or field, for the message. */
 bool definition_check_id(const char *name, const char *id, GError **error);
 bool definition_check_start(const Pb__Changefeed *definition, GError **error);
@@ -13,7 +18,7 @@ bool definition_check_sink(const Pb__Changefeed *definition, const char *data_di
                            GError **error);
 
 /* A new definition for the roles: what the operator left open comes from its configuration, or else from the
- * settings. */
+ * settings. A leg gets its share of the memory quota. */
 Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__Settings *settings);
 
 /* "all", "full" or "incremental" */

@@ -1,5 +1,6 @@
 #include "appliance/changefeed/servers.h"
 
+#include "appliance/changefeed/legs.h"
 #include "appliance/migration/check.h"
 #include "appliance/migration/stored_feed.h"
 #include "appliance/migration/table_list.h"
@@ -36,7 +37,7 @@ bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrA
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
         if (finding->severity == FINDING_WARNING)
-            g_ptr_array_add(warnings, g_strdup(finding->message));
+            g_ptr_array_add(warnings, leg_name_in_text(definition, finding->message));
     }
     unsigned failures = findings_count(findings, FINDING_FAILURE);
     if (failures > 1)
@@ -44,6 +45,11 @@ bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrA
                                                   "check` lists them all",
                                                   failures));
     return failures == 0 || fail(error, "%s", findings_first_failure(findings)->message);
+}
+
+bool servers_check_shards(const GPtrArray *parts, const char *data_dir, GPtrArray *warnings, GError **error) {
+    (void)parts, (void)data_dir, (void)warnings, (void)error;
+    return true;
 }
 
 bool servers_count_tables(const Pb__Changefeed *definition, const char *data_dir, unsigned *count,

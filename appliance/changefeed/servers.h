@@ -8,6 +8,9 @@
 bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
                    GError **error);
 
+/* The checks across a changefeed's sources and shards. `parts` is from legs_complete. */
+bool servers_check_shards(const GPtrArray *parts, const char *data_dir, GPtrArray *warnings, GError **error);
+
 /* The tables and views that the changefeed takes, among those that the source's account can see. */
 bool servers_count_tables(const Pb__Changefeed *definition, const char *data_dir, unsigned *count,
                           GError **error);

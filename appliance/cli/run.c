@@ -1,11 +1,10 @@
 /* ringfeed run */
-#include "appliance/changefeed/definition.h"
 #include "appliance/changefeed/servers.h"
 #include "appliance/cli/api_flags.h"
 #include "appliance/cli/commands.h"
+#include "appliance/cli/definition_flags.h"
 #include "appliance/cli/options.h"
 #include "appliance/cli/settings_flags.h"
-#include "appliance/config/config.h"
 #include "appliance/runtime/log.h"
 #include "appliance/sources/source.h"
 #include "appliance/supervisor/supervisor.h"
@@ -14,8 +13,7 @@
 #include <stdlib.h>
 
 enum {
-    QUOTA_BYTES_MIN = 64 << 10,
-    SYNC_POINT_INTERVAL_MIN_MS = 1000,
+    SYNC_POINT_INTERVAL_MIN_MS = 1000
 };
 
 static const char summary[] =
@@ -28,16 +26,13 @@ static const char examples[] =
     "  Follow from the position of a backup, with passwords from the environment:\n"
     "    ringfeed run --mode incremental --start-at binlog.000017:4711 \\\n"
     "      --source 'mysql://feed@db1/?password-env=SOURCE_PASSWORD' \\\n"
-    "      --sink-uri 'mysql://feed@db2/?password-env=TARGET_PASSWORD'\n";
+    "      --sink-uri 'mysql://feed@db2/?password-env=TARGET_PASSWORD'\n"
+    "  Merge the shards of two servers, from DM's files:\n"
+    "    ringfeed run --task task.yaml --source-config a.yaml --source-config b.yaml\n";
 
 /* As typed. They live as long as the process. */
 static struct {
-    char *source;
-    char *sink_uri;
-    char *changefeed_id;
-    char *config;
-    char *mode;
-    char *start_at;
+    DefinitionFlags definition;
     char *target_ts;
     gboolean until_caught_up;
     char *sync_point_interval;
@@ -46,16 +41,17 @@ static struct {
 } flags;
 
 static const GOptionEntry own_entries[] = {
-    OPTION_TEXT("source", flags.source, "The server to follow: mysql://user:password@host:port/", "URI"),
-    OPTION_TEXT("sink-uri", flags.sink_uri, "Where changes go: mysql://..., stdout:// or blackhole://",
+    OPTION_TEXTS("source", flags.definition.sources, "The server to follow: mysql://user:password@host:port/; for several, repeat ID=URI", "URI"),
+    OPTION_TEXT("sink-uri", flags.definition.sink_uri, "Where changes go: mysql://..., stdout:// or blackhole://",
                 "URI"),
-    OPTION_TEXT("changefeed-id", flags.changefeed_id,
+    OPTION_TEXT("changefeed-id", flags.definition.changefeed_id,
                 "The name that progress is kept under (" DEFAULT_CHANGEFEED_ID ")", "ID"),
-    OPTION_TEXT("config", flags.config, "Filters, routes and sink options, in TOML or YAML", "FILE"),
-    OPTION_TEXT("mode", flags.mode,
+    OPTION_TEXT("config", flags.definition.config, "Filters, routes and sink options, in TOML or YAML", "FILE"),
+    OPTIONS_OF_TASK(flags.definition),
+    OPTION_TEXT("mode", flags.definition.mode,
                 "all: copy, then follow (the default); full: only copy; incremental: only follow", "MODE"),
-    OPTION_TEXT("start-at", flags.start_at,
-                "With --mode incremental: FILE:OFFSET or a GTID set (the binlog's end)", "WHERE"),
+    OPTION_TEXTS("start-at", flags.definition.start_ats,
+                "With --mode incremental: FILE:OFFSET or a GTID set (the binlog's end); or ID=WHERE", "WHERE"),
     OPTION_TEXT("target-ts", flags.target_ts, "Apply nothing past this ts or FILE:OFFSET, and exit there",
                 "TS"),
     OPTION_SWITCH("until-caught-up", flags.until_caught_up,
@@ -67,35 +63,39 @@ static const GOptionEntry own_entries[] = {
     {0},
 };
 
-static bool read_flags(Pb__Changefeed *changefeed, GError **error) {
-    if (flags.source == NULL || flags.sink_uri == NULL)
-        return fail(error, "`ringfeed run` needs --source and --sink-uri\nhint: See `ringfeed run --help`.");
-    changefeed->id = flags.changefeed_id == NULL ? DEFAULT_CHANGEFEED_ID : flags.changefeed_id;
-    changefeed->source_uri = flags.source;
-    changefeed->sink_uri = flags.sink_uri;
-    changefeed->start_at = flags.start_at == NULL ? "" : g_strstrip(flags.start_at);
+static bool read_own_flags(Pb__Changefeed *changefeed, GError **error) {
     changefeed->until_caught_up = flags.until_caught_up;
-    return definition_check_id("--changefeed-id", changefeed->id, error) &&
-           options_mode(flags.mode, &changefeed->mode, error) && definition_check_start(changefeed, error) &&
-           options_ts("--target-ts", flags.target_ts, &changefeed->target_ts, error) &&
-           options_size("--memory-quota", flags.memory_quota, QUOTA_BYTES_MIN, &changefeed->memory_quota,
-                        error) &&
+    return options_ts("--target-ts", flags.target_ts, &changefeed->target_ts, error) &&
+           options_size("--memory-quota", flags.memory_quota, DEFINITION_QUOTA_BYTES_MIN,
+                        &changefeed->memory_quota, error) &&
            options_duration_ms("--sync-point-interval", flags.sync_point_interval, SYNC_POINT_INTERVAL_MIN_MS,
-                               &changefeed->sync_point_interval_ms, error) &&
-           source_validate(changefeed->source_uri, changefeed->start_at, error);
+                               &changefeed->sync_point_interval_ms, error);
+}
+
+static bool check_changefeed(const Pb__Changefeed *changefeed, const char *data_dir, GPtrArray *warnings,
+                             GError **error) {
+    if (!definition_has_source(changefeed) || changefeed->sink_uri[0] == '\0')
+        return fail(error, "`ringfeed run` needs --source and --sink-uri, or --task\nhint: See `ringfeed run --help`.");
+    return definition_check_id("--changefeed-id", changefeed->id, error) &&
+           definition_check_start(changefeed, error) &&
+           (changefeed->n_sources > 0 || source_validate(changefeed->source_uri, changefeed->start_at, error)) &&
+           legs_check(changefeed, error) && legs_check_sinks(changefeed, data_dir, warnings, error);
 }
 
 static Pb__Changefeed *read_changefeed(const Pb__Settings *settings, GPtrArray *warnings, GError **error) {
-    Pb__Changefeed changefeed = PB__CHANGEFEED__INIT;
-    if (!read_flags(&changefeed, error))
+    g_autoptr(Pb__Changefeed) changefeed = definition_flags_read(&flags.definition, warnings, error);
+    if (changefeed == NULL || !read_own_flags(changefeed, error))
         return NULL;
-    g_autoptr(Pb__Config) config = NULL;
-    if (flags.config != NULL && (config = config_read_file(flags.config, warnings, error)) == NULL)
-        return NULL;
-    changefeed.config = config;
-    if (!definition_check_sink(&changefeed, settings->data_dir, warnings, error))
-        return NULL;
-    return definition_complete(&changefeed, settings);
+    if (flags.definition.changefeed_id == NULL && changefeed->id[0] == '\0')
+        field_set_text(&changefeed->id, DEFAULT_CHANGEFEED_ID);
+    return check_changefeed(changefeed, settings->data_dir, warnings, error) ? g_steal_pointer(&changefeed) : NULL;
+}
+
+static uint64_t sum_quotas(const GPtrArray *parts) {
+    uint64_t sum = 0;
+    for (guint i = 0; i < parts->len; i++)
+        sum += ((const Pb__Changefeed *)parts->pdata[i])->memory_quota;
+    return sum;
 }
 
 static void exit_at_once(int signal_number) {
@@ -103,12 +103,15 @@ static void exit_at_once(int signal_number) {
     _Exit(EXIT_SUCCESS);
 }
 
-static bool check_before_start(const Pb__Changefeed *changefeed, const char *data_dir, GPtrArray *warnings,
+static bool check_before_start(const GPtrArray *parts, const char *data_dir, GPtrArray *warnings,
                                GError **error) {
     /* Until the supervisor takes these over there is nothing to wind down. */
     signal(SIGTERM, exit_at_once);
     signal(SIGINT, exit_at_once);
-    bool may_start = servers_check(changefeed, data_dir, warnings, error);
+    bool may_start = true;
+    for (guint i = 0; may_start && i < parts->len; i++)
+        may_start = servers_check(parts->pdata[i], data_dir, warnings, error) || leg_name_in_error(parts->pdata[i], error);
+    may_start = may_start && servers_check_shards(parts, data_dir, warnings, error);
     for (guint i = 0; i < warnings->len; i++)
         g_warning("%s", (const char *)warnings->pdata[i]);
     return may_start;
@@ -128,8 +131,9 @@ bool command_run(int argc, char **argv, GError **error) {
         return false;
     settings.changefeeds = &changefeed;
     settings.n_changefeeds = 1;
-    settings.memory_limit = MAX(settings.memory_limit, changefeed->memory_quota);
+    g_autoptr(GPtrArray) parts = legs_complete(changefeed, &settings);
+    settings.memory_limit = MAX(settings.memory_limit, sum_quotas(parts));
     log_init("supervisor");
-    return check_before_start(changefeed, settings.data_dir, warnings, error) &&
+    return check_before_start(parts, settings.data_dir, warnings, error) &&
            supervisor_run(&settings, flags.address, error);
 }

@@ -50,7 +50,7 @@ const Changefeed *route_choose_changefeed(const Changefeeds *changefeeds, ApiReq
     size_t count = changefeeds_count(changefeeds);
     if (id[0] == '\0' && count == 1)
         return changefeeds_at(changefeeds, 0);
-    const Changefeed *changefeed = changefeeds_find(changefeeds, id);
+    const Changefeed *changefeed = changefeeds_find_any(changefeeds, id);
     if (changefeed != NULL)
         return changefeed;
     g_autoptr(GError) error = NULL;
@@ -65,17 +65,25 @@ const Changefeed *route_choose_changefeed(const Changefeeds *changefeeds, ApiReq
     return NULL;
 }
 
+static json_t *definition_json(const Changefeed *changefeed) {
+    const Pb__Changefeed *definition = changefeed->definition;
+    return json_pack("{ss ss ss* so so so}", "id", definition->id, "state",
+                     changefeed_state_name(changefeed->state), "source_id", leg_source_id(definition),
+                     "source_uri", json_text(definition->source_uri), "sink_uri",
+                     json_text(definition->sink_uri), "replica_config", config_to_json(definition->config));
+}
+
 /* For commands that reach the servers themselves. The URIs hold passwords. */
 static void get_definition(void *context, ApiRequest *request) {
     const Changefeed *changefeed = route_choose_changefeed(((RouteContext *)context)->changefeeds, request);
     if (changefeed == NULL)
         return;
-    const Pb__Changefeed *definition = changefeed->definition;
-    api_answer(request, HTTP_OK,
-               json_pack("{ss ss so so so}", "id", definition->id, "state",
-                         changefeed_state_name(changefeed->state), "source_uri",
-                         json_text(definition->source_uri), "sink_uri", json_text(definition->sink_uri),
-                         "replica_config", config_to_json(definition->config)));
+    json_t *json = definition_json(changefeed);
+    json_t *legs = json_array();
+    for (size_t i = 0; changefeed->legs != NULL && i < changefeed_part_count(changefeed); i++)
+        json_array_append_new(legs, definition_json(changefeed_part(changefeed, i)));
+    json_object_set_new(json, "legs", legs);
+    api_answer(request, HTTP_OK, json);
 }
 
 void appliance_routes_add(Api *api, RouteContext *context) {

@@ -34,7 +34,7 @@ static json_t *display_time_json(int64_t time_us) {
     return time_json(time_us, ' ', "");
 }
 
-static json_t *rfc3339_json(int64_t time_us) {
+json_t *rfc3339_json(int64_t time_us) {
     return time_json(time_us, 'T', "%:z");
 }
 
@@ -43,7 +43,7 @@ static json_t *masked_json(const char *uri) {
     return json_text(masked);
 }
 
-static json_t *bytes_json(ProtobufCBinaryData bytes) {
+json_t *bytes_json(ProtobufCBinaryData bytes) {
     g_autofree char *valid =
         g_utf8_make_valid(bytes.len == 0 ? "" : (const char *)bytes.data, (gssize)bytes.len);
     return json_string(valid);
@@ -95,13 +95,47 @@ static json_t *identity_json(const Changefeed *changefeed) {
                      "default", "state", changefeed_state_name(changefeed->state));
 }
 
+/* What a changefeed and each of its sources have alike. */
+static void add_progress(json_t *info, const Changefeed *changefeed, Process *process) {
+    uint64_t checkpoint_ts = changefeed_checkpoint_ts(changefeed);
+    uint64_t resolved_ts = changefeed_resolved_ts(changefeed, process_ledger(process));
+    set(info, "resolved_ts", ts_json(MAX(resolved_ts, checkpoint_ts)));
+    set(info, "checkpoint_ts", ts_json(checkpoint_ts));
+    set(info, "checkpoint_time", display_time_json(changefeed->status->current_as_of_us));
+    set(info, "checkpoint", checkpoint_json(changefeed->status->checkpoint));
+    json_t *error = error_json(changefeed, process);
+    if (error != NULL)
+        set(info, "error", error);
+}
+
+static json_t *source_json(const Changefeed *leg, const Pb__Source *source, Process *process) {
+    const Pb__Changefeed *definition = leg->record->definition;
+    json_t *info = json_pack("{ss ss}", "id", source->id, "state", changefeed_state_name(leg->state));
+    set(info, "source_uri", masked_json(source->uri));
+    set(info, "mode", json_string(definition_mode_name(definition->mode)));
+    set(info, "start_at", json_text(definition->start_at));
+    set(info, "start_ts", ts_json(leg->record->start_ts));
+    if (source->config != NULL)
+        set(info, "config", config_to_json(source->config));
+    add_progress(info, leg, process);
+    add_ddls(info, leg);
+    return info;
+}
+
+static void add_sources(json_t *info, const Changefeed *whole, Process *process) {
+    json_t *sources = json_array();
+    for (size_t i = 0; i < changefeed_part_count(whole); i++)
+        json_array_append_new(sources,
+                              source_json(changefeed_part(whole, i), whole->definition->sources[i], process));
+    set(info, "sources", sources);
+    set(info, "ddl_overrides", json_array());
+}
+
 json_t *changefeed_info_json(const Changefeed *changefeed, Process *process) {
     const Pb__Record *record = changefeed->record;
     const Pb__Changefeed *definition = record->definition;
-    uint64_t checkpoint_ts = changefeed_checkpoint_ts(changefeed);
-    uint64_t resolved_ts = ledger_get(&process_ledger(process)->feeds[changefeed->index].resolved_ts);
     json_t *info = identity_json(changefeed);
-    set(info, "source_uri", masked_json(definition->source_uri));
+    set(info, "source_uri", changefeed->legs == NULL ? masked_json(definition->source_uri) : json_string(""));
     set(info, "sink_uri", masked_json(definition->sink_uri));
     set(info, "mode", json_string(definition_mode_name(definition->mode)));
     set(info, "start_at", json_text(definition->start_at));
@@ -110,14 +144,11 @@ json_t *changefeed_info_json(const Changefeed *changefeed, Process *process) {
     set(info, "target_ts", ts_json(definition->target_ts));
     set(info, "config", config_to_json(definition->config));
     set(info, "creator_version", json_string(RINGFEED_VERSION));
-    set(info, "resolved_ts", ts_json(MAX(resolved_ts, checkpoint_ts)));
-    set(info, "checkpoint_ts", ts_json(checkpoint_ts));
-    set(info, "checkpoint_time", display_time_json(changefeed->status->current_as_of_us));
-    set(info, "checkpoint", checkpoint_json(changefeed->status->checkpoint));
-    json_t *error = error_json(changefeed, process);
-    if (error != NULL)
-        set(info, "error", error);
-    add_ddls(info, changefeed);
+    add_progress(info, changefeed, process);
+    if (changefeed->legs == NULL)
+        add_ddls(info, changefeed);
+    else
+        add_sources(info, changefeed, process);
     return info;
 }
 
@@ -132,7 +163,7 @@ json_t *changefeed_summary_json(const Changefeed *changefeed, Process *process) 
 
 json_t *changefeed_status_json(const Changefeed *changefeed, Process *process) {
     uint64_t checkpoint_ts = changefeed_checkpoint_ts(changefeed);
-    uint64_t resolved_ts = ledger_get(&process_ledger(process)->feeds[changefeed->index].resolved_ts);
+    uint64_t resolved_ts = changefeed_resolved_ts(changefeed, process_ledger(process));
     return json_pack("{ss so so so*}", "state", changefeed_state_name(changefeed->state), "resolved_ts",
                      ts_json(MAX(resolved_ts, checkpoint_ts)), "checkpoint_ts", ts_json(checkpoint_ts),
                      changefeed->state == CHANGEFEED_FAILED ? "last_error" : "last_warning",
@@ -159,11 +190,20 @@ static const char *why_not_synced(const Changefeed *changefeed, int64_t now_us) 
     return NULL;
 }
 
+static int64_t resolved_as_of_us(const Changefeed *changefeed) {
+    int64_t earliest_us = INT64_MAX;
+    for (size_t i = 0; i < changefeed_part_count(changefeed); i++) {
+        const Pb__Status *status = changefeed_part(changefeed, i)->status;
+        int64_t resolved_us = status->insight == NULL ? 0 : status->insight->resolved_as_of_us;
+        earliest_us = MIN(earliest_us, MAX(resolved_us, status->current_as_of_us));
+    }
+    return earliest_us;
+}
+
 json_t *changefeed_synced_json(const Changefeed *changefeed) {
     const Pb__Status *status = changefeed->status;
     int64_t now_us = g_get_real_time();
-    int64_t resolved_us =
-        MAX(status->insight == NULL ? 0 : status->insight->resolved_as_of_us, status->current_as_of_us);
+    int64_t resolved_us = resolved_as_of_us(changefeed);
     const char *why_not = why_not_synced(changefeed, now_us);
     return json_pack("{sb so so so so ss}", "synced", why_not == NULL, "sink_checkpoint_ts",
                      display_time_json(status->current_as_of_us), "puller_resolved_ts",

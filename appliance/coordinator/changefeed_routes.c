@@ -14,7 +14,7 @@ static bool check_keyspace(ApiRequest *request) {
     return false;
 }
 
-static const Changefeed *find_or_refuse(const RouteContext *context, ApiRequest *request) {
+const Changefeed *route_find_changefeed(const RouteContext *context, ApiRequest *request) {
     if (!check_keyspace(request))
         return NULL;
     const Changefeed *changefeed = changefeeds_find(context->changefeeds, api_path_id(request));
@@ -53,19 +53,19 @@ static void get_list(void *data, ApiRequest *request) {
 }
 
 static void get_info(void *context, ApiRequest *request) {
-    const Changefeed *changefeed = find_or_refuse(context, request);
+    const Changefeed *changefeed = route_find_changefeed(context, request);
     if (changefeed != NULL)
         api_answer(request, HTTP_OK, changefeed_info_json(changefeed, ((RouteContext *)context)->process));
 }
 
 static void get_status(void *context, ApiRequest *request) {
-    const Changefeed *changefeed = find_or_refuse(context, request);
+    const Changefeed *changefeed = route_find_changefeed(context, request);
     if (changefeed != NULL)
         api_answer(request, HTTP_OK, changefeed_status_json(changefeed, ((RouteContext *)context)->process));
 }
 
 static void get_synced(void *context, ApiRequest *request) {
-    const Changefeed *changefeed = find_or_refuse(context, request);
+    const Changefeed *changefeed = route_find_changefeed(context, request);
     if (changefeed != NULL)
         api_answer(request, HTTP_OK, changefeed_synced_json(changefeed));
 }
@@ -91,7 +91,7 @@ static json_t *answer_with_count(const Operation *operation, const Changefeed *c
 }
 
 /* Only a removal succeeds without a record, and TiCDC then answers null. */
-static json_t *answer_briefly(const Operation *operation, const Changefeed *changefeed, Process *process) {
+json_t *route_answer_briefly(const Operation *operation, const Changefeed *changefeed, Process *process) {
     (void)changefeed, (void)process;
     return operation->record == NULL ? json_null() : with_warnings(json_object(), operation);
 }
@@ -100,7 +100,7 @@ static void start(const RouteContext *context, ApiRequest *request, const char *
                   OperationAnswer answer) {
     if (!check_keyspace(request))
         return;
-    if (context->operations != NULL)
+    if (process_settings(context->process)->serves)
         operations_start(context->operations, id, request, run, answer);
     else
         api_refuse(
@@ -127,15 +127,15 @@ static void put_changefeed(void *context, ApiRequest *request) {
 }
 
 static void delete_changefeed(void *context, ApiRequest *request) {
-    start(context, request, api_path_id(request), order_remove, answer_briefly);
+    start(context, request, api_path_id(request), order_remove, route_answer_briefly);
 }
 
 static void post_pause(void *context, ApiRequest *request) {
-    start(context, request, api_path_id(request), order_pause, answer_briefly);
+    start(context, request, api_path_id(request), order_pause, route_answer_briefly);
 }
 
 static void post_resume(void *context, ApiRequest *request) {
-    start(context, request, api_path_id(request), order_resume, answer_briefly);
+    start(context, request, api_path_id(request), order_resume, route_answer_briefly);
 }
 
 static void post_skip(void *context, ApiRequest *request) {

@@ -1,6 +1,6 @@
 #include "appliance/coordinator/changefeeds.h"
 
-#include "appliance/changefeed/definition.h"
+#include "appliance/coordinator/leg_summary.h"
 
 struct Changefeeds {
     Process *process;
@@ -29,6 +29,15 @@ const Changefeed *changefeeds_find(const Changefeeds *changefeeds, const char *i
             return changefeeds_at(changefeeds, i);
     }
     return NULL;
+}
+
+const Changefeed *changefeeds_find_any(const Changefeeds *changefeeds, const char *id) {
+    for (size_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
+        const Changefeed *part = changefeeds->places[index];
+        if (part != NULL && part->state != CHANGEFEED_REMOVED && g_str_equal(part->definition->id, id))
+            return part;
+    }
+    return changefeeds_find(changefeeds, id);
 }
 
 const Changefeed *changefeeds_in_place(const Changefeeds *changefeeds, uint32_t index) {
@@ -87,11 +96,17 @@ static void take_progress(Pb__Status *status, const Pb__Status *from) {
     status->current_as_of_us = from->current_as_of_us;
 }
 
-Pb__Record *changefeed_current_record(const Changefeed *changefeed) {
+static void take_work_in_hand(Pb__Status *status, const Pb__Status *from) {
+    status->copy = from->copy;
+    status->shard_locks = from->shard_locks;
+    status->n_shard_locks = from->n_shard_locks;
+}
+
+static Pb__Record *current_part_record(const Changefeed *changefeed) {
     const Pb__Status *latest = changefeed->status;
     Pb__Status status = PB__STATUS__INIT;
     take_progress(&status, latest);
-    status.copy = latest->copy;
+    take_work_in_hand(&status, latest);
     if (changefeed->state == CHANGEFEED_FAILED) {
         status.error = latest->error;
         status.error_at_us = latest->error_at_us;
@@ -101,6 +116,17 @@ Pb__Record *changefeed_current_record(const Changefeed *changefeed) {
     record.state = current_record_state(changefeed);
     record.status = &status;
     return message_copy(&record);
+}
+
+Pb__Record *changefeed_current_record(const Changefeed *changefeed) {
+    if (changefeed->legs == NULL)
+        return current_part_record(changefeed);
+    Pb__Record *record = message_copy(changefeed->record);
+    for (size_t i = 0; i < record->n_legs; i++) {
+        message_free(record->legs[i]);
+        record->legs[i] = current_part_record(changefeed_part(changefeed, i));
+    }
+    return record;
 }
 
 static int compare_ids(const void *left, const void *right) {
@@ -138,35 +164,84 @@ static void update_state(const Changefeeds *changefeeds, Changefeed *changefeed)
                changefeed_is_running(changefeed) ? changefeed->definition->memory_quota : 0);
 }
 
-void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record) {
-    Changefeed *changefeed = changefeeds->places[record->place];
-    if (changefeed == NULL) {
-        changefeed = changefeeds->places[record->place] = g_new(Changefeed, 1);
-        *changefeed = (Changefeed){.index = record->place, .changed_us = g_get_real_time()};
-    }
-    if (changefeed->record == NULL || changefeed->definition->revision != record->definition->revision) {
-        message_replace(&changefeed->status, record->status);
-        changefeed->has_stopped = false;
-    }
+static void take_record(const Changefeeds *changefeeds, Changefeed *changefeed, const Pb__Record *record) {
     message_replace(&changefeed->record, record);
     message_free(changefeed->definition);
     changefeed->definition = definition_complete(record->definition, process_settings(changefeeds->process));
-    if (process_settings(changefeeds->process)->serves)
-        take_place(cells_at(changefeeds, record->place));
-    update_state(changefeeds, changefeed);
-    relist(changefeeds, changefeed);
 }
 
-void changefeeds_drop(Changefeeds *changefeeds, uint32_t index) {
-    ledger_set(&cells_at(changefeeds, index)->quota, 0);
-    ledger_set(&cells_at(changefeeds, index)->sink_reached, false);
-    g_autofree Changefeed *changefeed = g_steal_pointer(&changefeeds->places[index]);
-    if (changefeed == NULL)
-        return;
+static Changefeed *put_part(Changefeeds *changefeeds, const Pb__Record *record) {
+    Changefeed *part = changefeeds->places[record->place];
+    if (part == NULL) {
+        part = changefeeds->places[record->place] = g_new(Changefeed, 1);
+        *part = (Changefeed){.index = record->place, .changed_us = g_get_real_time(), .whole = part};
+    }
+    if (part->record == NULL || part->definition->revision != record->definition->revision) {
+        message_replace(&part->status, record->status);
+        part->has_stopped = false;
+    }
+    take_record(changefeeds, part, record);
+    if (process_settings(changefeeds->process)->serves)
+        take_place(cells_at(changefeeds, record->place));
+    update_state(changefeeds, part);
+    return part;
+}
+
+static void changefeed_free(Changefeeds *changefeeds, Changefeed *changefeed) {
     g_ptr_array_remove(changefeeds->listed, changefeed);
+    g_clear_pointer(&changefeed->legs, g_ptr_array_unref);
     message_free(changefeed->definition);
     message_free(changefeed->status);
     message_free(changefeed->record);
+    g_free(changefeed);
+}
+
+static void free_place(Changefeeds *changefeeds, uint32_t index) {
+    ledger_set(&cells_at(changefeeds, index)->quota, 0);
+    ledger_set(&cells_at(changefeeds, index)->sink_reached, false);
+    if (changefeeds->places[index] != NULL)
+        changefeed_free(changefeeds, g_steal_pointer(&changefeeds->places[index]));
+}
+
+static Changefeed *put_whole(Changefeeds *changefeeds, const Pb__Record *record) {
+    Changefeed *whole = (Changefeed *)changefeeds_find(changefeeds, record->definition->id);
+    if (whole == NULL) {
+        whole = g_new(Changefeed, 1);
+        *whole = (Changefeed){.legs = g_ptr_array_new(), .whole = whole};
+    }
+    for (guint i = 0; i < whole->legs->len; i++) {
+        const Changefeed *leg = whole->legs->pdata[i];
+        if (record_find_leg(record, leg_source_id(leg->definition)) == NULL)
+            free_place(changefeeds, leg->index);
+    }
+    g_ptr_array_set_size(whole->legs, 0);
+    for (size_t i = 0; i < record->n_legs; i++) {
+        Changefeed *leg = put_part(changefeeds, record->legs[i]);
+        leg->whole = whole;
+        g_ptr_array_add(whole->legs, leg);
+    }
+    whole->index = record->legs[0]->place;
+    take_record(changefeeds, whole, record);
+    leg_summary_renew(whole);
+    return whole;
+}
+
+void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record) {
+    relist(changefeeds, record->n_legs == 0 ? put_part(changefeeds, record) : put_whole(changefeeds, record));
+}
+
+void changefeeds_drop(Changefeeds *changefeeds, const Pb__Record *record) {
+    if (record->n_legs > 0)
+        changefeed_free(changefeeds, changefeeds->places[record->legs[0]->place]->whole);
+    for (size_t i = 0; i < record_part_count(record); i++)
+        free_place(changefeeds, record_part(record, i)->place);
+}
+
+void changefeeds_sweep(Changefeeds *changefeeds) {
+    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
+        if (changefeeds->places[index] == NULL)
+            free_place(changefeeds, index);
+    }
 }
 
 static void send_roster(const Changefeeds *changefeeds, Role peer) {
@@ -187,19 +262,36 @@ static void send_roster(const Changefeeds *changefeeds, Role peer) {
     process_send(changefeeds->process, peer, CONTROL(0, ROSTER, roster, &roster));
 }
 
+/* A leg asks the other sources which of them has a key that collides. */
+static void tell_of_all_sources(Pb__Leg *leg, const Changefeed *whole) {
+    leg->n_sources = changefeed_part_count(whole);
+    leg->sources = g_new(Pb__Source *, leg->n_sources);
+    for (size_t i = 0; i < leg->n_sources; i++) {
+        const Pb__Changefeed *definition = changefeed_part(whole, i)->definition;
+        Pb__Source source = PB__SOURCE__INIT;
+        source.id = definition->leg->source_id;
+        source.uri = definition->source_uri;
+        source.config = definition->config;
+        leg->sources[i] = message_copy(&source);
+    }
+}
+
 static void send_order(const Changefeeds *changefeeds, uint32_t index) {
     const Changefeed *changefeed = changefeeds->places[index];
     if (changefeed == NULL)
         return;
-    Pb__Changefeed order = *changefeed->definition;
-    order.is_stopped = !changefeed_is_running(changefeed);
-    process_send(changefeeds->process, ROLE_COLLECTOR, CONTROL(index, RUN, run, &order));
+    g_autoptr(Pb__Changefeed) order = message_copy(changefeed->definition);
+    order->is_stopped = !changefeed_is_running(changefeed);
+    if (order->leg != NULL)
+        tell_of_all_sources(order->leg, changefeed->whole);
+    process_send(changefeeds->process, ROLE_COLLECTOR, CONTROL(index, RUN, run, order));
 }
 
-void changefeeds_announce(Changefeeds *changefeeds, uint32_t index) {
+void changefeeds_announce(Changefeeds *changefeeds, const Pb__Record *record) {
     send_roster(changefeeds, ROLE_STORE);
     send_roster(changefeeds, ROLE_COLLECTOR);
-    send_order(changefeeds, index);
+    for (size_t i = 0; i < record_part_count(record); i++)
+        send_order(changefeeds, record_part(record, i)->place);
 }
 
 void changefeeds_on_link(Changefeeds *changefeeds, Role peer) {
@@ -226,12 +318,14 @@ bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__S
     Pb__Status known = was_running ? *status : *changefeed->status;
     const Pb__Status *progress = status->checkpoint != NULL ? status : changefeed->status;
     take_progress(&known, progress);
-    known.copy = progress->copy;
+    take_work_in_hand(&known, progress);
     known.current_as_of_us = MAX(known.current_as_of_us, changefeed->status->current_as_of_us);
     message_replace(&changefeed->status, &known);
     changefeed->has_stopped = status->state == PB__STATUS__STATE__STOPPED;
     update_state(changefeeds, changefeed);
     note_changes(changefeeds, changefeed);
+    if (changefeed->whole != changefeed)
+        leg_summary_renew(changefeed->whole);
     if (was_running && !changefeed_is_running(changefeed))
         send_roster(changefeeds, ROLE_STORE);
     return true;

@@ -2,9 +2,8 @@
  * loop's thread. */
 #pragma once
 
+#include "appliance/coordinator/record_parts.h"
 #include "appliance/runtime/process.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Record, message_free)
 
 /* The values are those of TiCDC's status metric. */
 typedef enum {
@@ -16,9 +15,11 @@ typedef enum {
     CHANGEFEED_WARNING = 6,
 } ChangefeedState;
 
-/* Read-only outside changefeeds.c, and valid until the loop's next turn. */
-typedef struct {
-    uint32_t index; /* Its place in the ledger. */
+/* A changefeed, or a leg of one. Read-only for others, and valid until the loop's next turn. */
+typedef struct Changefeed Changefeed;
+
+struct Changefeed {
+    uint32_t index; /* Its place in the ledger, or that of its first leg. */
     ChangefeedState state;
     Pb__Changefeed *definition; /* As the collector has it, with defaults filled in. */
     Pb__Status *status;         /* The latest report, or the last that was saved. Never NULL. */
@@ -26,7 +27,18 @@ typedef struct {
     bool has_stopped;   /* The collector says that it writes nothing, under this revision. */
     uint64_t changes;   /* Rows and DDL, as of the latest report. */
     int64_t changed_us; /* When that count last moved. */
-} Changefeed;
+    GPtrArray *legs;    /* NULL unless it has `sources`. Its state and status then sum up theirs. */
+    Changefeed *whole;  /* That it is a leg of, or else itself. */
+};
+
+/* The parts are those that have a place in the ledger: the legs, or else the changefeed itself. */
+static inline size_t changefeed_part_count(const Changefeed *changefeed) {
+    return changefeed->legs == NULL ? 1 : changefeed->legs->len;
+}
+
+static inline const Changefeed *changefeed_part(const Changefeed *changefeed, size_t number) {
+    return changefeed->legs == NULL ? changefeed : changefeed->legs->pdata[number];
+}
 
 typedef struct Changefeeds Changefeeds;
 
@@ -37,7 +49,9 @@ size_t changefeeds_count(const Changefeeds *changefeeds);
 const Changefeed *changefeeds_at(const Changefeeds *changefeeds, size_t number);
 /* NULL if there is none. */
 const Changefeed *changefeeds_find(const Changefeeds *changefeeds, const char *id);
-/* By its place in the ledger, even while it is being removed. NULL for an unused place. */
+/* The same, and it also finds a leg by the leg's id. */
+const Changefeed *changefeeds_find_any(const Changefeeds *changefeeds, const char *id);
+/* A part, by its place in the ledger, even while it is being removed. NULL for an unused place. */
 const Changefeed *changefeeds_in_place(const Changefeeds *changefeeds, uint32_t index);
 
 const char *changefeed_state_name(ChangefeedState state);
@@ -48,12 +62,14 @@ uint64_t changefeed_checkpoint_ts(const Changefeed *changefeed);
 /* A new record that takes in the latest report. */
 Pb__Record *changefeed_current_record(const Changefeed *changefeed);
 
-/* Adds the record at its place or replaces the one there, and tells nobody yet. */
+/* Adds the record's parts at their places or replaces those there, and tells nobody yet. */
 void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record);
-/* Frees the place, and tells nobody yet. */
-void changefeeds_drop(Changefeeds *changefeeds, uint32_t index);
-/* Tells the store and the collector about a change at that place. */
-void changefeeds_announce(Changefeeds *changefeeds, uint32_t index);
+/* Frees the record's places, and tells nobody yet. */
+void changefeeds_drop(Changefeeds *changefeeds, const Pb__Record *record);
+/* Frees the places that an earlier coordinator has left taken in the ledger. */
+void changefeeds_sweep(Changefeeds *changefeeds);
+/* Tells the store and the collector about a change to that record. */
+void changefeeds_announce(Changefeeds *changefeeds, const Pb__Record *record);
 
 /* False if the report is about an earlier revision, or about none. */
 bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status);

@@ -15,7 +15,7 @@ enum {
 typedef struct {
     Process *process;
     Changefeeds *changefeeds;
-    Operations *operations; /* NULL under `ringfeed run`. */
+    Operations *operations;
     RouteContext routes;
     Api *api;
     SyncRelay *sync_relay;
@@ -31,6 +31,8 @@ static char *describe_end(const Changefeed *changefeed) {
     const char *id = changefeed->definition->id;
     if (changefeed->state == CHANGEFEED_FAILED)
         return g_strdup_printf("changefeed %s failed: %s", id, status->error);
+    if (changefeed->legs != NULL)
+        return g_strdup_printf("changefeed %s has caught up with each of its sources", id);
     g_autofree char *place = binlog_ts_describe(status->checkpoint, status->applied_ts + 1);
     bool is_at_target = status->applied_ts == changefeed->definition->target_ts;
     return g_strdup_printf("changefeed %s has %s, at %s", id,
@@ -60,12 +62,26 @@ static void log_end(const Changefeed *changefeed) {
 }
 
 /* How long after the last save this changefeed's news is to be stored; -1 if it has none. */
-static int64_t save_wait_ms(const Changefeed *changefeed) {
+static int64_t part_save_wait_ms(const Changefeed *changefeed) {
     const Pb__Record *record = changefeed->record;
     bool has_moved = record->status->applied_ts != changefeed->status->applied_ts;
     if (changefeed_is_running(changefeed))
         return has_moved ? PROGRESS_SAVE_INTERVAL_MS : -1;
     return has_moved || record->state == PB__RECORD__STATE__RUNNING ? SAVE_RETRY_MS : -1;
+}
+
+static int64_t save_wait_ms(const Changefeed *changefeed) {
+    int64_t shortest_ms = -1;
+    for (size_t i = 0; i < changefeed_part_count(changefeed); i++) {
+        int64_t wait_ms = part_save_wait_ms(changefeed_part(changefeed, i));
+        if (wait_ms >= 0 && (shortest_ms < 0 || wait_ms < shortest_ms))
+            shortest_ms = wait_ms;
+    }
+    return shortest_ms;
+}
+
+static bool serves(const Coordinator *coordinator) {
+    return process_settings(coordinator->process)->serves;
 }
 
 static void save_if_due(Coordinator *coordinator, const Changefeed *changefeed) {
@@ -87,12 +103,16 @@ static void on_status(Coordinator *coordinator, uint32_t index, const Pb__Status
     bool was_running = changefeed_is_running(changefeed);
     if (!changefeeds_on_status(coordinator->changefeeds, index, status))
         return;
-    if (coordinator->operations == NULL) {
-        follow_only_changefeed(coordinator, changefeed);
-    } else if (was_running && !changefeed_is_running(changefeed)) {
+    bool has_ended = was_running && !changefeed_is_running(changefeed);
+    if (!serves(coordinator)) {
+        if (has_ended && changefeed->whole != changefeed && changefeed->state == CHANGEFEED_FINISHED)
+            log_end(changefeed);
+        follow_only_changefeed(coordinator, changefeed->whole);
+    } else if (has_ended) {
         log_end(changefeed);
-        coordinator->saved_ms[index] = 0;
-        save_if_due(coordinator, changefeed);
+        coordinator->saved_ms[changefeed->whole->index] = 0;
+        if (changefeed->whole->state != CHANGEFEED_REMOVED)
+            save_if_due(coordinator, changefeed->whole);
     }
 }
 
@@ -116,31 +136,49 @@ static void on_tick(void *role) {
     Coordinator *coordinator = role;
     sight_on_tick(coordinator->sight);
     sync_relay_expire(coordinator->sync_relay, process_now_ms(coordinator->process));
-    for (size_t i = 0; coordinator->operations != NULL && i < changefeeds_count(coordinator->changefeeds);
+    for (size_t i = 0; serves(coordinator) && i < changefeeds_count(coordinator->changefeeds);
          i++)
         save_if_due(coordinator, changefeeds_at(coordinator->changefeeds, i));
 }
 
 static void on_turn(void *role) {
     Coordinator *coordinator = role;
-    if (coordinator->operations != NULL)
-        operations_on_turn(coordinator->operations);
+    operations_on_turn(coordinator->operations);
     api_run(coordinator->api);
 }
 
-static void take_changefeed_from_flags(Coordinator *coordinator) {
-    Pb__Status status = PB__STATUS__INIT;
-    Pb__Record record = PB__RECORD__INIT;
-    record.definition = process_settings(coordinator->process)->changefeeds[0];
-    record.status = &status;
-    record.created_at_us = g_get_real_time();
-    changefeeds_put(coordinator->changefeeds, &record);
+static bool take_changefeed_from_flags(Coordinator *coordinator, Records *records, GError **error) {
+    Pb__Changefeed definition = *process_settings(coordinator->process)->changefeeds[0];
+    g_autoptr(Pb__Record) decided = NULL;
+    if (!records->get(records, definition.id, &decided, error))
+        return false;
+    if (decided != NULL) {
+        definition.shard_unlocks = decided->definition->shard_unlocks;
+        definition.n_shard_unlocks = decided->definition->n_shard_unlocks;
+    }
+    g_autoptr(Pb__Record) record = record_new(&definition, 0);
+    record_derive_legs(record, NULL);
+    for (uint32_t i = 0; i < record->n_legs; i++)
+        record->legs[i]->place = i;
+    changefeeds_put(coordinator->changefeeds, record);
+    return true;
 }
 
-static bool load_changefeeds(Coordinator *coordinator, GError **error) {
+static bool require_free_places(const Changefeeds *changefeeds, const Pb__Record *record, GError **error) {
+    for (size_t i = 0; i < record_part_count(record); i++) {
+        const Changefeed *rival = changefeeds_in_place(changefeeds, record_part(record, i)->place);
+        if (rival != NULL)
+            return fail(
+                error,
+                "the files of the changefeeds %s and %s come from different data folders\nhint: Move one "
+                "away and create it again; it goes on from its sink's checkpoint.",
+                rival->whole->definition->id, record->definition->id);
+    }
+    return true;
+}
+
+static bool load_changefeeds(Coordinator *coordinator, Records *records, GError **error) {
     Changefeeds *changefeeds = coordinator->changefeeds;
-    Records *records = records_in_folder(process_settings(coordinator->process)->data_dir);
-    coordinator->operations = operations_new(coordinator->process, changefeeds, records);
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(message_free);
     if (!records->list(records, all, error))
         return false;
@@ -148,29 +186,22 @@ static bool load_changefeeds(Coordinator *coordinator, GError **error) {
         const Pb__Record *record = all->pdata[i];
         if (record->state == PB__RECORD__STATE__REMOVED)
             continue;
-        const Changefeed *rival = changefeeds_in_place(changefeeds, record->place);
-        if (rival != NULL)
-            return fail(
-                error,
-                "the files of the changefeeds %s and %s come from different data folders\nhint: Move one "
-                "away and create it again; it goes on from its sink's checkpoint.",
-                rival->definition->id, record->definition->id);
+        if (!require_free_places(changefeeds, record, error))
+            return false;
         changefeeds_put(changefeeds, record);
     }
-    /* A predecessor may have died in the middle of a removal. */
-    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
-        if (changefeeds_in_place(changefeeds, index) == NULL)
-            changefeeds_drop(changefeeds, index);
-    }
+    changefeeds_sweep(changefeeds); /* A predecessor may have died in the middle of a removal. */
     return true;
 }
 
 static bool start(Coordinator *coordinator, GError **error) {
     Process *process = coordinator->process;
     coordinator->changefeeds = changefeeds_new(process);
-    if (!process_settings(process)->serves)
-        take_changefeed_from_flags(coordinator);
-    else if (!load_changefeeds(coordinator, error))
+    const char *data_dir = process_settings(process)->data_dir;
+    Records *records = serves(coordinator) ? records_in_folder(data_dir, "changefeeds") : records_of_run(data_dir);
+    coordinator->operations = operations_new(process, coordinator->changefeeds, records);
+    if (serves(coordinator) ? !load_changefeeds(coordinator, records, error)
+                            : !take_changefeed_from_flags(coordinator, records, error))
         return false;
     coordinator->api = api_start(process, error);
     if (coordinator->api == NULL)
@@ -178,6 +209,7 @@ static bool start(Coordinator *coordinator, GError **error) {
     coordinator->routes = (RouteContext){process, coordinator->changefeeds, coordinator->operations};
     appliance_routes_add(coordinator->api, &coordinator->routes);
     changefeed_routes_add(coordinator->api, &coordinator->routes);
+    shard_lock_routes_add(coordinator->api, &coordinator->routes);
     coordinator->sight = sight_routes_add(coordinator->api, &coordinator->routes);
     coordinator->sync_relay = sync_relay_start(coordinator->api, process, coordinator->changefeeds);
     return true;

@@ -5,6 +5,7 @@ typedef enum {
     WISH_NONE,
     WISH_PUT,
     WISH_STOP,
+    WISH_PLACE,
     WISH_DROP,
     WISH_END,
 } Wish;
@@ -20,6 +21,7 @@ typedef struct {
     GAsyncQueue *granted; /* Gets an item for each wish. */
     int64_t gives_up_ms;
     bool has_stopped;
+    int place; /* The one that it has asked for last. */
     GError *error;
 } Task;
 
@@ -28,6 +30,7 @@ struct Operations {
     Changefeeds *changefeeds;
     Records *records;
     GQueue tasks; /* In the order of their coming. */
+    const Task *place_takers[LEDGER_FEEDS_MAX];
 };
 
 Operations *operations_new(Process *process, Changefeeds *changefeeds, Records *records) {
@@ -50,10 +53,15 @@ bool operation_save(Operation *operation, GError **error) {
     return true;
 }
 
-/* From the clock, so that it also differs from those of an earlier changefeed in the same place. */
+bool operation_is_for(const Operation *operation, const Pb__Record *part) {
+    return operation->source_id == NULL || g_strcmp0(operation->source_id, leg_source_id(part->definition)) == 0;
+}
+
 bool operation_order(Operation *operation, GError **error) {
-    Pb__Changefeed *definition = operation->record->definition;
-    definition->revision = MAX(definition->revision + 1, (uint64_t)g_get_real_time());
+    for (size_t i = 0; i < record_part_count(operation->record); i++) {
+        if (operation_is_for(operation, record_part(operation->record, i)))
+            record_renew(record_part(operation->record, i));
+    }
     return operation_save(operation, error);
 }
 
@@ -62,6 +70,11 @@ bool operation_await_stop(Operation *operation, int64_t deadline_us) {
     task->gives_up_ms = deadline_us / 1000;
     ask_loop(operation, WISH_STOP);
     return task->has_stopped;
+}
+
+int operation_take_place(Operation *operation) {
+    ask_loop(operation, WISH_PLACE);
+    return ((Task *)operation)->place;
 }
 
 void operation_drop(Operation *operation) {
@@ -88,18 +101,12 @@ bool operations_has(const Operations *operations, const char *id) {
     return first_task_for(operations, id) != NULL;
 }
 
-static bool is_place_free(const Operations *operations, int place) {
-    for (const GList *next = operations->tasks.head; next != NULL; next = next->next) {
-        if (((const Task *)next->data)->operation.free_place == place)
-            return false;
-    }
-    return changefeeds_in_place(operations->changefeeds, (uint32_t)place) == NULL;
-}
-
-static int find_free_place(const Operations *operations) {
-    for (int place = 0; place < LEDGER_FEEDS_MAX; place++) {
-        if (is_place_free(operations, place))
-            return place;
+static int take_free_place(Operations *operations, const Task *task) {
+    for (uint32_t place = 0; place < LEDGER_FEEDS_MAX; place++) {
+        if (operations->place_takers[place] == NULL && changefeeds_in_place(operations->changefeeds, place) == NULL) {
+            operations->place_takers[place] = task;
+            return (int)place;
+        }
     }
     return -1;
 }
@@ -111,8 +118,6 @@ static void start_first_task(Operations *operations, const char *id) {
     const Changefeed *changefeed = changefeeds_find(operations->changefeeds, id);
     if (changefeed != NULL)
         task->operation.record = changefeed_current_record(changefeed);
-    else
-        task->operation.free_place = find_free_place(operations);
     task->thread = g_thread_new("operation", run_task, task);
 }
 
@@ -125,7 +130,6 @@ void operations_start(Operations *operations, const char *id, ApiRequest *reques
         .id = g_strdup(id),
         .body = request == NULL ? NULL : api_body(request),
         .is_trusted = request != NULL && api_caller_is_trusted(request),
-        .free_place = -1,
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
     task->process = operations->process;
@@ -161,6 +165,10 @@ static void end_task(Operations *operations, Task *task) {
     g_thread_join(task->thread);
     tell_outcome(operations, task);
     g_queue_remove(&operations->tasks, task);
+    for (size_t place = 0; place < LEDGER_FEEDS_MAX; place++) {
+        if (operations->place_takers[place] == task)
+            operations->place_takers[place] = NULL;
+    }
     start_first_task(operations, task->operation.id);
     g_clear_error(&task->error);
     g_async_queue_unref(task->granted);
@@ -171,9 +179,14 @@ static void end_task(Operations *operations, Task *task) {
 }
 
 static void grant_if_stopped(const Operations *operations, Task *task) {
-    const Changefeed *changefeed =
-        changefeeds_in_place(operations->changefeeds, task->operation.record->place);
-    task->has_stopped = changefeed->has_stopped;
+    uint32_t place = record_part(task->operation.record, 0)->place;
+    const Changefeed *changefeed = changefeeds_in_place(operations->changefeeds, place)->whole;
+    task->has_stopped = true;
+    for (size_t i = 0; i < changefeed_part_count(changefeed); i++) {
+        const Changefeed *part = changefeed_part(changefeed, i);
+        if (operation_is_for(&task->operation, part->record) && !part->has_stopped)
+            task->has_stopped = false;
+    }
     if (!task->has_stopped && process_now_ms(operations->process) < task->gives_up_ms)
         return;
     message_free(task->operation.record);
@@ -187,13 +200,16 @@ static void serve_wish(Operations *operations, Task *task) {
         end_task(operations, task);
     } else if (wish == WISH_STOP) {
         grant_if_stopped(operations, task);
+    } else if (wish == WISH_PLACE) {
+        task->place = take_free_place(operations, task);
+        grant(task);
     } else if (wish != WISH_NONE) {
         const Pb__Record *record = task->operation.record;
         if (wish == WISH_PUT)
             changefeeds_put(operations->changefeeds, record);
         else
-            changefeeds_drop(operations->changefeeds, record->place);
-        changefeeds_announce(operations->changefeeds, record->place);
+            changefeeds_drop(operations->changefeeds, record);
+        changefeeds_announce(operations->changefeeds, record);
         grant(task);
     }
 }

@@ -16,7 +16,7 @@ typedef struct {
     json_t *body;       /* Of the request. */
     bool is_trusted;    /* Its caller is more than just any local user. */
     Pb__Record *record; /* A copy to work on; NULL if there is no such changefeed. */
-    int free_place;     /* For a new changefeed; -1 if there is none. */
+    const char *source_id; /* Of the one leg that the order is for; NULL for all. */
     /* For the answer */
     GPtrArray *warnings;
     unsigned table_count;
@@ -38,10 +38,14 @@ void operations_on_turn(Operations *operations);
 
 /* Stores the record, and then lets the coordinator have it. */
 bool operation_save(Operation *operation, GError **error);
-/* The same under a new revision, which makes the collector act on it. */
+/* Whether the order is for this part of the record. */
+bool operation_is_for(const Operation *operation, const Pb__Record *part);
+/* Saves, with a new revision for each part that the order is for, which makes the collector act on it. */
 bool operation_order(Operation *operation, GError **error);
-/* Waits until the collector has stopped writing, and renews `record`. False at `deadline_us` of the monotonic
+/* Waits until the collector has stopped writing for those parts, and renews `record`. False at `deadline_us` of the monotonic
  * clock. */
 bool operation_await_stop(Operation *operation, int64_t deadline_us);
+/* A place in the ledger, which no other gets while the operation lasts; -1 if all are taken. */
+int operation_take_place(Operation *operation);
 /* Makes the coordinator and the other roles forget the changefeed. */
 void operation_drop(Operation *operation);

@@ -1,12 +1,8 @@
 /* Stopping a changefeed, and letting it go on. */
-#include "appliance/changefeed/definition.h"
 #include "appliance/changefeed/servers.h"
 #include "appliance/coordinator/body_fields.h"
 #include "appliance/coordinator/orders.h"
 #include "appliance/sources/source.h"
-#include "proto/binlog_ts.h"
-
-#include <inttypes.h>
 
 enum {
     STOP_LIMIT_S = 30
@@ -24,29 +20,31 @@ static bool refuse_still_writing(const Operation *operation, GError **error) {
         operation->id, STOP_LIMIT_S);
 }
 
-static void warn_with_cause(const Operation *operation, const char *words, const GError *cause) {
-    g_ptr_array_add(operation->warnings,
-                    g_strdup_printf("%s: %.*s", words, (int)strcspn(cause->message, "\n"), cause->message));
-}
-
 /* The collector knows nothing of what a predecessor sent, so the target is asked too. One that is down must
  * not prevent a pause. */
 static bool await_target(const Operation *operation, int64_t deadline_us) {
-    g_autoptr(Pb__Changefeed) complete =
-        definition_complete(operation->record->definition, operation->settings);
-    g_autoptr(GError) cause = NULL;
-    if (servers_await_writes(complete, operation->settings->data_dir, deadline_us, &cause))
-        return true;
-    if (error_is(cause, RF_ERROR_LOCKED))
-        return false;
-    warn_with_cause(operation, "the target may yet finish a write that it has been sent", cause);
+    for (size_t i = 0; i < record_part_count(operation->record); i++) {
+        const Pb__Record *part = record_part(operation->record, i);
+        g_autoptr(Pb__Changefeed) complete = definition_complete(part->definition, operation->settings);
+        g_autoptr(GError) cause = NULL;
+        if (!operation_is_for(operation, part) ||
+            servers_await_writes(complete, operation->settings->data_dir, deadline_us, &cause))
+            continue;
+        if (error_is(cause, RF_ERROR_LOCKED))
+            return false;
+        order_warn(operation, operation->record, "the target may yet finish a write that it has been sent", cause);
+        break;
+    }
     return true;
 }
 
 /* Also for one that has failed, whose other writes may still be under way. */
-static bool halt(Operation *operation, GError **error) {
-    if (operation->record->state == PB__RECORD__STATE__RUNNING)
-        operation->record->state = PB__RECORD__STATE__STOPPED;
+bool order_halt(Operation *operation, GError **error) {
+    for (size_t i = 0; i < record_part_count(operation->record); i++) {
+        Pb__Record *part = record_part(operation->record, i);
+        if (operation_is_for(operation, part) && part->state == PB__RECORD__STATE__RUNNING)
+            part->state = PB__RECORD__STATE__STOPPED;
+    }
     if (!operation_order(operation, error))
         return false;
     int64_t deadline_us = stop_deadline_us();
@@ -54,21 +52,26 @@ static bool halt(Operation *operation, GError **error) {
            refuse_still_writing(operation, error);
 }
 
-static bool go_on(Operation *operation, GError **error) {
-    Pb__Status *status = operation->record->status;
-    operation->record->state = PB__RECORD__STATE__RUNNING;
-    field_set_text(&status->error, "");
-    g_clear_pointer(&status->failed_ddl, message_free);
-    return operation_order(operation, error);
+static void log_order(const Operation *operation, const char *outcome) {
+    if (operation->source_id == NULL)
+        g_message("changefeed %s is %s", operation->id, outcome);
+    else
+        g_message("source %s of changefeed %s is %s", operation->source_id, operation->id, outcome);
 }
 
 bool order_pause(Operation *operation, GError **error) {
-    if (operation->record == NULL)
-        return refuse_unknown_id(operation->id, error);
-    if (!halt(operation, error) || !operation_save(operation, error))
+    static const char *const fields[] = {"source_id", NULL};
+    if (!order_choose_source(operation, error) || !body_has_only(operation->body, fields, error) ||
+        !order_halt(operation, error) || !operation_save(operation, error))
         return false;
-    g_message("changefeed %s is paused", operation->id);
+    log_order(operation, "paused");
     return true;
+}
+
+/* The order must be for one part. The pointer holds until the record is renewed. */
+static Pb__Record *only_part(const Operation *operation) {
+    return operation->source_id == NULL ? record_part(operation->record, 0)
+                                        : record_find_leg(operation->record, operation->source_id);
 }
 
 /* `ts` wins; with neither it nor `position`, the start is the binlog's end. */
@@ -76,7 +79,7 @@ static Pb__Mark *locate_new_start(const Operation *operation, const Pb__Changefe
                                   const char *position, GError **error) {
     const char *data_dir = operation->settings->data_dir;
     if (ts != 0)
-        return servers_locate_ts(complete, data_dir, ts, operation->record->status->checkpoint, error);
+        return servers_locate_ts(complete, data_dir, ts, only_part(operation)->status->checkpoint, error);
     if (g_str_equal(position, "now"))
         return servers_locate(complete, data_dir, "", error);
     return source_validate(complete->source_uri, position, error)
@@ -84,38 +87,59 @@ static Pb__Mark *locate_new_start(const Operation *operation, const Pb__Changefe
                : NULL;
 }
 
+static bool may_overwrite_checkpoint(const Operation *operation, GError **error) {
+    if (operation->source_id == NULL && operation->record->n_legs > 1)
+        return refuse(error, API_INVALID_PARAMETER,
+                      "each source of changefeed %s has a checkpoint of its own\nhint: Name one with --source-id.",
+                      operation->id);
+    return only_part(operation)->status->copy == NULL ||
+           refuse(error, API_UPDATE_REFUSED,
+                  "changefeed %s is still copying tables, which would stay incomplete\nhint: Let it finish, "
+                  "or remove it and create it again.",
+                  operation->id);
+}
+
 /* The new start is stored first: until the sink has forgotten the old checkpoint, that one wins, whereas a
  * sink without any would go back to the first start. */
 static bool overwrite_checkpoint(Operation *operation, uint64_t ts, const char *position, GError **error) {
-    if (operation->record->status->copy != NULL)
-        return refuse(
-            error, API_UPDATE_REFUSED,
-            "changefeed %s is still copying tables, which would stay incomplete\nhint: Let it finish, "
-            "or remove it and create it again.",
-            operation->id);
+    if (!may_overwrite_checkpoint(operation, error))
+        return false;
     g_autoptr(Pb__Changefeed) complete =
-        definition_complete(operation->record->definition, operation->settings);
+        definition_complete(only_part(operation)->definition, operation->settings);
     g_autoptr(Pb__Mark) start = locate_new_start(operation, complete, ts, position, error);
     if (start == NULL)
         return refuse_as(error, API_START_NOT_IN_BINLOG);
-    if (!record_check_target(operation->record, start->ts, error) || !halt(operation, error))
+    if (!record_check_target(only_part(operation), start->ts, error) || !order_halt(operation, error))
         return false;
-    operation->record->definition->mode = PB__CHANGEFEED__MODE__INCREMENTAL;
-    record_set_start(operation->record, start);
+    Pb__Record *part = only_part(operation);
+    part->definition->mode = PB__CHANGEFEED__MODE__INCREMENTAL;
+    record_set_start(part, start);
     if (!operation_save(operation, error))
         return false;
     if (!servers_forget_checkpoint(complete, operation->settings->data_dir, error))
         return refuse_as(error, API_CHECK_FAILED);
-    g_message("changefeed %s has its checkpoint overwritten with %s", operation->id,
-              operation->record->definition->start_at);
+    g_message("changefeed %s has its checkpoint overwritten with %s", complete->id, part->definition->start_at);
     return true;
 }
 
+static bool can_resume(const Operation *operation, const Pb__Record *part) {
+    return operation_is_for(operation, part) && part->state != PB__RECORD__STATE__RUNNING;
+}
+
+static bool require_part_to_resume(const Operation *operation, GError **error) {
+    for (size_t i = 0; i < record_part_count(operation->record); i++) {
+        if (can_resume(operation, record_part(operation->record, i)))
+            return true;
+    }
+    return order_refuse_running(operation, "resumed", error);
+}
+
 bool order_resume(Operation *operation, GError **error) {
-    static const char *const fields[] = {"overwrite_checkpoint_ts", "start_at", NULL};
+    static const char *const fields[] = {"overwrite_checkpoint_ts", "start_at", "source_id", NULL};
     uint64_t ts = 0;
     const char *position = NULL;
-    if (!order_require_idle(operation, "resumed", error) || !body_has_only(operation->body, fields, error) ||
+    if (!order_choose_source(operation, error) || !require_part_to_resume(operation, error) ||
+        !body_has_only(operation->body, fields, error) ||
         !body_ts(operation->body, "overwrite_checkpoint_ts", &ts, error) ||
         !body_text(operation->body, "start_at", &position, error))
         return false;
@@ -124,18 +148,35 @@ bool order_resume(Operation *operation, GError **error) {
                       "both start_at and overwrite_checkpoint_ts are given\nhint: Keep one.");
     if ((ts != 0 || position != NULL) && !overwrite_checkpoint(operation, ts, position, error))
         return false;
-    if (!go_on(operation, error))
+    for (size_t i = 0; i < record_part_count(operation->record); i++) {
+        if (can_resume(operation, record_part(operation->record, i)))
+            record_go_on(record_part(operation->record, i));
+    }
+    if (!operation_save(operation, error))
         return false;
-    g_message("changefeed %s is resumed", operation->id);
+    log_order(operation, "resumed");
     return true;
 }
 
 /* The record of a cutover, which goes with the checkpoint, keeps a repair from undoing later writes. */
-static bool clean_sink(const Operation *operation, const Pb__Changefeed *complete, GError **error) {
+static bool clean_sink(const Operation *operation, const GPtrArray *parts, GError **error) {
     const char *data_dir = operation->settings->data_dir;
-    if (servers_are_cut_over(complete, data_dir))
-        return fail(error, "it is part of the record of the cutover");
-    return servers_forget_checkpoint(complete, data_dir, error);
+    for (guint i = 0; i < parts->len; i++) {
+        if (servers_are_cut_over(parts->pdata[i], data_dir))
+            return fail(error, "it is part of the record of the cutover");
+        if (!servers_forget_checkpoint(parts->pdata[i], data_dir, error))
+            return false;
+    }
+    return true;
+}
+
+static void mark_removed(Pb__Record *record) {
+    Pb__Changefeed *definition = record->definition;
+    record->state = PB__RECORD__STATE__REMOVED;
+    field_set_text(&definition->source_uri, "");
+    field_set_text(&definition->sink_uri, "");
+    for (size_t i = 0; i < definition->n_sources; i++)
+        field_set_text(&definition->sources[i]->uri, "");
 }
 
 /* It is gone once the first record is stored, which keeps no password. If the rest fails, that record makes
@@ -144,10 +185,10 @@ bool order_remove(Operation *operation, GError **error) {
     Pb__Record *record = operation->record;
     if (record == NULL)
         return true;
-    g_autoptr(Pb__Changefeed) complete = definition_complete(record->definition, operation->settings);
-    record->state = PB__RECORD__STATE__REMOVED;
-    field_set_text(&record->definition->source_uri, "");
-    field_set_text(&record->definition->sink_uri, "");
+    g_autoptr(GPtrArray) parts = legs_complete(record->definition, operation->settings);
+    mark_removed(record);
+    for (size_t i = 0; i < record->n_legs; i++)
+        mark_removed(record->legs[i]);
     if (!operation_order(operation, error))
         return false;
     g_autoptr(GError) cause = NULL;
@@ -155,98 +196,10 @@ bool order_remove(Operation *operation, GError **error) {
         operation_await_stop(operation, stop_deadline_us()) || refuse_still_writing(operation, &cause);
     operation_drop(operation);
     g_message("changefeed %s is removed", operation->id);
-    if (has_stopped && clean_sink(operation, complete, &cause) &&
+    if (has_stopped && clean_sink(operation, parts, &cause) &&
         operation->records->remove(operation->records, operation->id, &cause))
         return true;
-    warn_with_cause(operation, "its checkpoint stays in the sink until this id is created again", cause);
+    order_warn(operation, operation->record, "its checkpoint stays in the sink until this id is created again",
+               cause);
     return true;
-}
-
-static bool require_failed_ddl(const Operation *operation, GError **error) {
-    if (operation->record == NULL)
-        return refuse_unknown_id(operation->id, error);
-    const Pb__FailedDdl *ddl = operation->record->status->failed_ddl;
-    if (ddl == NULL)
-        return refuse(
-            error, API_UPDATE_REFUSED,
-            "changefeed %s has not failed at a DDL\nhint: `ringfeed changefeed query` shows its state.",
-            operation->id);
-    uint64_t ts = ddl->ts;
-    if (!body_ts(operation->body, "ddl_ts", &ts, error))
-        return false;
-    return ts == ddl->ts || refuse(error, API_UPDATE_REFUSED,
-                                   "the DDL that failed has the ts %" PRIu64 ", not %" PRIu64
-                                   "\nhint: `ringfeed changefeed query` shows it, as failed_ddl.",
-                                   ddl->ts, ts);
-}
-
-/* It comes last, and an earlier decision about the same statement goes. */
-static void add_override(Pb__Changefeed *definition, const Pb__DdlOverride *decision) {
-    Pb__DdlOverride **all =
-        g_renew(Pb__DdlOverride *, definition->ddl_overrides, definition->n_ddl_overrides + 1);
-    size_t kept = 0;
-    for (size_t i = 0; i < definition->n_ddl_overrides; i++) {
-        if (all[i]->ts == decision->ts && all[i]->ordinal == decision->ordinal)
-            message_free(all[i]);
-        else
-            all[kept++] = all[i];
-    }
-    all[kept] = message_copy(decision);
-    definition->ddl_overrides = all;
-    definition->n_ddl_overrides = kept + 1;
-}
-
-static void log_override(const Operation *operation, const Pb__DdlOverride *decision) {
-    g_autofree char *place = binlog_ts_describe(operation->record->status->checkpoint, decision->ts);
-    g_message("changefeed %s %s the DDL at %s: %.*s", operation->id,
-              decision->n_replacements == 0 ? "skips" : "replaces", place, (int)decision->original.len,
-              decision->original.len == 0 ? "" : (const char *)decision->original.data);
-    for (size_t i = 0; i < decision->n_replacements; i++)
-        g_message("changefeed %s runs in its place: %.*s", operation->id, (int)decision->replacements[i].len,
-                  (const char *)decision->replacements[i].data);
-}
-
-static bool override_ddl(Operation *operation, ProtobufCBinaryData *replacements, size_t count,
-                         GError **error) {
-    g_autoptr(Pb__Record) failed = message_copy(operation->record); /* Going on forgets the statement. */
-    const Pb__FailedDdl *ddl = failed->status->failed_ddl;
-    Pb__DdlOverride decision = PB__DDL_OVERRIDE__INIT;
-    decision.ts = ddl->ts;
-    decision.ordinal = ddl->ordinal;
-    decision.original = ddl->text;
-    decision.replacements = replacements;
-    decision.n_replacements = count;
-    decision.decided_at_us = g_get_real_time();
-    add_override(operation->record->definition, &decision);
-    if (!go_on(operation, error))
-        return false;
-    log_override(operation, &decision);
-    return true;
-}
-
-bool order_skip(Operation *operation, GError **error) {
-    static const char *const fields[] = {"ddl_ts", NULL};
-    return body_has_only(operation->body, fields, error) && require_failed_ddl(operation, error) &&
-           override_ddl(operation, NULL, 0, error);
-}
-
-bool order_replace(Operation *operation, GError **error) {
-    static const char *const fields[] = {"statements", "ddl_ts", NULL};
-    if (!body_has_only(operation->body, fields, error) || !require_failed_ddl(operation, error) ||
-        !order_require_right_to_secrets(operation, error))
-        return false;
-    const json_t *statements = json_object_get(operation->body, "statements");
-    size_t count = json_array_size(statements);
-    g_autofree ProtobufCBinaryData *replacements = g_new(ProtobufCBinaryData, count);
-    bool is_valid = count > 0;
-    for (size_t i = 0; i < count && is_valid; i++) {
-        const char *text = json_string_value(json_array_get(statements, i));
-        is_valid = text != NULL && text[strspn(text, " \t\r\n;")] != '\0';
-        if (is_valid)
-            replacements[i] = field_of_slice(slice_of_text(text));
-    }
-    if (!is_valid)
-        return refuse(error, API_INVALID_PARAMETER,
-                      "statements is not a list of SQL statements\nhint: Give one or more, or skip the DDL.");
-    return override_ddl(operation, replacements, count, error);
 }

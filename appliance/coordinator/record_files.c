@@ -2,7 +2,7 @@
 #include "appliance/coordinator/records.h"
 
 #include "appliance/coordinator/disk_reserve.h"
-#include "shm/ledger.h"
+#include "appliance/coordinator/record_parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,8 +46,7 @@ static Pb__Record *unpack(const char *path, const char *id, Slice bytes, GError 
     Pb__Record *record = NULL;
     if (wire_uint(&bytes, sizeof(uint32_t), &expected) && expected == checksum(bytes))
         record = pb__record__unpack(NULL, bytes.size, bytes.data);
-    if (record != NULL && record->definition != NULL && record->status != NULL &&
-        record->place < LEDGER_FEEDS_MAX && g_str_equal(record->definition->id, id))
+    if (record != NULL && record_is_sound(record) && g_str_equal(record->definition->id, id))
         return record;
     message_free(record);
     fail(error,
@@ -154,11 +153,11 @@ static bool remove_file(Records *records, const char *id, GError **error) {
            fail(error, "could not delete %s: %s\n" FOLDER_HINT, path, g_strerror(errno));
 }
 
-Records *records_in_folder(const char *data_dir) {
+Records *records_in_folder(const char *data_dir, const char *name) {
     RecordFiles *files = g_new(RecordFiles, 1);
     files->records = (Records){.list = list, .get = get, .put = put, .remove = remove_file};
     files->data_dir = g_strdup(data_dir);
-    files->folder = g_build_filename(data_dir, "changefeeds", NULL);
+    files->folder = g_build_filename(data_dir, name, NULL);
     g_mutex_init(&files->reserve_lock);
     return &files->records;
 }

@@ -15,5 +15,7 @@ struct Records {
     bool (*remove)(Records *records, const char *id, GError **error);
 };
 
-/* A file for each, in the data folder's changefeeds/. It lives as long as the process. */
-Records *records_in_folder(const char *data_dir);
+/* A file for each, in the data folder's folder of that name. It lives as long as the process. */
+Records *records_in_folder(const char *data_dir, const char *name);
+/* For `ringfeed run`: has only `get` and `put`, and keeps only a definition's shard unlocks. */
+Records *records_of_run(const char *data_dir);

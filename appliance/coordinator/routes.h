@@ -8,13 +8,17 @@
 typedef struct {
     Process *process;
     Changefeeds *changefeeds;
-    Operations *operations; /* NULL under `ringfeed run`. */
+    Operations *operations;
 } RouteContext;
 
 void appliance_routes_add(Api *api, RouteContext *context);
 void changefeed_routes_add(Api *api, RouteContext *context);
+void shard_lock_routes_add(Api *api, RouteContext *context);
 Sight *sight_routes_add(Api *api, RouteContext *context);
 
-/* The changefeed that ?id= names, or else the only one. If there is none, the request is refused.
- */
+/* The changefeed that the path names. If there is none, the request is refused. */
+const Changefeed *route_find_changefeed(const RouteContext *context, ApiRequest *request);
+/* The same for the changefeed or leg that ?id= names, or else the only changefeed. */
 const Changefeed *route_choose_changefeed(const Changefeeds *changefeeds, ApiRequest *request);
+/* An OperationAnswer that has only the warnings. */
+json_t *route_answer_briefly(const Operation *operation, const Changefeed *changefeed, Process *process);

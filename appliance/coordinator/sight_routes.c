@@ -2,18 +2,23 @@
 #include "appliance/coordinator/orders.h"
 #include "appliance/coordinator/routes.h"
 
+static void add_feed(GArray *feeds, const Changefeed *part) {
+    SightFeed feed = {
+        .index = part->index,
+        .definition = part->definition,
+        .state = changefeed_state_name(part->state),
+        .error = part->status->error,
+        .status = part->status,
+        .created_us = part->record->created_at_us,
+    };
+    g_array_append_val(feeds, feed);
+}
+
 static void list_feeds(void *changefeeds, GArray *feeds) {
     for (size_t i = 0; i < changefeeds_count(changefeeds); i++) {
         const Changefeed *changefeed = changefeeds_at(changefeeds, i);
-        SightFeed feed = {
-            .index = changefeed->index,
-            .definition = changefeed->definition,
-            .state = changefeed_state_name(changefeed->state),
-            .error = changefeed->status->error,
-            .status = changefeed->status,
-            .created_us = changefeed->record->created_at_us,
-        };
-        g_array_append_val(feeds, feed);
+        for (size_t number = 0; number < changefeed_part_count(changefeed); number++)
+            add_feed(feeds, changefeed_part(changefeed, number));
     }
 }
 

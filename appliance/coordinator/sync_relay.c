@@ -42,6 +42,8 @@ static void post_sync_point(void *context, ApiRequest *request) {
         protobuf_c_enum_descriptor_get_value_by_name(&pb__sync_point__step__descriptor, step_name);
     if (step == NULL)
         api_refuse(request, API_INVALID_PARAMETER, "step must be hold, reach, renew or release");
+    else if (changefeed->legs != NULL)
+        api_refuse(request, API_INVALID_PARAMETER, "each source of the changefeed has sync points of its own");
     else if (!changefeed_is_running(changefeed))
         api_refuse(request, API_UPDATE_REFUSED, "changefeed %s is %s\nhint: Resume it first.",
                    changefeed->definition->id, changefeed_state_name(changefeed->state));

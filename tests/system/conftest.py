@@ -11,7 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import FLAVORS, Appliance, Server, Service, is_installed  # noqa: E402
+from harness import FLAVORS, Appliance, Merge, Server, Service, is_installed  # noqa: E402
 from harness.shared_server import SharedServer  # noqa: E402
 
 
@@ -42,15 +42,15 @@ def flavor(request):
 @pytest.fixture(scope="session")
 def _shared_servers():
     with ExitStack() as stack:
-        yield functools.cache(lambda flavor, source: stack.enter_context(SharedServer(flavor, source=source)))
+        yield functools.cache(lambda flavor, source, number: stack.enter_context(SharedServer(flavor, source=source)))
 
 
 @pytest.fixture
 def shared_server(_shared_servers):
     """shared_server(flavor, source=...) wipes and returns that long-lived server; for pairs of mixed flavors."""
-    def wiped(flavor, *, source):
+    def wiped(flavor, *, source, number=0):
         _require(flavor)
-        server = _shared_servers(flavor, source)
+        server = _shared_servers(flavor, source, number)
         server.wipe()
         return server
 
@@ -61,6 +61,12 @@ def shared_server(_shared_servers):
 def source(flavor, shared_server):
     """An empty server with an empty binlog. A test may kill it, add accounts and SET GLOBAL."""
     return shared_server(flavor, source=True)
+
+
+@pytest.fixture
+def second_source(flavor, shared_server):
+    """Another server like `source`."""
+    return shared_server(flavor, source=True, number=1)
 
 
 @pytest.fixture
@@ -91,11 +97,15 @@ def new_pair(flavor, new_server):
 
 @pytest.fixture
 def new_appliance(tmp_path):
-    """new_appliance(source, sink, ...) makes an Appliance, not yet started, whose log a failed test shows."""
+    """new_appliance(source, sink, ...) makes an Appliance, not yet started, whose log a failed test shows.
+
+    With a dict of sources by id it makes a Merge.
+    """
     made = []
 
     def make(source, sink, **arguments):
-        made.append(Appliance(source, sink, tmp_path / f"appliance{len(made)}", **arguments))
+        kind = Merge if isinstance(source, dict) else Appliance
+        made.append(kind(source, sink, tmp_path / f"appliance{len(made)}", **arguments))
         return made[-1]
 
     yield make

@@ -3,6 +3,7 @@
 from .appliance import Appliance
 from .compare import assert_equal, differences, quote, rows_differ
 from .load import Load
+from .merge import Merge, task_flags
 from .programs import FLAVORS, is_installed, program
 from .server import PASSWORD, STREAM_USER, USER, Position, Server, free_port
 from .service import ApiError, Service
@@ -11,7 +12,7 @@ from .waiting import wait_for
 
 __all__ = [
     "DATA_PATH", "FLAVORS", "PASSWORD", "ROLES", "STREAM_USER", "USER",
-    "ApiError", "Appliance", "Load", "Position", "Server", "Service",
+    "ApiError", "Appliance", "Load", "Merge", "Position", "Server", "Service",
     "assert_equal", "differences", "free_port", "is_installed", "program", "quote", "ringfeed", "rows_differ",
-    "wait_for",
+    "task_flags", "wait_for",
 ]

@@ -10,6 +10,12 @@ def _uri(uri, parameters):
     return f"{uri}?{urlencode(parameters, safe='/')}" if parameters else uri
 
 
+def has_reached(progress, end):
+    """`progress` is a changefeed's part of the status, or one of its sources'."""
+    mark = progress.get("checkpoint")
+    return mark is not None and not progress["copy"] and Position(mark["file"], mark["offset"]) >= end
+
+
 class Appliance(Supervised):
     """One `ringfeed run` and its data folder. `source` and `sink` are each a Server or a URI.
 
@@ -35,9 +41,7 @@ class Appliance(Supervised):
 
     def start(self, *flags):
         """Starts it without waiting; `flags` hold for this start only."""
-        self._spawn("run", "--source", self.source_uri, "--sink-uri", self.sink_uri, "--changefeed-id", self.changefeed,
-                    "--mode", self.mode, *(["--start-at", self.start_at] if self.start_at is not None else []),
-                    *self._config_flags(), *self.flags, *flags)
+        self._spawn("run", *self._definition_flags(), *self.flags, *flags)
         return self
 
     def catch_up(self, seconds=120):
@@ -46,7 +50,7 @@ class Appliance(Supervised):
         A stopped appliance runs only for that long.
         """
         if self.process and self.process.returncode is None:
-            end = self.source.position()
+            end = self._end()
             self.wait_until(f"the checkpoint to reach {end}", lambda: self._has_reached(end), seconds)
         else:
             self.start("--until-caught-up")
@@ -76,6 +80,14 @@ class Appliance(Supervised):
         mark = self.feed().get("checkpoint")
         return Position(mark["file"], mark["offset"]) if mark else None
 
+    def _definition_flags(self):
+        return ["--source", self.source_uri, "--sink-uri", self.sink_uri, "--changefeed-id", self.changefeed,
+                "--mode", self.mode, *(["--start-at", self.start_at] if self.start_at is not None else []),
+                *self._config_flags()]
+
+    def _end(self):
+        return self.source.position()
+
     def _config_flags(self):
         if self.config is None:
             return []
@@ -84,6 +96,4 @@ class Appliance(Supervised):
         return ["--config", path]
 
     def _has_reached(self, end):
-        feed = self.feed()
-        mark = feed.get("checkpoint")
-        return mark is not None and not feed["copy"] and Position(mark["file"], mark["offset"]) >= end
+        return has_reached(self.feed(), end)
