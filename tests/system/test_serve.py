@@ -305,6 +305,9 @@ def test_orders_are_taken_on_a_full_disk(source, target, new_service):
 
 @mariadb_only
 def test_there_is_a_last_place(source, service):
+    # The source notices only at its next heartbeat that a new changefeed's connection has closed.
+    source.sql("SET GLOBAL max_connections = 1000")
+
     def create(number):
         service.create(f"feed-{number}", source, "blackhole://")
         service.pause(f"feed-{number}")
