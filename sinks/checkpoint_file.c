@@ -50,8 +50,15 @@ static bool delete_file(const char *path, GError **error) {
 }
 
 bool checkpoint_file_forget(const char *data_dir, const char *changefeed_id, GError **error) {
+    static const char *const endings[] = {".copying", ".progress", ".tables"};
     g_autofree char *checkpoint = checkpoint_file_path(data_dir, changefeed_id);
-    g_autofree char *copy_marker = g_strconcat(checkpoint, ".copying", NULL);
     g_autofree char *rules = g_build_filename(data_dir, "rules", changefeed_id, NULL);
-    return delete_file(checkpoint, error) && delete_file(copy_marker, error) && delete_file(rules, error);
+    if (!delete_file(checkpoint, error))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        g_autofree char *companion = g_strconcat(checkpoint, endings[i], NULL);
+        if (!delete_file(companion, error))
+            return false;
+    }
+    return delete_file(rules, error);
 }

@@ -28,6 +28,12 @@ void parameters_free(Parameters *parameters) {
     g_free(parameters);
 }
 
+void parameters_translate(Parameters *parameters, const char *name, const char *old, const char *current) {
+    const char *text = g_hash_table_lookup(parameters->given, name);
+    if (text != NULL && g_ascii_strcasecmp(text, old) == 0)
+        g_hash_table_insert(parameters->given, g_strdup(name), g_strdup(current));
+}
+
 const char *parameters_text(Parameters *parameters, const char *name) {
     g_ptr_array_insert(parameters->known, (int)parameters->known->len - 1, (char *)name);
     return g_hash_table_lookup(parameters->given, name);

@@ -12,6 +12,9 @@ Parameters *parameters_parse(const char *query, GError **error);
 void parameters_free(Parameters *parameters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parameters, parameters_free)
 
+/* Where the parameter has the value `old`, gives it `current`. */
+void parameters_translate(Parameters *parameters, const char *name, const char *old, const char *current);
+
 /* NULL if it is not given. `name` must outlive the parameters. */
 const char *parameters_text(Parameters *parameters, const char *name);
 /* These leave *value alone if it is not given. `choices` ends with NULL. */

@@ -10,10 +10,6 @@ static Sink *open_mysql(const Pb__Changefeed *definition, const char *data_dir, 
     return mysql_sink_open(definition->sink_uri, definition->id, error);
 }
 
-static Sink *open_stdout(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
-    return stdout_sink_open(definition->sink_uri, definition->id, data_dir, error);
-}
-
 static Sink *open_blackhole(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
     (void)error;
     return blackhole_open(definition->id, data_dir);
@@ -25,7 +21,7 @@ static const struct {
 } schemes[] = {
     {"mysql", open_mysql},
     {"mysql+ssl", open_mysql},
-    {"stdout", open_stdout},
+    {"stdout", stdout_sink_open},
     {"blackhole", open_blackhole},
 };
 

@@ -1,8 +1,9 @@
 #include "sinks/codec/codec.h"
 
 #include "sinks/codec/canal_json.h"
+#include "sinks/codec/open_protocol.h"
 
-static const CodecOps *const message_formats[] = {&canal_json_ops, NULL};
+static const CodecOps *const message_formats[] = {&canal_json_ops, &open_protocol_ops, NULL};
 
 void encoder_clear(Encoder *encoder) {
     buffer_free(&encoder->out);
