@@ -24,5 +24,7 @@ struct ObjectStore {
 ObjectStore *folder_store_open(const char *place, const char *setting, GError **error);
 ObjectStore *s3_store_open(const char *place, const char *setting, Parameters *parameters, GError **error);
 
+/* An array of ObjectInfo that owns the keys. */
+GArray *object_infos_new(void);
 /* Returns false. */
 bool object_fail_too_large(const ObjectStore *store, const char *key, size_t most_bytes, GError **error);

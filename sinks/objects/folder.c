@@ -14,6 +14,7 @@ enum {
     /* Readers are often other users, so the umask decides. */
     FILE_MODE = 0666,
     FOLDER_MODE = 0777,
+    PUT_TRIES = 5,
     DRAFT_LIFE_S = 24 * 3600,
 };
 
@@ -123,21 +124,29 @@ static void draft_close(Draft *draft) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_close)
 
-static bool put(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error) {
-    g_autofree char *path = path_of(store, key);
+/* Returns 0, or why it failed as an errno. */
+static int write_file(const char *path, Slice bytes, bool *is_put) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     g_auto(Draft) draft = {.folder_fd = -1, .fd = -1};
     if (!draft_open(&draft, folder) || !draft_fill(&draft, bytes))
-        return fail_at(error, "write", path, errno);
+        return errno;
     bool is_named = is_put == NULL ? draft_replace(&draft, name) : draft_link(&draft, name);
     bool is_taken = !is_named && is_put != NULL && errno == EEXIST;
     /* A taken name is synced too: its writer may have died before it could. */
     if ((!is_named && !is_taken) || fsync(draft.folder_fd) != 0)
-        return fail_at(error, "write", path, errno);
+        return errno;
     if (is_put != NULL)
         *is_put = is_named;
-    return true;
+    return 0;
+}
+
+static bool put(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error) {
+    g_autofree char *path = path_of(store, key);
+    int cause = ENOENT; /* A delete has taken the folder away while it was empty. */
+    for (unsigned tries = 0; cause == ENOENT && tries < PUT_TRIES; tries++)
+        cause = write_file(path, bytes, is_put);
+    return cause == 0 || fail_at(error, "write", path, cause);
 }
 
 static bool read_all(int fd, size_t size, Buffer *out) {
@@ -185,7 +194,7 @@ static bool delete_file(ObjectStore *store, const char *key, GError **error) {
     g_autofree char *path = path_of(store, key);
     if (unlink(path) != 0 && errno != ENOENT)
         return fail_at(error, "delete", path, errno);
-    /* As in a bucket, a folder goes with its last object. A put that loses this race is tried again. */
+    /* As in a bucket, a folder goes with its last object. */
     g_autofree char *folder = g_strdup(key);
     for (char *end = NULL; (end = strrchr(folder, '/')) != NULL;) {
         *end = '\0';

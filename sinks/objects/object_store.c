@@ -122,13 +122,18 @@ static void object_info_clear(void *object) {
     g_free(((ObjectInfo *)object)->key);
 }
 
+GArray *object_infos_new(void) {
+    GArray *list = g_array_new(false, false, sizeof(ObjectInfo));
+    g_array_set_clear_func(list, object_info_clear);
+    return list;
+}
+
 static int compare_keys(const void *a, const void *b) {
     return strcmp(((const ObjectInfo *)a)->key, ((const ObjectInfo *)b)->key);
 }
 
 GArray *object_list(ObjectStore *store, const char *prefix, GError **error) {
-    g_autoptr(GArray) list = g_array_new(false, false, sizeof(ObjectInfo));
-    g_array_set_clear_func(list, object_info_clear);
+    g_autoptr(GArray) list = object_infos_new();
     if (!object_walk(store, prefix, add_to_list, list, error))
         return NULL;
     g_array_sort(list, compare_keys);
