@@ -1,4 +1,6 @@
 /* From a file's bytes to its tree: the encoding, the format, and the rules that it imports. */
+#include "appliance/config/config_file.h"
+
 #include "appliance/config/from_tree.h"
 #include "appliance/rules/spelling.h"
 
@@ -81,6 +83,14 @@ static char *read_text_file(const char *path, GError **error) {
     g_auto(Buffer) bytes = {0};
     return read_bytes(path, &bytes, error) ? decode(&(TreeSource){.name = path}, buffer_slice(&bytes), error)
                                            : NULL;
+}
+
+Node *config_file_read_yaml(TreeSource *source, GError **error) {
+    g_autofree char *text = read_text_file(source->name, error);
+    Node *root = text == NULL ? NULL : parse(source, text, CONFIG_YAML, error);
+    if (text != NULL && root == NULL)
+        point_at_no_break_space(text, error);
+    return root;
 }
 
 /* Adds the lines of the file that the rule `@file` names. A relative name starts beside the configuration. */

@@ -40,6 +40,7 @@ const ConfigKey merge_event_filter_keys[] = {
     {"stop-event", KEY_TEXTS, "stop_event", .check = check_event_name},
     {"stop-sql", KEY_TEXTS, "stop_sql", .check = ddl_pattern_check},
     {"binlog-only", KEY_BOOL, .field = "binlog_only"},
+    {"tables-only", KEY_BOOL, .field = "tables_only"},
     {"match-both-values", KEY_BOOL, .field = "match_both_values"},
     {"allow-missing-columns", KEY_BOOL, .field = "allow_missing_columns"},
     {0},

@@ -87,6 +87,31 @@ static void add_change(GArray *changes, EventKind kind) {
     g_array_append_val(changes, change);
 }
 
+static bool changes_name(SqlLexer *lexer) {
+    sql_lexer_accept(lexer, "COLUMN");
+    sql_lexer_accept(lexer, "IF EXISTS");
+    g_autofree char *old_name = sql_lexer_decode_name(lexer, sql_lexer_next(lexer));
+    g_autofree char *new_name = sql_lexer_decode_name(lexer, sql_lexer_next(lexer));
+    return old_name != NULL && new_name != NULL && g_ascii_strcasecmp(old_name, new_name) != 0;
+}
+
+/* Takes the lexer by value, and so leaves the clause unread. */
+static EventSet finer_kind_of(SqlLexer lexer, EventKind kind) {
+    if (sql_lexer_accept(&lexer, "RENAME COLUMN"))
+        return EVENT_BIT(EVENT_RENAME_COLUMN);
+    if (sql_lexer_accept(&lexer, "CHANGE"))
+        return changes_name(&lexer) ? EVENT_BIT(EVENT_RENAME_COLUMN) : 0;
+    if (sql_lexer_accept(&lexer, "ENGINE"))
+        return EVENT_BIT(EVENT_TABLE_ENGINE);
+    if (sql_lexer_accept(&lexer, "REBUILD PARTITION"))
+        return EVENT_BIT(EVENT_REBUILD_PARTITION);
+    if (sql_lexer_accept(&lexer, "COALESCE PARTITION"))
+        return EVENT_BIT(EVENT_COALESCE_PARTITION);
+    bool adds_check = kind == EVENT_ALTER_TABLE && sql_lexer_accept(&lexer, "ADD") &&
+                      sql_lexer_accept_any(&lexer, "CONSTRAINT CHECK");
+    return adds_check ? EVENT_BIT(EVENT_ADD_CHECK) : 0;
+}
+
 static void read_clauses(const Pb__Ddl *ddl, GArray *changes) {
     ScanContext context = ddl_scan_context(ddl);
     SqlLexer lexer = ddl_lex_body(ddl, &context);
@@ -97,8 +122,10 @@ static void read_clauses(const Pb__Ddl *ddl, GArray *changes) {
         if (sql_lexer_accept_any(&lexer, "ALGORITHM LOCK"))
             continue;
         bool ends_with_list = token_is(sql_lexer_peek(&lexer), "ORDER " PARTITION_VERBS);
+        SqlLexer clause = lexer;
         EventKind kind = read_opening(&lexer);
-        add_change(changes, kind);
+        EventSet change = EVENT_BIT(kind) | finer_kind_of(clause, kind);
+        g_array_append_val(changes, change);
         if (ends_with_list || (kind >= EVENT_ADD_PARTITION && kind <= EVENT_REMOVE_PARTITIONING))
             return;
     } while (skip_clause(&lexer));

@@ -1,12 +1,29 @@
 #include "appliance/rules/event_names.h"
 
-#include <glib.h>
+#include "appliance/rules/ddl_events.h"
+
+#define CONSTRAINT_EVENTS                                                                                    \
+    (EVENT_BIT(EVENT_ADD_INDEX) | EVENT_BIT(EVENT_ADD_PRIMARY_KEY) | EVENT_BIT(EVENT_ADD_FOREIGN_KEY) |      \
+     EVENT_BIT(EVENT_ADD_CHECK))
+#define PARTITION_EVENTS                                                                                     \
+    (EVENT_BIT(EVENT_DROP_PARTITION) | EVENT_BIT(EVENT_TRUNCATE_PARTITION) |                                 \
+     EVENT_BIT(EVENT_EXCHANGE_PARTITION) | EVENT_BIT(EVENT_REORGANIZE_PARTITION) |                           \
+     EVENT_BIT(EVENT_REBUILD_PARTITION) | EVENT_BIT(EVENT_COALESCE_PARTITION))
+/* What may lose data, or break those who read the table. */
+#define INCOMPATIBLE_EVENTS                                                                                  \
+    (CONSTRAINT_EVENTS | PARTITION_EVENTS | EVENT_BIT(EVENT_DROP_DATABASE) | EVENT_BIT(EVENT_DROP_TABLE) |   \
+     EVENT_BIT(EVENT_TRUNCATE_TABLE) | EVENT_BIT(EVENT_RENAME_TABLE) | EVENT_BIT(EVENT_DROP_COLUMN) |        \
+     EVENT_BIT(EVENT_RENAME_COLUMN) | EVENT_BIT(EVENT_SET_DEFAULT) | EVENT_BIT(EVENT_DROP_INDEX) |           \
+     EVENT_BIT(EVENT_RENAME_INDEX) | EVENT_BIT(EVENT_DROP_PRIMARY_KEY) | EVENT_BIT(EVENT_TABLE_CHARSET) |    \
+     EVENT_BIT(EVENT_TABLE_ENGINE))
+#define NO_EVENT EVENT_BIT(EVENT_TIDB_ONLY)
 
 static const struct {
     const char *name;
     EventSet events;
 } known[] = {
-    {"all dml", EVENT_BIT(EVENT_INSERT) | EVENT_BIT(EVENT_UPDATE) | EVENT_BIT(EVENT_DELETE)},
+    {"all", DML_EVENTS | EVENT_BIT(EVENT_ANY_DDL)},
+    {"all dml", DML_EVENTS},
     {"all ddl", EVENT_BIT(EVENT_ANY_DDL)},
     {"insert", EVENT_BIT(EVENT_INSERT)},
     {"update", EVENT_BIT(EVENT_UPDATE)},
@@ -49,10 +66,20 @@ static const struct {
     {"modify table comment", EVENT_BIT(EVENT_TABLE_COMMENT)},
     {"rebase auto id", EVENT_BIT(EVENT_AUTO_INCREMENT)},
     {"multi schema change", EVENT_BIT(EVENT_SEVERAL_CHANGES)},
-    {"recover table", EVENT_BIT(EVENT_TIDB_ONLY)},
-    {"recover schema", EVENT_BIT(EVENT_TIDB_ONLY)},
-    {"alter ttl info", EVENT_BIT(EVENT_TIDB_ONLY)},
-    {"alter ttl remove", EVENT_BIT(EVENT_TIDB_ONLY)},
+    {"rename column", EVENT_BIT(EVENT_RENAME_COLUMN)},
+    {"modify constraint", CONSTRAINT_EVENTS},
+    {"modify storage engine", EVENT_BIT(EVENT_TABLE_ENGINE)},
+    {"rebuild table partition", EVENT_BIT(EVENT_REBUILD_PARTITION)},
+    {"coalesce table partition", EVENT_BIT(EVENT_COALESCE_PARTITION)},
+    {"incompatible ddl changes", INCOMPATIBLE_EVENTS},
+    {"none", NO_EVENT},
+    {"none dml", NO_EVENT},
+    {"none ddl", NO_EVENT},
+    {"split table partition", NO_EVENT},
+    {"recover table", NO_EVENT},
+    {"recover schema", NO_EVENT},
+    {"alter ttl info", NO_EVENT},
+    {"alter ttl remove", NO_EVENT},
 };
 
 EventSet event_names_parse(const char *name) {
@@ -72,4 +99,11 @@ const char *const *event_names_list(void) {
         g_once_init_leave(&filled, 1);
     }
     return names;
+}
+
+EventSet event_names_parse_all(char *const *names, size_t count) {
+    EventSet events = 0;
+    for (size_t i = 0; i < count; i++)
+        events |= event_names_parse(names[i]);
+    return events;
 }

@@ -5,8 +5,6 @@
 #include "appliance/rules/row_rules.h"
 #include "proto/matcher.h"
 
-#define DML_EVENTS (EVENT_BIT(EVENT_INSERT) | EVENT_BIT(EVENT_UPDATE) | EVENT_BIT(EVENT_DELETE))
-
 typedef struct {
     const Pb__EventFilter *message;
     Matcher *tables;
