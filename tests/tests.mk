@@ -1,14 +1,15 @@
 # The targets that run the product: tests, the demo, the soak and the benchmark. ARGS goes to each one's program.
 PYTHON ?= /usr/bin/python3
 MYSQL_PREFIX ?= $(HOME)/.cache/ringfeed/mysql
+MINIO_PREFIX ?= $(HOME)/.cache/ringfeed/minio
 TOOLS ?= $(HOME)/.cache/ringfeed/bin
 # The ringfeed under test; it may be an installed one.
 PROGRAM ?= $(BUILD)/ringfeed
 SANITIZED_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-WITH_HARNESS = RINGFEED=$(abspath $(PROGRAM)) MYSQL_PREFIX=$(MYSQL_PREFIX) PATH="$$PATH:$(TOOLS)" \
-	PYTHONPATH=tests/system $(PYTHON)
+WITH_HARNESS = RINGFEED=$(abspath $(PROGRAM)) MYSQL_PREFIX=$(MYSQL_PREFIX) MINIO_PREFIX=$(MINIO_PREFIX) \
+	PATH="$$PATH:$(TOOLS)" PYTHONPATH=tests/system $(PYTHON)
 
-.PHONY: test unit sanitize system demo soak bench shapes mysql monitoring-tools
+.PHONY: test unit sanitize system demo soak bench shapes mysql s3 monitoring-tools
 
 $(UNIT_OBJECTS): | packages-unit
 
@@ -45,6 +46,9 @@ shapes: | packages-build packages-servers
 
 mysql:
 	@.ci/install-mysql $(MYSQL_PREFIX)
+
+s3:
+	@.ci/install-s3 $(MINIO_PREFIX)
 
 # Chromium and promtool, for the tests of the page and of the alert rules.
 monitoring-tools: | packages-test packages-browser
