@@ -15,16 +15,19 @@ static RowFilter *filter_for(const Feed *feed, Span *span, Slice definition, GEr
     return filter;
 }
 
-/* At a table's first row, binds its filter and puts the definition of what comes out in place of its own. */
+/* Binds a table's filter, once, and puts the definition of what comes out in place of its own. */
+static bool bind_filter(const Feed *feed, RunTable *table, RowFilter **filter, GError **error) {
+    if (*filter != NULL)
+        return true;
+    *filter = filter_for(feed, (Span *)table->table, table->definition, error);
+    if (*filter != NULL)
+        table->definition = row_filter_definition(*filter);
+    return *filter != NULL;
+}
+
 static bool sieve_row(const Feed *feed, const Row *row, RunTable *table, RowFilter **filter, Buffer *kept,
                       GError **error) {
-    if (*filter == NULL) {
-        *filter = filter_for(feed, (Span *)table->table, table->definition, error);
-        if (*filter == NULL)
-            return false;
-        table->definition = row_filter_definition(*filter);
-    }
-    return row_filter_apply(*filter, row, kept, error);
+    return bind_filter(feed, table, filter, error) && row_filter_apply(*filter, row, kept, error);
 }
 
 static Block *sieve(const Feed *feed, const Arrival *arrival, RunTable *tables, Position *failed_at,
@@ -46,6 +49,12 @@ static Block *sieve(const Feed *feed, const Arrival *arrival, RunTable *tables, 
             kept.size = size_before;
             break;
         }
+    }
+    /* The sink may prepare for a range that has no rows. A filter that does not fit shows at the first row.
+     */
+    for (size_t i = 0; i < arrival->table_count; i++) {
+        if (((const Span *)tables[i].table)->has_row_rules)
+            bind_filter(feed, &tables[i], &filters[i], NULL);
     }
     return block_new(buffer_slice(&kept), tables, arrival->table_count, arrival->charge);
 }

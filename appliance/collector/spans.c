@@ -20,6 +20,8 @@ static void span_free(void *data) {
 }
 
 void spans_init(Feed *feed) {
+    if (feed->definition->leg != NULL)
+        row_rules_name_source(feed->row_rules, feed->definition->leg->source_id);
     feed->spans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, span_free);
     feed->spans_by_folded =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -101,8 +103,11 @@ static void learn_filters(const Feed *feed, Span *span) {
         return;
     unsigned effects = row_rules_effects(feed->row_rules, database, table);
     span->has_row_rules = effects != 0;
-    span->is_inexact = (effects & (ROWS_DROP_CHANGES | ROWS_DROP_TRANSACTIONS)) != 0 ||
-                       ddl_rules_may_keep_rows(feed->ddl_rules, database, table);
+    /* Most tasks for shards ignore TRUNCATE and DROP. Overwriting there would hide keys that two shards use.
+     */
+    bool may_keep_rows = ddl_rules_may_keep_rows(feed->ddl_rules, database, table) &&
+                         !feed_may_share(feed, span->table.target);
+    span->is_inexact = (effects & (ROWS_DROP_CHANGES | ROWS_DROP_TRANSACTIONS)) != 0 || may_keep_rows;
     span->table.overwrites = span->is_inexact;
 }
 

@@ -96,11 +96,26 @@ static bool fit_to_tables(const DdlContext *context, DdlPlan *plan, GError **err
            spare_neighbours(context, plan, error);
 }
 
+static bool meets_stop(const DdlRules *filters, const Pb__Ddl *ddl) {
+    for (size_t i = 0; i < ddl->n_names; i++) {
+        const Pb__DdlName *name = ddl->names[i];
+        const char *table = ddl_cover_kind(ddl) == COVER_TABLE ? name->table : "";
+        if (name->role != PB__DDL_NAME__ROLE__MENTIONED &&
+            ddl_rules_stop_at(filters, ddl, name->database, table))
+            return true;
+    }
+    return ddl->n_names == 0 && ddl_rules_stop_at(filters, ddl, ddl->database, "");
+}
+
 static bool fill_plan(const DdlContext *context, DdlPlan *plan, GError **error) {
     if (!ddl_select(context, plan, error))
         return false;
     if (plan->source == NULL)
         return true;
+    if (!plan->is_ignored && context->filters != NULL && meets_stop(context->filters, plan->source))
+        return fail(error,
+                    "an event filter stops the changefeed at it\nhint: To run it, change that filter; to "
+                    "leave it out, add one that ignores it.");
     plan->routed =
         ddl_route(coverage_rules(context->coverage), plan->source, plan->is_ignored ? NULL : error);
     plan->runs_routed = !plan->is_ignored;

@@ -6,10 +6,18 @@
 #include "appliance/rules/table_rules.h"
 #include "proto/matcher.h"
 
+/* The statements that one action of a filter picks. */
 typedef struct {
-    Matcher *matcher;
     EventSet events;
     GPtrArray *patterns;
+} Choice;
+
+typedef struct {
+    Matcher *matcher;
+    bool is_for_tables_only;
+    Choice ignored;
+    Choice kept;
+    Choice stopping;
 } Filter;
 
 struct DdlRules {
@@ -19,7 +27,9 @@ struct DdlRules {
 static void filter_clear(void *element) {
     Filter *filter = element;
     matcher_free(filter->matcher);
-    g_ptr_array_unref(filter->patterns);
+    g_clear_pointer(&filter->ignored.patterns, g_ptr_array_unref);
+    g_clear_pointer(&filter->kept.patterns, g_ptr_array_unref);
+    g_clear_pointer(&filter->stopping.patterns, g_ptr_array_unref);
 }
 
 static GRegex *compile(const char *pattern, GError **error) {
@@ -27,7 +37,8 @@ static GRegex *compile(const char *pattern, GError **error) {
     g_autoptr(GError) problem = NULL;
     GRegex *regex = g_regex_new(valid, G_REGEX_CASELESS | G_REGEX_DOTALL, 0, &problem);
     if (regex == NULL)
-        fail(error, "ignore-sql is not valid: %s\nhint: Write a regular expression, such as ^DROP\\s+TABLE.",
+        fail(error,
+             "a pattern for SQL is not valid: %s\nhint: Write a regular expression, such as ^DROP\\s+TABLE.",
              problem->message);
     return regex;
 }
@@ -37,23 +48,33 @@ bool ddl_pattern_check(const char *pattern, GError **error) {
     return regex != NULL;
 }
 
-static bool fill_filter(Filter *filter, const Pb__EventFilter *given, GError **error) {
-    for (size_t i = 0; i < given->n_ignore_event; i++) {
-        EventSet events = event_names_parse(given->ignore_event[i]);
-        if (events == 0)
+static bool fill_choice(Choice *choice, char *const *names, size_t name_count, char *const *patterns,
+                        size_t pattern_count, GError **error) {
+    choice->events = event_names_parse_all(names, name_count);
+    choice->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    for (size_t i = 0; i < name_count; i++) {
+        if (event_names_parse(names[i]) == 0)
             return fail(error,
-                        "ignore-event has the unknown name \"%s\"\n"
+                        "an event filter has the unknown name \"%s\"\n"
                         "hint: Use names such as \"delete\", \"drop table\" or \"all ddl\".",
-                        given->ignore_event[i]);
-        filter->events |= events;
+                        names[i]);
     }
-    for (size_t i = 0; i < given->n_ignore_sql; i++) {
-        GRegex *regex = compile(given->ignore_sql[i], error);
+    for (size_t i = 0; i < pattern_count; i++) {
+        GRegex *regex = compile(patterns[i], error);
         if (regex == NULL)
             return false;
-        g_ptr_array_add(filter->patterns, regex);
+        g_ptr_array_add(choice->patterns, regex);
     }
     return true;
+}
+
+static bool fill_filter(Filter *filter, const Pb__EventFilter *given, GError **error) {
+    return fill_choice(&filter->ignored, given->ignore_event, given->n_ignore_event, given->ignore_sql,
+                       given->n_ignore_sql, error) &&
+           fill_choice(&filter->kept, given->keep_event, given->n_keep_event, given->keep_sql,
+                       given->n_keep_sql, error) &&
+           fill_choice(&filter->stopping, given->stop_event, given->n_stop_event, given->stop_sql,
+                       given->n_stop_sql, error);
 }
 
 DdlRules *ddl_rules_new(const Pb__Config *config, GError **error) {
@@ -67,7 +88,7 @@ DdlRules *ddl_rules_new(const Pb__Config *config, GError **error) {
         const Pb__EventFilter *given = config->event_filters[i];
         Filter filter = {
             .matcher = matcher_new_tables(given->matcher, given->n_matcher, config->case_sensitive, error),
-            .patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref)};
+            .is_for_tables_only = given->tables_only};
         bool is_valid = filter.matcher != NULL && fill_filter(&filter, given, error);
         g_array_append_val(rules->filters, filter);
         if (!is_valid)
@@ -84,50 +105,82 @@ void ddl_rules_free(DdlRules *rules) {
 }
 
 static bool applies_to(const Filter *filter, const char *database, const char *table) {
-    return table[0] == '\0' ? matcher_has_database(filter->matcher, database)
+    return table[0] == '\0' ? !filter->is_for_tables_only && matcher_has_database(filter->matcher, database)
                             : matcher_has_table(filter->matcher, database, table);
 }
 
-static bool matches_text(const Filter *filter, const Pb__Ddl *ddl) {
-    g_autofree char *text = filter->patterns->len == 0 ? NULL : ddl_text_in_utf8(ddl);
-    for (guint i = 0; i < filter->patterns->len; i++) {
-        if (g_regex_match(filter->patterns->pdata[i], text, 0, NULL))
+static bool matches_text(const Choice *choice, const Pb__Ddl *ddl) {
+    g_autofree char *text = choice->patterns->len == 0 ? NULL : ddl_text_in_utf8(ddl);
+    for (guint i = 0; i < choice->patterns->len; i++) {
+        if (g_regex_match(choice->patterns->pdata[i], text, 0, NULL))
             return true;
     }
     return false;
 }
 
+static bool ignores_text(const Filter *filter, const Pb__Ddl *ddl) {
+    return matches_text(&filter->ignored, ddl) ||
+           (filter->kept.patterns->len > 0 && !matches_text(&filter->kept, ddl));
+}
+
+static bool ignores_change(const Filter *filter, EventSet change) {
+    return (filter->ignored.events & change) != 0 ||
+           (filter->kept.events != 0 && (filter->kept.events & change) == 0);
+}
+
 DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
                            const char *table) {
-    EventSet ignored = 0;
+    if (rules->filters->len == 0)
+        return DDL_KEPT;
+    g_autoptr(GArray) left = ddl_changes(ddl);
+    guint count = left->len;
     for (guint i = 0; i < rules->filters->len; i++) {
         const Filter *filter = &g_array_index(rules->filters, Filter, i);
         if (!applies_to(filter, database, table))
             continue;
-        if (matches_text(filter, ddl))
+        if (ignores_text(filter, ddl))
             return DDL_IGNORED;
-        ignored |= filter->events;
+        for (guint n = left->len; n > 0; n--) {
+            if (ignores_change(filter, g_array_index(left, EventSet, n - 1)))
+                g_array_remove_index_fast(left, n - 1);
+        }
     }
-    if (ignored == 0)
+    if (left->len == count)
         return DDL_KEPT;
-    g_autoptr(GArray) changes = ddl_changes(ddl);
-    guint count = 0;
-    for (guint i = 0; i < changes->len; i++)
-        count += (g_array_index(changes, EventSet, i) & ignored) != 0;
-    if (count == 0)
-        return DDL_KEPT;
-    return count == changes->len ? DDL_IGNORED : DDL_PARTLY_IGNORED;
+    return left->len == 0 ? DDL_IGNORED : DDL_PARTLY_IGNORED;
+}
+
+bool ddl_rules_stop_at(const DdlRules *rules, const Pb__Ddl *ddl, const char *database, const char *table) {
+    for (guint i = 0; i < rules->filters->len; i++) {
+        const Filter *filter = &g_array_index(rules->filters, Filter, i);
+        const Choice *choice = &filter->stopping;
+        bool is_picked =
+            (choice->events != 0 && (choice->events & ddl_events(ddl)) != 0) || matches_text(choice, ddl);
+        if (is_picked && applies_to(filter, database, table))
+            return true;
+    }
+    return false;
+}
+
+static bool may_ignore_removal(const Filter *filter) {
+    static const EventSet removals[] = {
+        EVENT_BIT(EVENT_DROP_DATABASE),
+        EVENT_BIT(EVENT_DROP_TABLE),
+        EVENT_BIT(EVENT_TRUNCATE_TABLE),
+        EVENT_BIT(EVENT_ALTER_TABLE) | EVENT_BIT(EVENT_DROP_PARTITION),
+        EVENT_BIT(EVENT_ALTER_TABLE) | EVENT_BIT(EVENT_TRUNCATE_PARTITION),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(removals); i++) {
+        if (ignores_change(filter, removals[i] | EVENT_BIT(EVENT_ANY_DDL)))
+            return true;
+    }
+    return filter->ignored.patterns->len + filter->kept.patterns->len > 0;
 }
 
 bool ddl_rules_may_keep_rows(const DdlRules *rules, const char *database, const char *table) {
-    const EventSet removals = EVENT_BIT(EVENT_ANY_DDL) | EVENT_BIT(EVENT_ALTER_TABLE) |
-                              EVENT_BIT(EVENT_DROP_DATABASE) | EVENT_BIT(EVENT_DROP_TABLE) |
-                              EVENT_BIT(EVENT_TRUNCATE_TABLE) | EVENT_BIT(EVENT_DROP_PARTITION) |
-                              EVENT_BIT(EVENT_TRUNCATE_PARTITION);
     for (guint i = 0; i < rules->filters->len; i++) {
         const Filter *filter = &g_array_index(rules->filters, Filter, i);
-        bool may_ignore = (filter->events & removals) != 0 || filter->patterns->len > 0;
-        if (may_ignore && applies_to(filter, database, table))
+        if (may_ignore_removal(filter) && applies_to(filter, database, table))
             return true;
     }
     return false;

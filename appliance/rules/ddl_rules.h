@@ -1,4 +1,4 @@
-/* The DDL that event filters leave out, by ignore-event or ignore-sql. */
+/* The DDL that event filters leave out or stop at, by its kind or its text. */
 #pragma once
 
 #include "proto/message.h"
@@ -19,8 +19,10 @@ typedef enum {
 /* What the filters for one of its names say. `table` is empty for a database or what belongs to one. */
 DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
                            const char *table);
+/* Whether a filter for that name stops the changefeed at it. Ask only about one that is not ignored. */
+bool ddl_rules_stop_at(const DdlRules *rules, const Pb__Ddl *ddl, const char *database, const char *table);
 /* Whether a DDL that removes rows may be ignored, so that the sink keeps rows whose keys come again. */
 bool ddl_rules_may_keep_rows(const DdlRules *rules, const char *database, const char *table);
 
-/* Checks one regular expression of ignore-sql. */
+/* Checks one regular expression of ignore-sql, keep-sql or stop-sql. */
 bool ddl_pattern_check(const char *pattern, GError **error);

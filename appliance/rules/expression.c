@@ -26,6 +26,21 @@ bool expression_check(const char *text, GError **error) {
     return root != NULL;
 }
 
+static bool misses_column(const Term *term, const Pb__Table *table) {
+    if (term->op == &column_operator)
+        return !column_exists(term, table);
+    for (size_t i = 0; i < term->count; i++) {
+        if (misses_column(term->args[i], table))
+            return true;
+    }
+    return false;
+}
+
+bool expression_misses_column(const char *text, const Pb__Table *table) {
+    g_autoptr(Term) root = parser_parse(text, NULL);
+    return root != NULL && misses_column(root, table);
+}
+
 Expression *expression_new(const char *text, const Pb__Table *table, GError **error) {
     g_autoptr(Term) root = parser_parse(text, error);
     if (root == NULL || !bind(root, table, error) || !convert_to_number(&root, error))

@@ -11,6 +11,9 @@ typedef struct Expression Expression;
 /* Checks all that can be checked without a table. */
 bool expression_check(const char *text, GError **error);
 
+/* Whether it names a column that the table lacks. */
+bool expression_misses_column(const char *text, const Pb__Table *table);
+
 /* `table` must outlive the result. */
 Expression *expression_new(const char *text, const Pb__Table *table, GError **error);
 void expression_free(Expression *expression);

@@ -5,12 +5,19 @@
 
 #include <inttypes.h>
 
+enum {
+    COLLATION_UTF8MB4 = 45,
+    NAME_BYTES_MAX = 256,
+};
+
 typedef struct {
     const char *key;
     RowKind kind;
     bool reads_after;
     const char *text;
-    Expression *expression;
+    Expression *expression; /* NULL if it never holds. */
+    bool spares_copy;
+    bool needs_next; /* The row is ignored only if the next condition holds too. */
 } Condition;
 
 struct RowFilter {
@@ -18,9 +25,12 @@ struct RowFilter {
     Pb__Table *table;
     char *span;
     EventSet ignored;
+    EventSet stopping;
+    bool ignores_copy;
     GArray *conditions;
     bool *keeps; /* For each column. */
     bool cuts;
+    Buffer added_cells; /* The extract columns, which end every image. */
     Buffer definition;
     Cell *before; /* Of the row at hand. */
     Cell *after;
@@ -37,6 +47,7 @@ void row_filter_free(RowFilter *filter) {
     message_free(filter->table);
     g_free(filter->span);
     g_free(filter->keeps);
+    buffer_free(&filter->added_cells);
     buffer_free(&filter->definition);
     g_free(filter->before);
     g_free(filter->after);
@@ -49,20 +60,33 @@ static bool blame(const RowFilter *filter, const Condition *condition, const cha
     return false;
 }
 
+static bool bind_condition(const RowFilter *filter, const Pb__EventFilter *message, Condition *condition,
+                           GError **error) {
+    condition->spares_copy = message->binlog_only;
+    if (message->allow_missing_columns && expression_misses_column(condition->text, filter->table)) {
+        g_autofree char *quoted = spelling_quote(condition->text);
+        g_warning("%s lacks a column of the condition %s, which therefore ignores no row", filter->span,
+                  quoted);
+        return true;
+    }
+    condition->expression = expression_new(condition->text, filter->table, error);
+    return condition->expression != NULL || blame(filter, condition, "does not fit", error);
+}
+
 static bool add_conditions(RowFilter *filter, const Pb__EventFilter *message, GError **error) {
     Condition conditions[] = {
-        {"ignore-insert-value-expr", ROW_INSERT, true, message->ignore_insert_value_expr, NULL},
-        {"ignore-update-old-value-expr", ROW_UPDATE, false, message->ignore_update_old_value_expr, NULL},
-        {"ignore-update-new-value-expr", ROW_UPDATE, true, message->ignore_update_new_value_expr, NULL},
-        {"ignore-delete-value-expr", ROW_DELETE, false, message->ignore_delete_value_expr, NULL},
+        {"ignore-insert-value-expr", ROW_INSERT, true, .text = message->ignore_insert_value_expr},
+        {"ignore-update-old-value-expr", ROW_UPDATE, false, .text = message->ignore_update_old_value_expr,
+         .needs_next = message->match_both_values && message->ignore_update_new_value_expr[0] != '\0'},
+        {"ignore-update-new-value-expr", ROW_UPDATE, true, .text = message->ignore_update_new_value_expr},
+        {"ignore-delete-value-expr", ROW_DELETE, false, .text = message->ignore_delete_value_expr},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
         Condition *condition = &conditions[i];
         if (condition->text[0] == '\0')
             continue;
-        condition->expression = expression_new(condition->text, filter->table, error);
-        if (condition->expression == NULL)
-            return blame(filter, condition, "does not fit", error);
+        if (!bind_condition(filter, message, condition, error))
+            return false;
         g_array_append_vals(filter->conditions, condition, 1);
     }
     return true;
@@ -75,11 +99,46 @@ static bool fail_damaged(const char *span, GError **error) {
                 span);
 }
 
+static bool check_added_name(const RowFilter *filter, const Pb__Table *selected, const char *name,
+                             GError **error) {
+    g_autofree char *quoted = quote_name(name);
+    for (size_t i = 0; i < selected->n_columns; i++) {
+        if (g_ascii_strcasecmp(selected->columns[i]->name, name) == 0)
+            return fail(error,
+                        "a route extracts into %s, which is a column of %s already\n"
+                        "hint: Choose another target-column.",
+                        quoted, filter->span);
+    }
+    return true;
+}
+
+/* Shards may use the same keys, so only with its extract columns does a key tell a row from all others. */
+static bool pack_definition(RowFilter *filter, Pb__Table selected, const GArray *extracted, GError **error) {
+    g_autofree Pb__Column *added = g_new(Pb__Column, extracted->len);
+    for (guint i = 0; i < extracted->len; i++) {
+        const Extracted *column = &g_array_index(extracted, Extracted, i);
+        if (!check_added_name(filter, &selected, column->column, error))
+            return false;
+        pb__column__init(&added[i]);
+        added[i].name = column->column;
+        added[i].type = PB__COLUMN__TYPE__VARCHAR;
+        added[i].collation = COLLATION_UTF8MB4;
+        added[i].length = (uint32_t)MAX(NAME_BYTES_MAX, strlen(column->value));
+        if (selected.n_primary_key > 0)
+            selected.primary_key[selected.n_primary_key++] = (uint32_t)selected.n_columns;
+        selected.columns[selected.n_columns++] = &added[i];
+        cell_add_bytes(&filter->added_cells, CELL_BYTES, slice_of_text(column->value));
+    }
+    message_pack(&selected, &filter->definition);
+    return true;
+}
+
 static bool select_columns(RowFilter *filter, GError **error) {
     const Pb__Table *table = filter->table;
-    g_autofree Pb__Column **columns = g_new(Pb__Column *, table->n_columns);
+    g_autoptr(GArray) extracted = row_rules_extracted(filter->rules, table->database, table->name);
+    g_autofree Pb__Column **columns = g_new(Pb__Column *, table->n_columns + extracted->len);
     g_autofree uint32_t *new_indexes = g_new(uint32_t, table->n_columns);
-    g_autofree uint32_t *key = g_new(uint32_t, table->n_primary_key);
+    g_autofree uint32_t *key = g_new(uint32_t, table->n_primary_key + extracted->len);
     Pb__Table selected = *table;
     selected.columns = columns;
     selected.n_columns = 0;
@@ -109,8 +168,7 @@ static bool select_columns(RowFilter *filter, GError **error) {
                     "the table out in filter.rules.",
                     filter->span);
     filter->cuts = selected.n_columns < table->n_columns;
-    message_pack(&selected, &filter->definition);
-    return true;
+    return pack_definition(filter, selected, extracted, error);
 }
 
 RowFilter *row_filter_new(const RowRules *rules, Slice definition, GError **error) {
@@ -133,6 +191,8 @@ RowFilter *row_filter_new(const RowRules *rules, Slice definition, GError **erro
         if (!matcher_has_table(rule->tables, table->database, table->name))
             continue;
         filter->ignored |= rule->ignored;
+        filter->stopping |= rule->stopping;
+        filter->ignores_copy |= (rule->ignored & EVENT_BIT(EVENT_INSERT)) != 0 && !rule->message->binlog_only;
         if (!add_conditions(filter, rule->message, error))
             return NULL;
     }
@@ -143,13 +203,27 @@ Slice row_filter_definition(const RowFilter *filter) {
     return buffer_slice(&filter->definition);
 }
 
+static EventSet event_of(const RowHeader *header) {
+    return EVENT_BIT(header->kind == ROW_INSERT   ? EVENT_INSERT
+                     : header->kind == ROW_UPDATE ? EVENT_UPDATE
+                                                  : EVENT_DELETE);
+}
+
 static bool is_ignored_outright(const RowFilter *filter, const RowHeader *header) {
-    EventKind event = header->kind == ROW_INSERT   ? EVENT_INSERT
-                      : header->kind == ROW_UPDATE ? EVENT_UPDATE
-                                                   : EVENT_DELETE;
-    return (filter->ignored & EVENT_BIT(event)) != 0 ||
-           ((header->flags & ROW_COPIED) == 0 &&
-            row_rules_ignore_transaction(filter->rules, header->position.ts));
+    if ((header->flags & ROW_COPIED) != 0)
+        return filter->ignores_copy;
+    return (filter->ignored & event_of(header)) != 0 ||
+           row_rules_ignore_transaction(filter->rules, header->position.ts);
+}
+
+static bool check_not_stopping(const RowFilter *filter, const RowHeader *header, GError **error) {
+    static const char *const changes[] = {
+        [ROW_INSERT] = "an insert", [ROW_UPDATE] = "an update", [ROW_DELETE] = "a delete"};
+    return (header->flags & ROW_COPIED) != 0 || (filter->stopping & event_of(header)) == 0 ||
+           fail(error,
+                "an event filter stops the changefeed at %s\nhint: To apply it, take the event out of the "
+                "filter that stops at it; to leave it out, add a filter that ignores it.",
+                changes[header->kind]);
 }
 
 static bool read_images(RowFilter *filter, const Row *row) {
@@ -169,23 +243,28 @@ static bool any_condition_holds(RowFilter *filter, const Row *row, bool *holds, 
     bool are_read = false;
     for (guint i = 0; i < filter->conditions->len && !*holds; i++) {
         const Condition *condition = &g_array_index(filter->conditions, Condition, i);
-        if (condition->kind != row->header.kind)
+        if (condition->kind != row->header.kind ||
+            (condition->spares_copy && (row->header.flags & ROW_COPIED) != 0))
             continue;
         if (!are_read && !read_images(filter, row))
             return fail_damaged(filter->span, error);
         are_read = true;
         const Cell *cells = condition->reads_after ? filter->after : filter->before;
-        if (!expression_holds(condition->expression, cells, holds, error)) {
+        if (condition->expression != NULL && !expression_holds(condition->expression, cells, holds, error)) {
             g_autofree char *verb =
                 g_strdup_printf("has no sure answer at ts %" PRIu64 " for a row of", row->header.position.ts);
             return blame(filter, condition, verb, error);
+        }
+        if (condition->needs_next) { /* The next one decides, unless this has failed. */
+            i += !*holds;
+            *holds = false;
         }
     }
     return true;
 }
 
 /* *has_value tells whether any cell that it adds is not absent. */
-static bool add_image(const RowFilter *filter, Slice image, Buffer *out, bool *has_value) {
+static bool add_kept_cells(const RowFilter *filter, Slice image, Buffer *out, bool *has_value) {
     *has_value = !filter->cuts;
     if (!filter->cuts || image.size == 0) {
         buffer_add_slice(out, image);
@@ -203,12 +282,21 @@ static bool add_image(const RowFilter *filter, Slice image, Buffer *out, bool *h
     return image.size == 0;
 }
 
+static bool add_image(const RowFilter *filter, Slice image, Buffer *out, bool *has_value) {
+    bool is_whole = add_kept_cells(filter, image, out, has_value);
+    if (image.size > 0 && filter->added_cells.size > 0)
+        buffer_add_slice(out, buffer_slice(&filter->added_cells));
+    return is_whole;
+}
+
 bool row_filter_apply(RowFilter *filter, const Row *row, Buffer *out, GError **error) {
     bool is_ignored = is_ignored_outright(filter, &row->header);
     if (!any_condition_holds(filter, row, &is_ignored, error))
         return false;
     if (is_ignored)
         return true;
+    if (!check_not_stopping(filter, &row->header, error))
+        return false;
     size_t start = row_start(out);
     bool has_value = false;
     bool is_whole = add_image(filter, row->before, out, &has_value);

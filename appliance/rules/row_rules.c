@@ -11,8 +11,10 @@ static int compare_ts(const void *a, const void *b) {
 static bool compile_event_rule(const Pb__EventFilter *message, bool case_sensitive, EventRule *rule,
                                GError **error) {
     rule->message = message;
-    for (size_t i = 0; i < message->n_ignore_event; i++)
-        rule->ignored |= event_names_parse(message->ignore_event[i]) & DML_EVENTS;
+    rule->ignored = event_names_parse_all(message->ignore_event, message->n_ignore_event) & DML_EVENTS;
+    if (message->n_keep_event > 0)
+        rule->ignored |= DML_EVENTS & ~event_names_parse_all(message->keep_event, message->n_keep_event);
+    rule->stopping = event_names_parse_all(message->stop_event, message->n_stop_event) & DML_EVENTS;
     rule->tables = matcher_new_tables(message->matcher, message->n_matcher, case_sensitive, error);
     return rule->tables != NULL;
 }
@@ -43,7 +45,13 @@ RowRules *row_rules_new(const Pb__Config *given, GError **error) {
                                  error))
             return NULL;
     }
-    return g_steal_pointer(&rules);
+    rules->tables = table_rules_new(config, error);
+    return rules->tables == NULL ? NULL : g_steal_pointer(&rules);
+}
+
+void row_rules_name_source(RowRules *rules, const char *source_id) {
+    g_free(rules->source_id);
+    rules->source_id = g_strdup(source_id);
 }
 
 void row_rules_free(RowRules *rules) {
@@ -55,6 +63,8 @@ void row_rules_free(RowRules *rules) {
         g_clear_pointer(&rules->selectors[i].tables, matcher_free);
         g_clear_pointer(&rules->selectors[i].columns, matcher_free);
     }
+    table_rules_free(rules->tables);
+    g_free(rules->source_id);
     g_free(rules->events);
     g_free(rules->selectors);
     message_free(rules->config);
@@ -88,9 +98,15 @@ static bool drops_changes(const EventRule *rule) {
 unsigned row_rules_effects(const RowRules *rules, const char *database, const char *table) {
     unsigned effects = rules->config->n_ignore_txn_start_ts > 0 ? ROWS_DROP_TRANSACTIONS : 0;
     for (size_t i = 0; i < rules->config->n_event_filters; i++) {
-        if (drops_changes(&rules->events[i]) && matcher_has_table(rules->events[i].tables, database, table))
-            effects |= ROWS_DROP_CHANGES;
+        const EventRule *rule = &rules->events[i];
+        unsigned own =
+            (drops_changes(rule) ? ROWS_DROP_CHANGES : 0) | (rule->stopping != 0 ? ROWS_MAY_STOP : 0);
+        if (own != 0 && matcher_has_table(rule->tables, database, table))
+            effects |= own;
     }
+    g_autoptr(GArray) extracted = row_rules_extracted(rules, database, table);
+    if (extracted->len > 0)
+        effects |= ROWS_ADD_COLUMNS;
     return first_selector(rules, database, table) == NULL ? effects : effects | ROWS_CUT_COLUMNS;
 }
 
@@ -98,4 +114,9 @@ bool row_rules_keep_column(const RowRules *rules, const char *database, const ch
                            const char *column) {
     const ColumnRule *selector = first_selector(rules, database, table);
     return selector == NULL || matcher_has_column(selector->columns, column);
+}
+
+GArray *row_rules_extracted(const RowRules *rules, const char *database, const char *table) {
+    return table_rules_extract(rules->tables, rules->source_id == NULL ? "" : rules->source_id, database,
+                               table);
 }

@@ -3,12 +3,14 @@
 
 #include "appliance/rules/event_names.h"
 #include "appliance/rules/row_rules.h"
+#include "appliance/rules/table_rules.h"
 #include "proto/matcher.h"
 
 typedef struct {
     const Pb__EventFilter *message;
     Matcher *tables;
     EventSet ignored;
+    EventSet stopping;
 } EventRule;
 
 typedef struct {
@@ -20,6 +22,8 @@ struct RowRules {
     Pb__Config *config; /* Its transactions are sorted. */
     EventRule *events;  /* One for each event filter. */
     ColumnRule *selectors;
+    TableRules *tables;
+    char *source_id;
 };
 
 bool row_rules_ignore_transaction(const RowRules *rules, uint64_t ts);

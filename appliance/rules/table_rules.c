@@ -12,6 +12,7 @@ typedef struct {
     Matcher *matcher;
     char *database;
     char *table;
+    Extraction *extraction;
     bool merges;
 } Route;
 
@@ -23,6 +24,7 @@ struct TableRules {
 static void clear_route(void *element) {
     Route *route = element;
     matcher_free(route->matcher);
+    extraction_free(route->extraction);
     g_free(route->database);
     g_free(route->table);
 }
@@ -87,8 +89,9 @@ static bool add_route(TableRules *rules, const Pb__Route *given, const Pb__Confi
     route.database = g_strdup(*given->target_schema != '\0' ? given->target_schema : SCHEMA_PLACE);
     route.table = g_strdup(*given->target_table != '\0' ? given->target_table : TABLE_PLACE);
     route.merges = folds_names(&route) || given->n_extract_columns > 0 || config->shard_mode[0] != '\0';
+    route.extraction = extraction_new(given, error);
     g_array_append_val(rules->routes, route);
-    return true;
+    return route.extraction != NULL;
 }
 
 TableRules *table_rules_new(const Pb__Config *config, GError **error) {
@@ -140,18 +143,29 @@ bool table_rules_have_routes(const TableRules *rules) {
     return rules->routes->len > 0;
 }
 
-void table_rules_route(const TableRules *rules, const char *database, const char *table,
-                       char **target_database, char **target_table) {
+static const Route *route_of_table(const TableRules *rules, const char *database, const char *table) {
     for (guint i = 0; i < rules->routes->len && !database_is_internal(database); i++) {
         const Route *route = &g_array_index(rules->routes, Route, i);
-        if (matcher_has_table(route->matcher, database, table)) {
-            *target_database = fill_pattern(route->database, database, table);
-            *target_table = fill_pattern(route->table, database, table);
-            return;
-        }
+        if (matcher_has_table(route->matcher, database, table))
+            return route;
     }
-    *target_database = g_strdup(database);
-    *target_table = g_strdup(table);
+    return NULL;
+}
+
+void table_rules_route(const TableRules *rules, const char *database, const char *table,
+                       char **target_database, char **target_table) {
+    const Route *route = route_of_table(rules, database, table);
+    *target_database = route == NULL ? g_strdup(database) : fill_pattern(route->database, database, table);
+    *target_table = route == NULL ? g_strdup(table) : fill_pattern(route->table, database, table);
+}
+
+GArray *table_rules_extract(const TableRules *rules, const char *source_id, const char *database,
+                            const char *table) {
+    const Route *route = route_of_table(rules, database, table);
+    GArray *columns = extracted_array_new();
+    if (route != NULL)
+        extraction_apply(route->extraction, source_id, database, table, columns);
+    return columns;
 }
 
 char *table_rules_route_span(const TableRules *rules, const char *span) {

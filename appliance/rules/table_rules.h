@@ -1,8 +1,7 @@
 /* Which tables a changefeed takes, and under which names. */
 #pragma once
 
-#include "proto/config.pb-c.h"
-#include "proto/error.h"
+#include "appliance/rules/extraction.h"
 
 /* Any thread may use one. */
 typedef struct TableRules TableRules;
@@ -25,6 +24,9 @@ bool table_rules_have_routes(const TableRules *rules);
 void table_rules_route(const TableRules *rules, const char *database, const char *table,
                        char **target_database, char **target_table);
 char *table_rules_route_span(const TableRules *rules, const char *span);
+/* The Extracted columns that its route adds to a table's rows. The caller frees the array. */
+GArray *table_rules_extract(const TableRules *rules, const char *source_id, const char *database,
+                            const char *table);
 /* The name in the sink of the database itself, and so of its routines: that of the first route that takes
  * the whole database and does not depend on {table}. */
 char *table_rules_route_database(const TableRules *rules, const char *database);

@@ -58,6 +58,14 @@ static bool fail_unknown(const char *name, const Pb__Table *table, GError **erro
                 quoted, quoted_nearest);
 }
 
+bool column_exists(const Term *term, const Pb__Table *table) {
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (is_same_name(table->columns[i]->name, term->name))
+            return true;
+    }
+    return false;
+}
+
 bool column_bind(Term *term, const Pb__Table *table, GError **error) {
     for (size_t i = 0; i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];

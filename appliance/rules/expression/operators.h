@@ -21,6 +21,7 @@ const Operator *operator_find(const char *name);
 const char *operator_nearest_function(const char *name);
 
 /* Finds the column that the term names, and gives the term its type. */
+bool column_exists(const Term *term, const Pb__Table *table);
 bool column_bind(Term *term, const Pb__Table *table, GError **error);
 /* Whether the term is an ENUM or SET column. */
 bool column_has_members(const Term *term);
