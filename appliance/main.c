@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"top", command_top, "Show the pipeline live"},
     {"verify", command_verify, "Compare the target with the source, and repair it"},
     {"cutover", command_cutover, "Make the target ready to take over from the source"},
+    {"redo", command_redo, "Make the target consistent from the redo log, after a disaster"},
     {"role", command_role, NULL},
     {0},
 };

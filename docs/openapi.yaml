@@ -443,7 +443,7 @@ components:
           type: string
           description: Explained in monitoring.md. Later versions may add more
           enum: [healthy, finished, starting, paused, failed, process, source, puller, copy, scan, store_disk, barrier,
-                 locked_table, slow_table, sink, volume, sync_point]
+                 locked_table, slow_table, sink, redo, volume, sync_point]
         severity: {type: string, enum: [ok, notice, problem]}
         stage: {type: string, nullable: true, description: The stage of the pipeline that is the bottleneck}
         summary: {type: string}

@@ -9,7 +9,7 @@ typedef struct {
     uint64_t id;
     uint64_t epoch; /* 0 from REGISTER until the first RESET. */
     uint64_t seq;
-    GHashTable *spans; /* SpanCursor by name. */
+    GHashTable *spans;     /* SpanCursor by name. */
     bool is_outside_quota; /* All others wait for it: it has the DDL, or feeds the redo log. */
     bool is_urgent;
     Position reached;    /* Every row up to here has been sent. */
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t path_ceiling;
     GHashTable *dispatchers; /* By id. */
     GHashTable *by_span;
-    Dispatcher *log; /* Feeds the redo log, and is not in `by_span`. May be NULL. */
+    Dispatcher *log;  /* Feeds the redo log, and is not in `by_span`. May be NULL. */
     GHashTable *busy; /* Those that are behind or charged: the only ones that a tick looks at. */
     /* Those that would scan. They wait apart because their gates differ. */
     GQueue privileged;

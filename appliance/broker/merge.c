@@ -1,11 +1,14 @@
 #include "appliance/broker/merge.h"
 
+#include "proto/typed_chunk.h"
+
 /* One span's chunks, and the next row among them. */
 typedef struct {
     const SpanCursor *span;
     GArray *chunks;
     guint next_chunk;
     RowCursor *rows;
+    TypedRows typed;   /* What is left of a chunk that needs no mounting. It stands in for `rows`. */
     Position position; /* POSITION_MAX at the end. */
     GError *error;     /* What lies at `position` cannot be read. */
     /* The definition that it last used, and its place among the tables. */
@@ -22,12 +25,40 @@ static void lane_free(void *data) {
     g_free(lane);
 }
 
+static bool is_typed(const Lane *lane) {
+    return lane->typed.rows.size > 0;
+}
+
+static Position next_position(const Lane *lane) {
+    Slice rows = lane->typed.rows;
+    Row row;
+    return is_typed(lane) && row_next(&rows, &row) ? row.header.position : row_cursor_position(lane->rows);
+}
+
+static void open_chunk(Lane *lane, const Chunk *chunk) {
+    if (typed_chunk_open(chunk, &lane->typed))
+        rows_take_until(&lane->typed.rows, lane->span->after);
+    else
+        row_cursor_open(lane->rows, chunk, lane->span->after, &lane->error);
+}
+
 static void lane_settle(Lane *lane) {
-    while (lane->error == NULL && position_equal(row_cursor_position(lane->rows), POSITION_MAX) &&
-           lane->next_chunk < lane->chunks->len)
-        row_cursor_open(lane->rows, &g_array_index(lane->chunks, Chunk, lane->next_chunk++),
-                        lane->span->after, &lane->error);
-    lane->position = row_cursor_position(lane->rows);
+    lane->position = next_position(lane);
+    while (lane->error == NULL && position_equal(lane->position, POSITION_MAX) &&
+           lane->next_chunk < lane->chunks->len) {
+        open_chunk(lane, &g_array_index(lane->chunks, Chunk, lane->next_chunk++));
+        lane->position = next_position(lane);
+    }
+}
+
+static void mount_next(Lane *lane, Buffer *out) {
+    if (!is_typed(lane)) {
+        row_cursor_mount(lane->rows, lane->table, out, &lane->error);
+        return;
+    }
+    size_t start = out->size;
+    buffer_add_slice(out, rows_take_until(&lane->typed.rows, lane->position));
+    memcpy(out->data + start + offsetof(RowHeader, table), &lane->table, sizeof lane->table);
 }
 
 static GPtrArray *open_lanes(Mounter *mounter, GHashTable *spans, Slice chunks) {
@@ -65,7 +96,7 @@ static Lane *earliest(const GPtrArray *lanes) {
 
 /* Returns how many bytes the table adds to the event. */
 static size_t use_table(Lane *lane, Merged *out) {
-    Slice definition = row_cursor_definition(lane->rows);
+    Slice definition = is_typed(lane) ? lane->typed.definition : row_cursor_definition(lane->rows);
     if (lane->has_table && definition.data == lane->definition)
         return 0;
     Pb__RowsTable *table = g_new(Pb__RowsTable, 1);
@@ -84,7 +115,7 @@ static bool take_row(Lane *lane, MergeLimits limits, size_t *table_bytes, Merged
     size_t rows_before = out->rows.size;
     guint tables_before = out->tables->len;
     *table_bytes += use_table(lane, out);
-    row_cursor_mount(lane->rows, lane->table, &out->rows, &lane->error);
+    mount_next(lane, &out->rows);
     if (out->rows.size + *table_bytes > limits.room_bytes && !(rows_before == 0 && limits.may_overdraw)) {
         out->rows.size = rows_before;
         g_ptr_array_set_size(out->tables, (gint)tables_before);

@@ -2,6 +2,7 @@
 
 #include "appliance/config/config.h"
 #include "proto/binlog_ts.h"
+#include "sinks/redo/settings.h"
 #include "sinks/sink.h"
 
 static const char *const mode_names[] = {
@@ -39,7 +40,7 @@ bool definition_check_sink(const Pb__Changefeed *definition, const char *data_di
     if (sink == NULL)
         return false;
     sink->ops->free(sink);
-    return true;
+    return redo_check_definition(definition, error);
 }
 
 Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__Settings *settings) {

@@ -9,6 +9,7 @@
 #include "sinks/checkpoint_file.h"
 #include "sinks/mysql/meta_erase.h"
 #include "sinks/mysql/meta_settle.h"
+#include "sinks/redo/settings.h"
 
 #include <inttypes.h>
 
@@ -30,7 +31,7 @@ static Endpoints *open_endpoints(const Pb__Changefeed *definition, const char *d
 bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
                    GError **error) {
     g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, error);
-    if (endpoints == NULL)
+    if (endpoints == NULL || !redo_check_storage(definition, warnings, error))
         return false;
     bool wants_copy = definition->mode != PB__CHANGEFEED__MODE__INCREMENTAL;
     g_autoptr(Findings) findings = check_migration(endpoints, wants_copy, CHECK_AT_START);
@@ -105,7 +106,10 @@ bool servers_forget_checkpoint(const Pb__Changefeed *definition, const char *dat
     if (endpoints->target == NULL)
         return checkpoint_file_forget(data_dir, definition->id, error);
     g_autoptr(Db) target = db_connect(endpoints->target, error);
-    return target != NULL && meta_erase(target, definition->id, error);
+    if (target == NULL || !meta_erase(target, definition->id, error))
+        return false;
+    redo_forget(definition);
+    return true;
 }
 
 bool servers_are_cut_over(const Pb__Changefeed *definition, const char *data_dir) {

@@ -25,5 +25,6 @@ bool command_top(int argc, char **argv, GError **error);
 bool command_check(int argc, char **argv, GError **error);
 bool command_verify(int argc, char **argv, GError **error);
 bool command_cutover(int argc, char **argv, GError **error);
+bool command_redo(int argc, char **argv, GError **error);
 /* Not for users: how the supervisor starts its children. */
 bool command_role(int argc, char **argv, GError **error);

@@ -7,6 +7,7 @@
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/parents.h"
+#include "appliance/collector/redo.h"
 #include "appliance/collector/retirement.h"
 #include "appliance/collector/sync_point.h"
 #include "proto/span.h"
@@ -83,6 +84,7 @@ static void start_flowing(Feed *feed) {
     ddl_restore(feed, state->ddls);
     parents_check(feed, state->foreign_keys);
     sink_state_free(state);
+    redo_start(feed);
     if (feed->phase == FEED_ENDED)
         return;
     feed->saved_while_copying = copy_is_under_way(feed);
@@ -327,6 +329,7 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
         .ddl_pool = pool_new(sink, MIN(sink->worker_count + 1, DDL_WORKERS), finished, process),
         .end_ts = UINT64_MAX,
         .stop_ts = UINT64_MAX,
+        .logged_ts = UINT64_MAX,
     };
     ledger_set(&feed->cells->pending_bytes, 0);
     pool_let_rest(feed->row_pool);
@@ -342,6 +345,7 @@ void feed_free(Feed *feed) {
     pool_free(feed->row_pool);
     pool_free(feed->ddl_pool);
     pool_free(feed->control_pool);
+    redo_clear(feed);
     copy_clear(feed);
     ddl_clear(feed);
     groups_clear(feed);
@@ -388,4 +392,5 @@ void feed_on_turn(Feed *feed) {
         adoption_on_turn(feed);
     if (feed->phase == FEED_FLOWING)
         checkpoint_on_turn(feed);
+    redo_on_turn(feed);
 }

@@ -126,6 +126,10 @@ struct Feed {
     StopSearch stop_search;
     Hold hold;
 
+    struct Redo *redo; /* NULL without a redo log, as is its flow. */
+    struct RedoFlow *redo_flow;
+    uint64_t logged_ts; /* Nothing later is applied, since the redo log lacks it. UINT64_MAX without one. */
+
     /* The subscription */
     uint64_t epoch;
     uint64_t advance_seq; /* 0 until the first Advance of the epoch. */

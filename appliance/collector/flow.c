@@ -2,7 +2,9 @@
 
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/redo_flow.h"
 #include "appliance/collector/sieve.h"
+#include "appliance/sources/replay.h"
 #include "proto/span.h"
 
 enum {
@@ -123,12 +125,23 @@ static void reopen(Dispatcher *dispatcher) {
     dispatcher_touch(dispatcher);
 }
 
+/* The rows of a redo log have been through the row rules already. */
+static Block *block_of(Feed *feed, const Arrival *arrival, Position *failed_at, GError **error) {
+    if (!source_is_replay(feed->definition->source_uri))
+        return sieve_rows(feed, arrival, failed_at, error);
+    g_autofree RunTable *tables = g_new(RunTable, arrival->table_count);
+    for (size_t i = 0; i < arrival->table_count; i++)
+        tables[i] = (RunTable){&feed_span(feed, arrival->tables[i]->span)->table,
+                               slice_of_field(arrival->tables[i]->definition)};
+    return block_new(arrival->rows, tables, arrival->table_count, arrival->charge);
+}
+
 /* A row that the rules fail at is raised like one that the broker cannot read: after those before it. */
 static void queue_rows(Dispatcher *dispatcher, const Pb__Event *event, Slice rows, uint64_t charge) {
     GError *error = NULL;
     Position failed_at = POSITION_MAX;
-    Block *block = sieve_rows(dispatcher->feed, &(Arrival){event->tables, event->n_tables, rows, charge},
-                              &failed_at, &error);
+    Block *block = block_of(dispatcher->feed, &(Arrival){event->tables, event->n_tables, rows, charge},
+                            &failed_at, &error);
     if (error != NULL) {
         g_clear_error(&dispatcher->failure);
         dispatcher->failure = error;
@@ -143,8 +156,7 @@ static void queue_rows(Dispatcher *dispatcher, const Pb__Event *event, Slice row
     dispatcher_account(dispatcher, bytes_before);
 }
 
-/* Checks the rows, so that later readers need not. */
-static bool find_last_row(const Pb__Event *event, Slice rows, Position *last) {
+bool flow_find_last_row(const Pb__Event *event, Slice rows, Position *last) {
     Row row;
     while (rows.size > 0) {
         if (!row_next(&rows, &row) || row.header.table >= event->n_tables || row.header.kind > ROW_DDL)
@@ -157,7 +169,7 @@ static bool find_last_row(const Pb__Event *event, Slice rows, Position *last) {
 static void accept_event(Dispatcher *dispatcher, const Pb__Event *event, Slice rows) {
     Feed *feed = dispatcher->feed;
     Position last = dispatcher->received;
-    if (!find_last_row(event, rows, &last)) {
+    if (!flow_find_last_row(event, rows, &last)) {
         reopen(dispatcher);
         return;
     }
@@ -179,6 +191,8 @@ static void accept_event(Dispatcher *dispatcher, const Pb__Event *event, Slice r
 
 void flow_on_event(Feed *feed, const Pb__Event *event, Slice rows) {
     ledger_add(&feed->cells->arrivals, 1);
+    if (redo_flow_on_event(feed->redo_flow, event, rows))
+        return;
     Dispatcher *dispatcher = g_hash_table_lookup(feed->dispatchers, &event->dispatcher);
     if (dispatcher == NULL || (dispatcher->flow.state == FLOW_CLOSED && !dispatcher->is_touched)) {
         Pb__Request remove = PB__REQUEST__INIT; /* The first REMOVE may have been lost. */
@@ -212,6 +226,7 @@ void flow_subscribe(Feed *feed) {
     feed->advance_seq = 0;
     feed->heard_ms = feed_now_ms(feed);
     g_hash_table_foreach(feed->dispatchers, forget_flow, NULL);
+    redo_flow_on_subscribe(feed->redo_flow);
     Pb__Subscribe subscribe = PB__SUBSCRIBE__INIT;
     subscribe.epoch = feed->epoch;
     subscribe.changefeed_id = feed->definition->id;
@@ -267,6 +282,7 @@ void flow_on_advance(Feed *feed, const Pb__Advance *advance) {
         g_hash_table_foreach(feed->active, touch_each, NULL);
     for (size_t i = 0; i < advance->n_spans; i++)
         note_new_rows(feed, advance->spans[i]);
+    redo_flow_on_advance(feed->redo_flow, advance);
     note_source_state(feed, advance->problem);
     feed->source_end_ts = advance->resolved->ts;
     /* The changefeed stops at a mark, so none may take that one's place in the trail. */
@@ -292,11 +308,13 @@ void flow_on_release(Feed *feed, const Pb__Paths *release) {
     ledger_add(&feed->cells->releases, has_released);
 }
 
+bool flow_has_gone_silent(FlowState state, int64_t silent_ms) {
+    return state != FLOW_CLOSED && silent_ms > (state == FLOW_OPEN ? SILENCE_LIMIT_MS : ANSWER_LIMIT_MS);
+}
+
 static bool has_gone_silent(const Dispatcher *dispatcher) {
-    if (dispatcher->flow.state == FLOW_CLOSED || dispatcher_is_caught_up(dispatcher))
-        return false;
-    return feed_now_ms(dispatcher->feed) - dispatcher->heard_ms >
-           (dispatcher->flow.state == FLOW_OPEN ? SILENCE_LIMIT_MS : ANSWER_LIMIT_MS);
+    return !dispatcher_is_caught_up(dispatcher) &&
+           flow_has_gone_silent(dispatcher->flow.state, feed_now_ms(dispatcher->feed) - dispatcher->heard_ms);
 }
 
 static void add_if_blocking(GPtrArray *paths, const Dispatcher *dispatcher) {
@@ -322,6 +340,8 @@ void flow_on_tick(Feed *feed) {
     bool may_ask_again = process_backlog_bytes(feed->process, ROLE_BROKER) == 0;
     if (may_ask_again && feed_now_ms(feed) - feed->heard_ms > SILENCE_LIMIT_MS)
         flow_subscribe(feed);
+    if (may_ask_again)
+        redo_flow_on_tick(feed->redo_flow);
     g_autoptr(GPtrArray) blocking = g_ptr_array_new_with_free_func(g_free);
     GHashTableIter active;
     void *next = NULL;

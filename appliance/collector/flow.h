@@ -17,3 +17,8 @@ void flow_close(Dispatcher *dispatcher);
 void flow_drop_waiting(Dispatcher *dispatcher);
 /* Frees all of a blocking path that can be freed. */
 void flow_release(Dispatcher *dispatcher);
+
+/* Checks the rows, so that later readers need not. Leaves *last alone if there are none. */
+bool flow_find_last_row(const Pb__Event *event, Slice rows, Position *last);
+/* Whether a flow that wants rows has waited too long for the broker. */
+bool flow_has_gone_silent(FlowState state, int64_t silent_ms);

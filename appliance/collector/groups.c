@@ -178,6 +178,7 @@ Position dispatcher_applied(const Dispatcher *dispatcher) {
 Position feed_horizon(const Feed *feed) {
     uint64_t limit_ts =
         MIN(feed->resolved_ts, feed->hold.id != 0 ? MIN(feed->hold.ts, feed->stop_ts) : feed->stop_ts);
+    limit_ts = MIN(limit_ts, feed->logged_ts);
     if (feed->definition->target_ts != 0)
         limit_ts = MIN(limit_ts, feed->definition->target_ts);
     return position_min(dispatcher_received(feed->ddl), position_end_of(limit_ts));

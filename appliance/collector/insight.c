@@ -2,6 +2,7 @@
 
 #include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/redo.h"
 #include "proto/binlog_ts.h"
 #include "proto/span.h"
 
@@ -207,6 +208,7 @@ Pb__Insight *insight_of(const Feed *feed) {
     Pb__Insight *insight = message_copy(&view);
     insight->slowest = survey.slowest == NULL ? NULL : describe_slowest(survey.slowest);
     insight->barrier = first == NULL ? NULL : describe_barrier(feed, first, survey.slowest);
+    insight->redo = redo_view(feed);
     insight->oldest_pending_us =
         MIN(oldest_pending_us(feed, survey.slowest, insight->barrier), insight->resolved_as_of_us);
     return insight;

@@ -3,6 +3,7 @@
 #include "appliance/changefeed/definition.h"
 #include "appliance/collector/copy.h"
 #include "appliance/collector/insight.h"
+#include "appliance/collector/redo.h"
 #include "proto/backoff.h"
 
 #include <inttypes.h>
@@ -213,6 +214,7 @@ static void look_at_flow(Slot *slot) {
     Feed *feed = slot->feed;
     note_progress(slot, feed);
     const char *fault = feed->source_fault != NULL ? feed->source_fault : feed->copy_fault;
+    fault = fault != NULL ? fault : redo_fault(feed);
     if (fault != NULL && is_stuck_too_long(slot))
         give_up(slot, fault);
     else if (fault != NULL)

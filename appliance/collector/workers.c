@@ -74,6 +74,10 @@ Pool *pool_new(Sink *sink, unsigned size, GAsyncQueue *finished, Process *proces
     return pool;
 }
 
+Pool *pool_new_beside(const Pool *other, Sink *sink, unsigned size) {
+    return pool_new(sink, size, other->finished, other->process);
+}
+
 void pool_let_rest(Pool *pool) {
     pool->rests = true;
 }

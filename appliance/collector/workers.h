@@ -20,6 +20,8 @@ struct Job {
 
 /* Finished jobs go to `finished`, and the loop is woken. Threads and sessions are made at first need. */
 Pool *pool_new(Sink *sink, unsigned size, GAsyncQueue *finished, Process *process);
+/* One whose finished jobs go where those of `other` do. */
+Pool *pool_new_beside(const Pool *other, Sink *sink, unsigned size);
 /* No job may be running. Waits for the sessions to close. */
 void pool_free(Pool *pool);
 /* Closes the sessions as soon as their jobs end, which also ends their open transactions. */

@@ -4,6 +4,7 @@
 #include "appliance/puller/turns.h"
 #include "appliance/runtime/roles.h"
 #include "appliance/sources/copy.h"
+#include "appliance/sources/replay.h"
 #include "appliance/sources/source.h"
 #include "proto/backoff.h"
 
@@ -116,7 +117,10 @@ static bool follow_once(Reading *reading) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Pb__Mark) after = message_copy(reading->reached);
     StreamOutput output = {.deliver = deliver, .context = reading, .cells = reading_cells(reading)};
-    source_follow(reading->pull->source_uri, after, spool_folder(reading->puller), &output, &error);
+    if (source_is_replay(reading->pull->source_uri))
+        replay_follow(process_settings(reading->puller->process), after, &output, &error);
+    else
+        source_follow(reading->pull->source_uri, after, spool_folder(reading->puller), &output, &error);
     if (!await_turn(reading, 0, false))
         return false;
     refuse_if_never_reached(reading->puller, reading->feed, error);

@@ -41,6 +41,7 @@ typedef struct {
     int verdict_fd;
     int64_t next_watch_ms;
     int64_t kill_due_ms; /* 0 until the appliance is stopping. */
+    bool has_verdict;
     GError *failure;
 } Supervisor;
 
@@ -144,6 +145,7 @@ static void read_orders(Supervisor *supervisor) {
     g_autofree char *last_words = NULL;
     if (!verdict_receive(supervisor->verdict_fd, &status, &last_words) || supervisor->kill_due_ms != 0)
         return;
+    supervisor->has_verdict = true;
     if (status != EXIT_SUCCESS)
         fail(&supervisor->failure, "%s", last_words);
     begin_stop(supervisor);
@@ -250,7 +252,7 @@ static bool open_listeners(Pb__Settings *settings, const char *address, GError *
     return settings->local_listen_fd >= 0;
 }
 
-bool supervisor_run(Pb__Settings *settings, const char *address, GError **error) {
+static bool run(Pb__Settings *settings, const char *address, bool needs_verdict, GError **error) {
     Supervisor supervisor = {.signal_fd = open_signals()};
     raise_open_files_limit();
     service_manager_open(&supervisor.manager);
@@ -267,8 +269,19 @@ bool supervisor_run(Pb__Settings *settings, const char *address, GError **error)
             "no hugepages are free, so the rings are in normal pages; tuning/hugepages.sh reserves some");
     supervise(&supervisor);
     segment_close(&supervisor.segment);
+    if (needs_verdict && !supervisor.has_verdict)
+        return fail(error,
+                    "it was stopped before it had finished\nhint: Run it again; it goes on from there.");
     if (supervisor.failure == NULL)
         return true;
     g_propagate_error(error, supervisor.failure);
     return false;
+}
+
+bool supervisor_run(Pb__Settings *settings, const char *address, GError **error) {
+    return run(settings, address, false, error);
+}
+
+bool supervisor_run_to_end(Pb__Settings *settings, GError **error) {
+    return run(settings, NULL, true, error);
 }

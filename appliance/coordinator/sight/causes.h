@@ -12,6 +12,7 @@ Finding *find_full_disk(const ApplianceReading *appliance);
 bool outflow_lags(const FeedReading *feed);
 Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading *feed);
 Finding *find_copy(const FeedReading *feed);
+Finding *find_redo_limit(const FeedReading *feed);
 
 bool pace_gains(double pace);
 /* Adds how fast the lag shrinks or grows. */

@@ -61,6 +61,7 @@ const char *finding_verdict(const Finding *finding) {
         [FINDING_LOCKED_TABLE] = "locked_table",
         [FINDING_SLOW_TABLE] = "slow_table",
         [FINDING_SINK] = "sink",
+        [FINDING_REDO] = "redo",
         [FINDING_VOLUME] = "volume",
         [FINDING_PROCESS] = "process",
         [FINDING_FAILED] = "failed",

@@ -185,6 +185,18 @@ static void add_work(Series series, const FeedReading *feed) {
                  "An estimate of the rows still to copy.");
 }
 
+static void add_redo(Series series, const Pb__RedoView *redo, const FeedLedger *cells) {
+    int64_t resolved_ms = redo->resolved_as_of_us / 1000;
+    series_gauge(series, "ringfeed_redo_resolved_ts", (double)resolved_ms,
+                 "The redo log has all that the source had at this time, in Unix milliseconds.");
+    series_gauge(series, "ringfeed_redo_pending_bytes", (double)redo->pending_bytes,
+                 "Rows that wait in memory for the redo log.");
+    series_counter(series, "ringfeed_redo_written_bytes_total", cell(&cells->redo_written_bytes),
+                   "Segments written to the redo log.");
+    series_histogram(series, "ringfeed_redo_flush_duration_seconds", &cells->redo_flush_time,
+                     "Seconds that a flush of the redo log takes.");
+}
+
 static void add_changefeed(Series all, const Scene *scene, const Subject *subject) {
     const FeedReading *feed = &subject->reading;
     const FeedLedger *cells = &scene->ledger->feeds[feed->index];
@@ -197,6 +209,8 @@ static void add_changefeed(Series all, const Scene *scene, const Subject *subjec
         return;
     add_tables(series, feed);
     add_work(series, feed);
+    if (feed->insight->redo != NULL)
+        add_redo(series, feed->insight->redo, cells);
 }
 
 char *scene_metrics(const Scene *scene) {

@@ -161,6 +161,9 @@ bool outflow_lags(const FeedReading *feed) {
 
 Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading *feed) {
     const Pb__Insight *insight = feed->insight;
+    Finding *redo = find_redo_limit(feed);
+    if (redo != NULL)
+        return redo;
     if (insight->sink_silence_ms >= SILENCE_LIMIT_MS)
         return silent_sink(insight);
     if (!outflow_lags(feed))
