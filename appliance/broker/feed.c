@@ -80,7 +80,7 @@ void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset
     for (size_t i = 0; i < reset->n_after; i++) {
         SpanCursor *span = g_new(SpanCursor, 1);
         *span = (SpanCursor){g_strdup(reset->after[i]->span), position_of_field(reset->after[i]),
-                             feed->resolved->ts};
+                             feed->resolved->ts, reset->wants_origins};
         g_hash_table_replace(dispatcher->spans, span->name, span);
         if (!reset->is_log)
             g_hash_table_replace(feed->by_span, span->name, dispatcher);

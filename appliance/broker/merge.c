@@ -73,6 +73,7 @@ static GPtrArray *open_lanes(Mounter *mounter, GHashTable *spans, Slice chunks) 
             *lane = (Lane){.span = span,
                            .chunks = g_array_new(false, false, sizeof chunk),
                            .rows = row_cursor_new(mounter)};
+            row_cursor_add_origins(lane->rows, span->wants_origins);
             g_hash_table_insert(by_span, span, lane);
             g_ptr_array_add(lanes, lane);
         }

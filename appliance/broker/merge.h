@@ -9,6 +9,7 @@ typedef struct {
     char *name;
     Position after;
     uint64_t newest_ts; /* It has no later rows in the store. */
+    bool wants_origins;
 } SpanCursor;
 
 typedef struct {

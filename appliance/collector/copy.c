@@ -165,6 +165,7 @@ static void request_range(Feed *feed, Span *first) {
     read.checkpoint = feed->checkpoint;
     read.tables = (Pb__CopyTable **)tables->pdata;
     read.n_tables = tables->len;
+    read.wants_origins = feed->sink->wants_origins;
     read.whole = first->table.in_order;
     read.row_limit = first->row_limit;
     send_read(copy, &read);

@@ -52,6 +52,7 @@ static void send_reset(Dispatcher *dispatcher) {
     dispatcher->received = earliest;
     dispatcher->received_bytes = 0;
     Pb__Request request = request_for(dispatcher, PB__REQUEST__KIND__RESET);
+    request.wants_origins = dispatcher->feed->sink->wants_origins;
     request.after = span_list_field(&after, &request.n_after);
     dispatcher->credited_bytes = request.held_bytes;
     g_clear_error(&dispatcher->failure);

@@ -116,7 +116,7 @@ static bool cut_block(const Block *block, CutLimits limits, Cut *cut) {
         if (position_before(limits.gate, row.header.position) ||
             (cut->bytes > 0 && cut->bytes >= limits.bytes))
             return false;
-        cut->bytes += sizeof row.header + row.before.size + row.after.size;
+        cut->bytes += sizeof row.header + row.before.size + row.after.size + row.origin.size;
         cut->last_ts = row.header.position.ts;
     }
     return true;

@@ -14,6 +14,8 @@ void mounter_free(Mounter *mounter);
 void mounter_trim(Mounter *mounter);
 
 RowCursor *row_cursor_new(Mounter *mounter);
+/* Whether the rows of chunks that it opens from now on get their origins. At first they do not. */
+void row_cursor_add_origins(RowCursor *cursor, bool adds_origins);
 void row_cursor_free(RowCursor *cursor);
 
 /* Starts on a chunk, which is borrowed, at its first row after `after`. */

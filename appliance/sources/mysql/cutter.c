@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     char *span;
     uint64_t map_serial; /* Of the last map in the payload. */
+    uint64_t origin_serial;
     Position first;
     Position last;
     Buffer payload;
@@ -30,6 +31,9 @@ struct Cutter {
     const StreamOutput *output;
     GHashTable *tables; /* KnownTable by id. */
     uint64_t last_serial;
+    Buffer origin; /* The common part, packed. */
+    Buffer next_origin;
+    uint64_t origin_serial;
     GHashTable *chunks; /* OpenChunk by span. */
     Buffer batch;
     size_t gathered_bytes; /* Since the last batch. */
@@ -64,6 +68,8 @@ void cutter_free(Cutter *cutter) {
     g_hash_table_unref(cutter->tables);
     g_hash_table_unref(cutter->chunks);
     buffer_free(&cutter->batch);
+    buffer_free(&cutter->origin);
+    buffer_free(&cutter->next_origin);
     g_free(cutter);
 }
 
@@ -136,15 +142,19 @@ static bool add_rows(Cutter *cutter, uint64_t table_id, ChunkEntry entry, Slice 
         chunk->first = entry_row_position(&entry, 0);
         g_hash_table_insert(cutter->chunks, chunk->span, chunk);
     }
+    if (chunk->origin_serial != cutter->origin_serial)
+        add_entry(cutter, chunk, entry, ENTRY_ORIGIN, buffer_slice(&cutter->origin));
     if (chunk->map_serial != table->serial)
         add_entry(cutter, chunk, entry, ENTRY_TABLE_MAP, buffer_slice(&table->map));
     add_entry(cutter, chunk, entry, ENTRY_ROWS, rows);
     chunk->map_serial = table->serial;
+    chunk->origin_serial = cutter->origin_serial;
     chunk->last = entry_row_position(&entry, UINT32_MAX);
     return true;
 }
 
-static bool add_record(Cutter *cutter, Slice record, ChunkEntry *entry, GError **error) {
+static bool add_record(Cutter *cutter, const Commit *commit, Slice record, ChunkEntry *entry,
+                       GError **error) {
     PendingHeader header = {0};
     wire_copy(&record, &header, sizeof header);
     if (header.kind == PENDING_TABLE_MAP)
@@ -152,6 +162,7 @@ static bool add_record(Cutter *cutter, Slice record, ChunkEntry *entry, GError *
     entry->event_number++;
     entry->row_kind = header.row_kind;
     entry->flags = header.flags;
+    entry->event_distance = commit->is_of_xa ? 0 : header.event_distance;
     if (header.kind == PENDING_ROWS)
         return add_rows(cutter, header.table_id, *entry, record, error);
     Position position = entry_row_position(entry, 0);
@@ -160,18 +171,32 @@ static bool add_record(Cutter *cutter, Slice record, ChunkEntry *entry, GError *
     return true;
 }
 
-bool cutter_add_transaction(Cutter *cutter, Spool *spool, uint64_t ts, int64_t commit_time_us,
-                            GError **error) {
+static void learn_origin(Cutter *cutter, const Commit *commit) {
+    Origin common = origin_common_part(commit->origin, commit->ts);
+    cutter->next_origin.size = 0;
+    origin_pack(&common, &cutter->next_origin);
+    if (slice_equal(buffer_slice(&cutter->origin), buffer_slice(&cutter->next_origin)))
+        return;
+    cutter->origin.size = 0;
+    origin_pack(&common, &cutter->origin);
+    cutter->origin_serial++;
+}
+
+bool cutter_add_transaction(Cutter *cutter, Spool *spool, const Commit *commit, GError **error) {
     if (g_hash_table_size(cutter->tables) > KNOWN_TABLES_MAX)
         g_hash_table_remove_all(cutter->tables);
     cutter->unmarked_transactions++;
     cutter->is_mid_transaction = true;
-    ChunkEntry entry = {.ts = ts, .commit_time_us = commit_time_us};
+    learn_origin(cutter, commit);
+    ChunkEntry entry = {.ts = commit->ts,
+                        .commit_time_us = commit->time_us,
+                        .gtid_low_bits = (uint32_t)commit->origin.header.gtid_number,
+                        .thread_id = commit->origin.header.thread_id};
     for (uint64_t offset = 0; offset < spool_size(spool);) {
         Slice record = {0};
         if (cutter->gathered_bytes >= 2 * (size_t)BATCH_BYTES && !cutter_flush(cutter, NULL, error))
             return false;
-        if (!spool_read(spool, &offset, &record, error) || !add_record(cutter, record, &entry, error))
+        if (!spool_read(spool, &offset, &record, error) || !add_record(cutter, commit, record, &entry, error))
             return false;
     }
     cutter->is_mid_transaction = false;

@@ -17,8 +17,16 @@ typedef struct {
     uint8_t kind;
     uint8_t row_kind;
     uint8_t flags;
-    uint8_t unused[5];
+    uint8_t unused;
+    uint32_t event_distance;
 } PendingHeader;
+
+typedef struct {
+    uint64_t ts;
+    int64_t time_us;
+    Origin origin; /* With the offset at which the group starts. */
+    bool is_of_xa; /* The rows were logged earlier, so they all take this offset. */
+} Commit;
 
 typedef struct Cutter Cutter;
 
@@ -26,8 +34,7 @@ Cutter *cutter_new(const StreamOutput *output);
 void cutter_free(Cutter *cutter);
 
 /* A large transaction is handed on in fragments as it is read. */
-bool cutter_add_transaction(Cutter *cutter, Spool *spool, uint64_t ts, int64_t commit_time_us,
-                            GError **error);
+bool cutter_add_transaction(Cutter *cutter, Spool *spool, const Commit *commit, GError **error);
 /* Whether enough has gathered since the last mark to be worth one. */
 bool cutter_is_full(const Cutter *cutter);
 /* Hands on all that has gathered, with the mark that covers it. */

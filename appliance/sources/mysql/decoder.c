@@ -27,6 +27,7 @@ struct Decoder {
     uint64_t offset; /* Where the last event ended. */
 
     Gtid gtid; /* Of the open group. */
+    Buffer gtid_stem;
     int64_t committed_by_us;
     GtidSet *skipped; /* NULL once the binlog has passed them all. */
 
@@ -74,6 +75,7 @@ void decoder_free(Decoder *decoder) {
     g_clear_pointer(&decoder->gtids, gtid_set_free);
     g_clear_pointer(&decoder->skipped, gtid_set_free);
     message_free(decoder->from);
+    buffer_free(&decoder->gtid_stem);
     g_free(decoder->file);
     g_free(decoder);
 }
@@ -192,6 +194,22 @@ static bool is_skipped(Decoder *decoder) {
     return decoder->skipped != NULL && gtid_set_contains(decoder->skipped, &decoder->gtid);
 }
 
+/* 0 if the sender left it out of the header. */
+static uint64_t event_offset(const Decoder *decoder, const EventHeader *header) {
+    return header->end_offset == 0 || decoder->offset < header->size ? 0 : decoder->offset - header->size;
+}
+
+static Origin group_origin(Decoder *decoder, const EventHeader *header) {
+    decoder->gtid_stem.size = 0;
+    gtid_add_stem(&decoder->gtid, decoder->server->is_mariadb ? FLAVOR_MARIADB : FLAVOR_MYSQL,
+                  &decoder->gtid_stem);
+    return (Origin){.header = {.offset = decoder->offset - header->size,
+                               .gtid_number = decoder->gtid.number,
+                               .server_id = header->server_id},
+                    .file = slice_of_text(decoder->file),
+                    .gtid_stem = buffer_slice(&decoder->gtid_stem)};
+}
+
 static bool begin_group(Decoder *decoder, const BinlogEvent *event, GError **error) {
     GroupStart start = {.is_standalone = true};
     bool is_mariadb = event->header.type == EVENT_MARIADB_GTID;
@@ -206,6 +224,7 @@ static bool begin_group(Decoder *decoder, const BinlogEvent *event, GError **err
         decoder->committed_by_us = start.commit_time_us + G_USEC_PER_SEC;
     }
     start.ts = ts_at(decoder, decoder->offset - event->header.size);
+    start.origin = group_origin(decoder, &event->header);
     start.is_wanted = start.ts > decoder->after_ts && !is_skipped(decoder);
     if (start.ts <= decoder_ts(decoder))
         return fail_damaged(error, "a transaction starts before the last one ended, so the binlog");
@@ -214,7 +233,7 @@ static bool begin_group(Decoder *decoder, const BinlogEvent *event, GError **err
 }
 
 static bool add_to_group(Decoder *decoder, const BinlogEvent *event, GError **error) {
-    if (!transaction_add(decoder->transactions, event, error))
+    if (!transaction_add(decoder->transactions, event, event_offset(decoder, &event->header), error))
         return false;
     if (!transaction_is_open(decoder->transactions)) {
         gtid_set_add(decoder->gtids, &decoder->gtid);

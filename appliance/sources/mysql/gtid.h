@@ -32,6 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GtidSet, gtid_set_free)
 /* The server's own spelling, on one line, in a fixed order. The caller frees it. */
 char *gtid_set_format(const GtidSet *set);
 
+/* Appends an id as the server spells it, up to its number. */
+void gtid_add_stem(const Gtid *gtid, Flavor flavor, Buffer *out);
+
 /* Called for every transaction: allocates only for a new UUID, domain or gap. Ignores number 0.
  * On MariaDB the id becomes its domain's last, even if its number is lower. */
 void gtid_set_add(GtidSet *set, const Gtid *gtid);

@@ -126,3 +126,24 @@ char *gtid_set_format(const GtidSet *set) {
     }
     return g_string_free(out, false);
 }
+
+/* Called for every transaction, so it does without printf. */
+void gtid_add_stem(const Gtid *gtid, Flavor flavor, Buffer *out) {
+    static const char hex[] = "0123456789abcdef";
+    if (flavor == FLAVOR_MARIADB) {
+        buffer_add_uint(out, gtid->domain);
+        buffer_add_byte(out, '-');
+        buffer_add_uint(out, gtid->server_id);
+        buffer_add_byte(out, '-');
+        return;
+    }
+    for (size_t i = 0; i < sizeof gtid->uuid; i++) {
+        if (uuid_has_dash_before(i))
+            buffer_add_byte(out, '-');
+        buffer_add(out, (char[]){hex[gtid->uuid[i] >> 4], hex[gtid->uuid[i] & 0xf]}, 2);
+    }
+    buffer_add_byte(out, ':');
+    buffer_add_text(out, gtid->tag);
+    if (gtid->tag[0] != '\0')
+        buffer_add_byte(out, ':');
+}

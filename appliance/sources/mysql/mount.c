@@ -21,6 +21,9 @@ typedef struct {
 
 struct RowCursor {
     Mounter *mounter;
+    bool adds_origins;
+    Buffer origin; /* Of the entry's rows. */
+    Slice common_origin;
     Position position;
     bool is_ddl;
     Slice entries; /* Those not yet begun, or the DDL. */
@@ -67,7 +70,12 @@ RowCursor *row_cursor_new(Mounter *mounter) {
     return cursor;
 }
 
+void row_cursor_add_origins(RowCursor *cursor, bool adds_origins) {
+    cursor->adds_origins = adds_origins;
+}
+
 void row_cursor_free(RowCursor *cursor) {
+    buffer_free(&cursor->origin);
     g_free(cursor);
 }
 
@@ -102,6 +110,11 @@ static bool begin_rows(RowCursor *cursor, Slice rows) {
         return false;
     cursor->rows = rows;
     cursor->row_number = 0;
+    if (cursor->adds_origins) {
+        Origin origin = entry_origin(&cursor->entry, origin_read(cursor->common_origin));
+        cursor->origin.size = 0;
+        origin_pack(&origin, &cursor->origin);
+    }
     return true;
 }
 
@@ -118,7 +131,9 @@ static bool next_entry(RowCursor *cursor, Position after, GError **error) {
             !wire_take(&cursor->entries, cursor->entry.size, &bytes))
             return fail_damaged(error, "a stored chunk");
         cursor->position = entry_row_position(&cursor->entry, 0);
-        if (cursor->entry.kind == ENTRY_TABLE_MAP) {
+        if (cursor->entry.kind == ENTRY_ORIGIN) {
+            cursor->common_origin = bytes;
+        } else if (cursor->entry.kind == ENTRY_TABLE_MAP) {
             cursor->map =
                 find_map(cursor->mounter, bytes, (cursor->entry.flags & ENTRY_FROM_MARIADB) != 0, error);
             if (cursor->map == NULL)
@@ -185,6 +200,8 @@ static bool mount_row(RowCursor *cursor, uint32_t table, Buffer *out) {
         (!read_diff_bitmap(cursor, &diffs) || !mount_image(cursor, &cursor->after, diffs, out, &header)))
         return false;
     row_finish(out, start, after_start, header);
+    if (cursor->adds_origins)
+        row_add_origin(out, start, buffer_slice(&cursor->origin));
     return true;
 }
 
@@ -216,6 +233,8 @@ bool row_cursor_mount(RowCursor *cursor, uint32_t table, Buffer *out, GError **e
 bool row_cursor_open(RowCursor *cursor, const Chunk *chunk, Position after, GError **error) {
     *cursor = (RowCursor){
         .mounter = cursor->mounter,
+        .adds_origins = cursor->adds_origins,
+        .origin = cursor->origin,
         .position = chunk->header.first,
         .is_ddl = chunk->header.format == CHUNK_DDL,
         .entries = chunk->payload,

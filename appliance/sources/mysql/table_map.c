@@ -9,6 +9,7 @@ typedef enum {
     FIELD_NAMES = 4,
     FIELD_SET_MEMBERS = 5,
     FIELD_ENUM_MEMBERS = 6,
+    FIELD_GEOMETRY_TYPES = 7,
     FIELD_PRIMARY_KEY = 8,
     FIELD_PRIMARY_KEY_WITH_PREFIXES = 9,
     FIELD_MEMBERS_DEFAULT_CHARSET = 10,
@@ -16,7 +17,8 @@ typedef enum {
 } FieldCode;
 
 enum {
-    COLUMNS_MAX = 8192
+    COLUMNS_MAX = 8192,
+    GEOMETRY_POINT = 1,
 };
 
 /* A definition while it is being read. Each optional field lists only the columns of some class. */
@@ -151,6 +153,16 @@ static bool read_members(Slice field, GPtrArray *columns, Draft *draft) {
     return true;
 }
 
+static bool read_geometry_types(Slice field, Draft *draft) {
+    for (size_t i = 0; i < draft->count; i++) {
+        uint64_t type = 0;
+        if (draft->columns[i].type == PB__COLUMN__TYPE__GEOMETRY && !wire_packed(&field, &type))
+            return false;
+        draft->columns[i].is_point = type == GEOMETRY_POINT;
+    }
+    return true;
+}
+
 static bool read_primary_key(Slice field, bool has_prefixes, Draft *draft) {
     while (field.size > 0) {
         uint64_t index = 0;
@@ -178,6 +190,8 @@ static bool read_field(uint64_t code, Slice field, Draft *draft) {
         return read_members(field, draft->sets, draft);
     case FIELD_ENUM_MEMBERS:
         return read_members(field, draft->enums, draft);
+    case FIELD_GEOMETRY_TYPES:
+        return read_geometry_types(field, draft);
     case FIELD_PRIMARY_KEY:
     case FIELD_PRIMARY_KEY_WITH_PREFIXES:
         return read_primary_key(field, code == FIELD_PRIMARY_KEY_WITH_PREFIXES, draft);

@@ -27,6 +27,7 @@ struct Transactions {
 
     bool is_open;
     GroupStart group;
+    uint32_t event_distance; /* From the group's start to the event in hand. */
     Spool *spool;
     uint64_t lasting_size;  /* How much of the spool a ROLLBACK does not undo. */
     GHashTable *savepoints; /* The spool's size, by name. */
@@ -97,8 +98,8 @@ void transaction_begin(Transactions *transactions, GroupStart start) {
 
 static bool commit(Transactions *transactions, Spool *spool, GError **error) {
     const GroupStart *group = &transactions->group;
-    if (group->is_wanted &&
-        !cutter_add_transaction(transactions->cutter, spool, group->ts, group->commit_time_us, error))
+    Commit done = {group->ts, group->commit_time_us, group->origin, .is_of_xa = spool != transactions->spool};
+    if (group->is_wanted && !cutter_add_transaction(transactions->cutter, spool, &done, error))
         return false;
     transaction_abandon(transactions);
     return true;
@@ -217,6 +218,11 @@ static bool add_ddl(Transactions *transactions, const QueryEvent *query, const S
     ddl.system_time_offset = offset;
     if (server->folds_names)
         fold_names(statement->names);
+    Origin origin = transactions->group.origin;
+    origin.header.offset += transactions->event_distance;
+    g_auto(Buffer) packed_origin = {0};
+    origin_pack(&origin, &packed_origin);
+    ddl.origin = field_of_slice(buffer_slice(&packed_origin));
     g_auto(Buffer) packed = {0};
     query_event_pack_ddl(query, statement, ddl, &packed);
     PendingHeader header = {.kind = PENDING_DDL};
@@ -285,6 +291,8 @@ static bool add_query(Transactions *transactions, const BinlogEvent *event, GErr
     QueryEvent query;
     if (!query_event_read(event, transactions->server->is_mariadb, &transactions->scratch, &query, error))
         return false;
+    Slice body = event->body;
+    wire_copy(&body, &transactions->group.origin.header.thread_id, sizeof(uint32_t));
     if (is_written_by_server(transactions, event, query.text))
         query.client_collation = query.connection_collation = COLLATION_UTF8MB4;
     ScanContext context = {
@@ -314,9 +322,11 @@ static bool add_query(Transactions *transactions, const BinlogEvent *event, GErr
 static bool add_rows(Transactions *transactions, const BinlogEvent *event, GError **error) {
     PendingHeader header;
     Slice content;
-    return rows_event_read(event, transactions->server->is_mariadb, &transactions->scratch, &header, &content,
-                           error) &&
-           spool_add(transactions->spool, slice_of(&header, sizeof header), content, error);
+    if (!rows_event_read(event, transactions->server->is_mariadb, &transactions->scratch, &header, &content,
+                         error))
+        return false;
+    header.event_distance = transactions->event_distance;
+    return spool_add(transactions->spool, slice_of(&header, sizeof header), content, error);
 }
 
 static bool add_unpacked(void *context, const BinlogEvent *event, GError **error) {
@@ -325,7 +335,9 @@ static bool add_unpacked(void *context, const BinlogEvent *event, GError **error
         return true;
     if (type == EVENT_TRANSACTION_PAYLOAD || !transaction_takes(type))
         return fail_damaged(error, "a compressed transaction");
-    return transaction_add(context, event, error);
+    Transactions *transactions = context;
+    uint64_t payload_offset = transactions->group.origin.header.offset + transactions->event_distance;
+    return transaction_add(transactions, event, payload_offset, error);
 }
 
 bool transaction_takes(uint8_t type) {
@@ -334,9 +346,11 @@ bool transaction_takes(uint8_t type) {
            type == EVENT_EXECUTE_LOAD;
 }
 
-bool transaction_add(Transactions *transactions, const BinlogEvent *event, GError **error) {
+bool transaction_add(Transactions *transactions, const BinlogEvent *event, uint64_t offset, GError **error) {
     if (!transactions->is_open)
         return fail_damaged(error, "an event lies outside any transaction, so the binlog");
+    uint64_t start = transactions->group.origin.header.offset;
+    transactions->event_distance = (uint32_t)MIN(MAX(offset, start) - start, UINT32_MAX);
     switch (event->header.type) {
     case EVENT_QUERY:
     case EVENT_COMPRESSED_QUERY:

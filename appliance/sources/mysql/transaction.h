@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t ts;
     int64_t commit_time_us;
+    Origin origin;      /* Its texts are borrowed until the group ends. */
     bool is_standalone; /* Its first statement ends it, unless that is BEGIN. */
     bool is_wanted;     /* If not, only its end and a PREPARE matter. */
 } GroupStart;
@@ -28,7 +29,8 @@ void transaction_abandon(Transactions *transactions);
 
 /* Whether events of this type belong in a group. */
 bool transaction_takes(uint8_t event_type);
-bool transaction_add(Transactions *transactions, const BinlogEvent *event, GError **error);
+/* `offset` is where the event starts in its file. */
+bool transaction_add(Transactions *transactions, const BinlogEvent *event, uint64_t offset, GError **error);
 
 /* Of the oldest XA transaction that is prepared and undecided, or 0. */
 uint64_t transactions_oldest_prepared_ts(const Transactions *transactions);

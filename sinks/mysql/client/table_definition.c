@@ -95,6 +95,7 @@ static bool describe(Db *db, Collations *collations, const CatalogColumn *source
     column->type = source->type;
     column->is_unsigned = source->is_unsigned || source->type == PB__COLUMN__TYPE__YEAR;
     column->nullable = source->nullable;
+    column->is_point = g_str_equal(source->data_type, "point");
     column->length = logged_length(source);
     column->scale = has_scale(source->type) ? source->scale : 0;
     if (!has_collation(source->type, db->is_mariadb))

@@ -3,6 +3,7 @@
 #include "appliance/sources/mysql/copy/copy_session.h"
 #include "appliance/sources/mysql/copy/snapshot.h"
 #include "appliance/sources/mysql/copy/table_scan.h"
+#include "proto/origin.h"
 #include "proto/span.h"
 #include "sinks/mysql/client/sql_text.h"
 #include "sinks/mysql/client/table_definition.h"
@@ -113,6 +114,11 @@ static bool read_table(RangeReader *reader, Range *range, const Pb__CopyTable *w
     if (table->is_view || (!table->is_transactional && !range->snapshot.holds_writers))
         return fail_as(error, RF_ERROR_LOCKED, "it changed while it was opened");
     range->is_keyed = key->can_page && range->request->n_tables == 1 && !range->request->whole;
+    const Snapshot *snapshot = &range->snapshot;
+    g_auto(Buffer) origin = {0};
+    if (range->request->wants_origins)
+        origin_pack(&(Origin){.header.offset = snapshot->offset, .file = slice_of_text(snapshot->file)},
+                    &origin);
     ScanRequest scan = {
         .span = wanted->span,
         .table = table,
@@ -121,6 +127,7 @@ static bool read_table(RangeReader *reader, Range *range, const Pb__CopyTable *w
                    .table = range->tables->len,
                    .kind = ROW_INSERT,
                    .flags = ROW_COPIED},
+        .origin = buffer_slice(&origin),
         .key = range->is_keyed ? key : NULL,
         .cursor = slice_of_field(wanted->cursor),
         .row_limit = range->request->row_limit,

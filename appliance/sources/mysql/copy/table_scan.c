@@ -76,6 +76,7 @@ static bool add_row(Scan *scan, MYSQL_ROW values, const unsigned long *sizes, GE
     if (!result_cells_add_image(scan->request->table, values, sizes, &scan->tree, out, error))
         return false;
     row_finish(out, start, scan->last_image_start, scan->request->header);
+    row_add_origin(out, start, scan->request->origin);
     scan->row_count++;
     scan->byte_count += out->size - start;
     return true;
@@ -110,6 +111,7 @@ static void note_progress(const Scan *scan, uint64_t row_limit, ScanResult *resu
         return;
     Slice last_image = buffer_slice(&scan->writer->rows);
     wire_skip(&last_image, scan->last_image_start);
+    last_image.size -= scan->request->origin.size;
     key_range_add_cursor(scan->request->key, last_image, &result->cursor);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     const char *span;
     const CatalogTable *table;
     RowHeader header;
+    Slice origin;        /* May be empty. */
     const TableKey *key; /* NULL for the whole table. */
     Slice cursor;
     uint64_t row_limit; /* 0 if nothing is known about the rows yet. */
