@@ -7,11 +7,12 @@ static const char *const protocols[] = {"canal-json", "open-protocol", "default"
 
 const ConfigKey codec_keys[] = {
     {"enable-tidb-extension", KEY_BOOL, .sinks = SINK_ENCODING},
-    {"max-batch-size", .type = KEY_NUMBER},
-    {"avro-enable-watermark", .type = KEY_BOOL},
-    {"output-row-key", .type = KEY_BOOL},
-    {"avro-decimal-handling-mode", .type = KEY_TEXT},
-    {"avro-bigint-unsigned-handling-mode", .type = KEY_TEXT},
+    {"max-batch-size", KEY_NUMBER, .sinks = SINK_KAFKA},
+    {"avro-enable-watermark", KEY_BOOL, .sinks = SINK_MESSAGES},
+    {"avro-include-before-value", KEY_BOOL, .sinks = SINK_MESSAGES},
+    {"avro-decimal-handling-mode", KEY_TEXT, .sinks = SINK_MESSAGES},
+    {"avro-bigint-unsigned-handling-mode", KEY_TEXT, .sinks = SINK_MESSAGES},
+    {"output-row-key", KEY_BOOL, .why_idle = "a row of a binlog has no key but its columns"},
     {"encoding-format", .type = KEY_TEXT},
     {0},
 };
@@ -22,14 +23,18 @@ const ConfigKey glue_keys[] = {
 };
 
 static const ConfigKey open_keys[] = {
-    {"output-old-value", KEY_BOOL, .why_idle = "an update always has its old row"},
+    {"output-old-value", KEY_BOOL, .sinks = SINK_MESSAGES, .parameter = "open-output-old-value"},
     {0},
 };
 
+#define DEBEZIUM_KEY(name, type)                                                                             \
+    { name, type, .sinks = SINK_MESSAGES, .parameter = "debezium-" name }
+
 static const ConfigKey debezium_keys[] = {
-    {"output-old-value", .type = KEY_BOOL},      {"include-start-ts", .type = KEY_BOOL},
-    {"decimal-handling-mode", .type = KEY_TEXT}, {"bigint-unsigned-handling-mode", .type = KEY_TEXT},
-    {"binary-handling-mode", .type = KEY_TEXT},  {0},
+    DEBEZIUM_KEY("output-old-value", KEY_BOOL),      DEBEZIUM_KEY("include-start-ts", KEY_BOOL),
+    DEBEZIUM_KEY("decimal-handling-mode", KEY_TEXT), DEBEZIUM_KEY("bigint-unsigned-handling-mode", KEY_TEXT),
+    DEBEZIUM_KEY("binary-handling-mode", KEY_TEXT),  DEBEZIUM_KEY("tombstones-on-delete", KEY_BOOL),
+    DEBEZIUM_KEY("server-name", KEY_TEXT),           {0},
 };
 
 static const ConfigKey simple_keys[] = {
@@ -42,8 +47,8 @@ const ConfigKey sink_codec_keys[] = {
     {"only-output-updated-columns", KEY_BOOL, .sinks = SINK_ENCODING},
     {"delete-only-output-handle-key-columns", KEY_BOOL, .sinks = SINK_ENCODING},
     {"content-compatible", KEY_BOOL, .sinks = SINK_ENCODING},
-    {"schema-registry", .type = KEY_TEXT},
-    {"debezium-disable-schema", .type = KEY_BOOL},
+    {"schema-registry", KEY_TEXT, .sinks = SINK_MESSAGES, .secrecy = SECRET_IN_URI},
+    {"debezium-disable-schema", KEY_BOOL, .sinks = SINK_MESSAGES},
     {"open", KEY_SECTION, .keys = open_keys},
     {"debezium", KEY_SECTION, .keys = debezium_keys},
     {"simple", KEY_SECTION, .keys = simple_keys},

@@ -1,9 +1,12 @@
 #include "sinks/codec/codec.h"
 
+#include "sinks/codec/avro.h"
 #include "sinks/codec/canal_json.h"
+#include "sinks/codec/debezium.h"
 #include "sinks/codec/open_protocol.h"
 
-static const CodecOps *const message_formats[] = {&canal_json_ops, &open_protocol_ops, NULL};
+static const CodecOps *const message_formats[] = {&canal_json_ops, &debezium_ops, &open_protocol_ops,
+                                                  &avro_ops, NULL};
 
 void encoder_clear(Encoder *encoder) {
     buffer_free(&encoder->out);
@@ -40,8 +43,20 @@ static bool read_time_zone(Parameters *parameters, Codec *codec, GError **error)
                 name);
 }
 
+/* A configuration may hold the options of formats that it does not use. They must be valid all the same. */
+static bool pass_over_others(const CodecOps *chosen, Parameters *parameters, GError **error) {
+    for (const CodecOps *const *format = message_formats; *format != NULL; format++) {
+        g_autoptr(Codec) unused = g_new0(Codec, 1);
+        unused->ops = *format;
+        if (*format != chosen && unused->ops->open != NULL && !unused->ops->open(unused, parameters, error))
+            return false;
+    }
+    return true;
+}
+
 Codec *codec_open(Parameters *parameters, GError **error) {
-    return codec_open_among(message_formats, parameters, error);
+    g_autoptr(Codec) codec = codec_open_among(message_formats, parameters, error);
+    return codec != NULL && pass_over_others(codec->ops, parameters, error) ? g_steal_pointer(&codec) : NULL;
 }
 
 Codec *codec_open_among(const CodecOps *const *formats, Parameters *parameters, GError **error) {
@@ -57,6 +72,8 @@ Codec *codec_open_among(const CodecOps *const *formats, Parameters *parameters, 
         return NULL;
     codec->only_updated_columns |= codec->is_content_compatible;
     if (codec->ops->open != NULL && !codec->ops->open(codec, parameters, error))
+        return NULL;
+    if (codec->ops->check_options != NULL && !codec->ops->check_options(codec, error))
         return NULL;
     return g_steal_pointer(&codec);
 }

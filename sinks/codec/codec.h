@@ -65,6 +65,8 @@ typedef struct {
 
     /* Takes the format's own parameters, and may set Codec.options. It reaches for nothing. May be NULL. */
     bool (*open)(Codec *codec, Parameters *parameters, GError **error);
+    /* Fails if the options lack something that the format cannot do without. May be NULL. */
+    bool (*check_options)(const Codec *codec, GError **error);
     void (*free_options)(void *options);
 
     /* Prepares all that the rows of one table have in common. One thread at a time may use the result.

@@ -65,7 +65,7 @@ def _expression(column, kind):
         return f"CAST({column} AS DOUBLE)", "ascii"
     if kind in ("enum", "set", "bit", "year"):
         return f"CAST({column} AS UNSIGNED)", "ascii"
-    if kind == "geometry" or kind.endswith(("binary", "blob")):
+    if kind in ("geometry", "point") or kind.endswith(("binary", "blob")):
         return column, "latin1"
     return f"CONVERT({column} USING utf8mb4)", "utf8"
 

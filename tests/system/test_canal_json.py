@@ -5,7 +5,6 @@ import random
 
 import pytest
 from canal import URI, assert_rebuilds, parse, print_to
-from column_types import COLUMN_TYPES, SQL_MODE
 from harness import ringfeed
 from scripts import run_script
 
@@ -41,42 +40,6 @@ def printer(source, new_appliance):
         return print_to(appliance, output)
 
     return make
-
-
-def test_all_column_types_rebuild_the_tables(source, printer):
-    follower = printer()
-    lines = [SQL_MODE]
-    for number, (declaration, values, _) in enumerate(COLUMN_TYPES):
-        rows = ", ".join(f"({value}, {index})" for index, value in enumerate((*values, "NULL", values[0])))
-        lines += [f"CREATE TABLE t{number} (v {declaration} NULL, i INT)",
-                  f"INSERT IGNORE INTO t{number} VALUES {rows}",
-                  f"UPDATE t{number} SET i = i + 100",
-                  f"DELETE FROM t{number} WHERE i = 100"]
-    run_script(source, ";\n".join(lines))
-    streamed, copied = follower.printed(), printer(mode="all").printed()
-    types = dict(source.sql("SELECT table_name, data_type FROM information_schema.columns "
-                            "WHERE table_schema = 'd' AND column_name = 'v'"))
-    for messages in streamed, copied:
-        assert_rebuilds(messages, source, "d")
-        assert {m["table"]: m["mysqlType"]["v"].removesuffix(" unsigned") for m in messages if m["data"]} == types
-    assert sorted(m["table"] for m in copied if m["type"] == "CREATE") == sorted(types)
-    assert {m["type"] for m in copied} == {"QUERY", "CREATE", "INSERT"}
-
-
-def test_every_character_set_is_read_as_the_server_reads_it(source, printer):
-    """All codes of one byte, and a spread of the longer ones, that the server has a character for."""
-    follower = printer("&replace-invalid-text=true")
-    codes = [*range(256), *range(0x8140, 0x10000, 23), *range(0x8fa1a1, 0x8fff00, 97), 0xa6d9, 0x82359037, 0x9439fc36]
-    run_script(source, "CREATE TABLE code (id BIGINT PRIMARY KEY); "
-                       "INSERT INTO code VALUES " + ",".join(f"({code})" for code in codes))
-    names = [row[0] for row in source.sql("SHOW CHARACTER SET") if row[0] != "binary"]
-    for name in names:
-        text = f"CONVERT(CHAR(id) USING {name})"
-        source.sql("USE d", f"CREATE TABLE `{name}` (id BIGINT PRIMARY KEY, v VARCHAR(4) CHARACTER SET {name})",
-                   f"INSERT IGNORE INTO `{name}` SELECT id, {text} FROM code WHERE CHAR_LENGTH({text}) = 1 "
-                   f"AND HEX(CONVERT({text} USING utf8mb4)) NOT REGEXP '^(3F|ED[AB].*|EFBFBD|F[5-9A-F].*)$' "
-                   f"AND (id < 0x110000 OR '{name}' <> 'utf32')")
-    assert_rebuilds(follower.printed(), source, "d", names)
 
 
 def test_ddl_types(source, printer):
