@@ -11,6 +11,11 @@ enum {
     IDLE_SPANS_MAX = 4096,
 };
 
+typedef struct {
+    uint64_t newest_ts;
+    Position since; /* The table rules want only its later rows. */
+} LoggedSpan;
+
 static void segment_free(void *segment) {
     buffer_free(&((RedoSegment *)segment)->chunks);
     g_free(segment);
@@ -91,15 +96,17 @@ static void send_reset(RedoFlow *flow) {
     follow_resolved(flow);
     GHashTableIter spans;
     void *name = NULL;
-    void *newest_ts = NULL;
+    void *value = NULL;
     g_hash_table_iter_init(&spans, flow->spans);
-    for (guint idle_count = 0; g_hash_table_iter_next(&spans, &name, &newest_ts);) {
-        bool is_idle = !position_before(flow->received, position_end_of(*(uint64_t *)newest_ts));
+    for (guint idle_count = 0; g_hash_table_iter_next(&spans, &name, &value);) {
+        const LoggedSpan *span = value;
+        bool is_idle = !position_before(flow->received, position_end_of(span->newest_ts));
         if (is_idle && ++idle_count > IDLE_SPANS_MAX)
             g_hash_table_iter_remove(&spans);
         else
-            span_list_add(&after, name, flow->received);
+            span_list_add(&after, name, position_max(flow->received, span->since));
     }
+    flow->whole_until = POSITION_MAX;
     flow->received_bytes = 0;
     send_request(flow, PB__REQUEST__KIND__RESET, &after);
 }
@@ -130,17 +137,30 @@ void redo_flow_on_tick(RedoFlow *flow) {
         close_flow(flow);
 }
 
+/* The flow first runs on as far as it is whole, or a stream of new tables would keep it from ever moving. */
+static void note_missing_span(RedoFlow *flow) {
+    if (flow->check.state < FLOW_RESET)
+        return;
+    uint64_t until_ts = MIN(flow->feed->resolved_ts, flow->newest_ts);
+    flow->whole_until = position_min(flow->whole_until, position_end_of(until_ts));
+    if (!position_before(flow->received, flow->whole_until))
+        close_flow(flow);
+}
+
 static void note_new_rows(RedoFlow *flow, const Pb__SpanPosition *newest) {
     if (!position_before(flow->received, position_end_of(newest->ts)) ||
         !feed_wants_span(flow->feed, newest->span))
         return;
-    uint64_t *newest_ts = g_hash_table_lookup(flow->spans, newest->span);
-    if (newest_ts == NULL) {
-        newest_ts = g_new0(uint64_t, 1);
-        g_hash_table_insert(flow->spans, g_strdup(newest->span), newest_ts);
-        close_flow(flow); /* What the broker sends from here on lacks this span. */
+    LoggedSpan *span = g_hash_table_lookup(flow->spans, newest->span);
+    if (span == NULL) {
+        LoggedSpan found = {.since = coverage_of_span(flow->feed->coverage, newest->span)};
+        if (newest->ts <= found.since.ts)
+            return;
+        span = g_memdup2(&found, sizeof found);
+        g_hash_table_insert(flow->spans, g_strdup(newest->span), span);
+        note_missing_span(flow);
     }
-    *newest_ts = MAX(*newest_ts, newest->ts);
+    span->newest_ts = MAX(span->newest_ts, newest->ts);
     flow->newest_ts = MAX(flow->newest_ts, newest->ts);
 }
 
@@ -210,23 +230,29 @@ static void gather_rows(RedoFlow *flow, const Pb__Event *event, Slice rows) {
     flow->pending_bytes += flow->open.chunks.size - size_before;
 }
 
-/* Rows past resolved-ts follow an Advance that was lost, and which may have named a new span. */
+/* Anything past resolved-ts follows an Advance that was lost, and which may have named a new span. */
+static Position trusted_until(const RedoFlow *flow) {
+    return position_max(flow->received,
+                        position_min(flow->whole_until, position_end_of(flow->feed->resolved_ts)));
+}
+
+/* Returns whether the flow can stay open. */
 static bool accept_event(RedoFlow *flow, const Pb__Event *event, Slice rows) {
     Position reached = flow->received;
     if (!flow_find_last_row(event, rows, &reached))
         return false;
     reached = position_max(position_max(reached, flow->received), position_end_of(event->watermark_ts));
-    if (position_before(position_max(flow->received, position_end_of(flow->feed->resolved_ts)), reached))
-        return false;
-    flow->received = reached;
+    bool is_trusted = !position_before(trusted_until(flow), reached);
+    flow->received = is_trusted ? reached : trusted_until(flow);
     flow->received_bytes += event_charge(event, rows);
-    if (event->problem != NULL)
+    if (event->problem != NULL && is_trusted)
         flow->failure = problem_to_error(event->problem);
-    if (rows.size > 0)
-        gather_rows(flow, event, rows);
-    if (rows.size > 0 || event->charged_bytes != held_bytes(flow))
+    Slice taken = rows_take_until(&rows, flow->received);
+    if (taken.size > 0)
+        gather_rows(flow, event, taken);
+    if (taken.size > 0 || event->charged_bytes != held_bytes(flow))
         give_credit(flow);
-    return flow->failure == NULL;
+    return is_trusted && flow->failure == NULL && position_before(flow->received, flow->whole_until);
 }
 
 bool redo_flow_on_event(RedoFlow *flow, const Pb__Event *event, Slice rows) {

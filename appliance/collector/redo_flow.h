@@ -15,9 +15,10 @@ typedef struct RedoFlow {
     SeqCheck check;
     int64_t heard_ms;
     uint64_t received_bytes;
-    GHashTable *spans;  /* Each one's newest ts, by name. */
-    uint64_t newest_ts; /* Of them all. */
-    Position received;  /* Every row up to here is in a segment or durable. */
+    GHashTable *spans;    /* By name. */
+    uint64_t newest_ts;   /* Of them all. */
+    Position received;    /* Every row up to here is in a segment or durable. */
+    Position whole_until; /* Past here, the open flow may lack a span that has come since its RESET. */
     Marks marks;
     GError *failure; /* What was met after the last row. */
 

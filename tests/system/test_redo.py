@@ -267,6 +267,41 @@ def test_a_log_that_is_not_whole_is_refused_before_anything_is_applied(source, t
 
 
 @one_flavor
+def test_lanes_that_had_committed_are_not_applied_again(source, target, new_appliance, folder):
+    """Every row gets another key, so a second try would not find it."""
+    storage = folder.as_uri()
+    appliance = start_two_tables(source, target, new_appliance, config=config(storage))
+    source.sql("INSERT INTO d.a SELECT seq, '' FROM d.seq_1_to_6000")
+    appliance.catch_up()
+    with target.connect() as locker:
+        locker.begin()
+        locker.query("SELECT * FROM d.a WHERE id = 1 FOR UPDATE")
+        source.sql("UPDATE d.a SET id = id + 6000")
+        wait_for("the other lanes to commit", lambda: target.count("ringfeed_meta.lane WHERE LENGTH(applied) > 0"))
+        end_in_disaster(appliance, target)
+        assert 0 < target.count("d.a WHERE id > 6000") < 6000
+    apply(storage, target)
+    assert_equal(source, target)
+
+
+@one_flavor
+def test_tables_that_join_a_busy_log_lose_no_rows(source, target, new_appliance, folder):
+    storage = folder.as_uri()
+    appliance = start_two_tables(source, target, new_appliance, config=config(storage))
+    with held_back(target, "d.b"):
+        source.sql("INSERT INTO d.b VALUES (0, '')",
+                   *(statement for n in range(1, 40) for statement in (
+                       f"CREATE TABLE d.t{n} (id INT PRIMARY KEY)", f"INSERT INTO d.t{n} VALUES ({n})",
+                       f"INSERT INTO d.b VALUES ({n}, REPEAT('x', 60000))")))
+        wait_for_log(source, storage)
+        end_in_disaster(appliance, target)
+    target.sql(*(f"DROP TABLE IF EXISTS d.t{n}" for n in range(1, 40)), "DELETE FROM ringfeed_meta.ddl",
+               "DELETE FROM ringfeed_meta.progress WHERE span LIKE '`d`.`t%'")
+    apply(storage, target)
+    assert_equal(source, target)
+
+
+@one_flavor
 def test_the_log_is_turned_off_and_on_again(source, target, new_appliance, folder):
     storage = folder.as_uri()
     appliance = start_two_tables(source, target, new_appliance, config=config(storage))
@@ -292,7 +327,8 @@ def test_the_log_is_turned_off_and_on_again(source, target, new_appliance, folde
 @one_flavor
 def test_the_rules_hold_and_what_they_remove_is_not_logged(source, target, new_appliance, folder):
     storage = folder.as_uri()
-    source.sql("CREATE DATABASE d", "CREATE TABLE d.a (id INT PRIMARY KEY, body TEXT)", "CREATE TABLE d.left_out LIKE d.a")
+    source.sql("CREATE DATABASE d", "CREATE TABLE d.a (id INT PRIMARY KEY, body TEXT)",
+               "CREATE TABLE d.left_out LIKE d.a")
     target.sql("CREATE DATABASE e", "CREATE TABLE e.a (id INT PRIMARY KEY)")
     rules = {"filter": {"rules": ["d.*", "!d.left_out"],
                         "event-filters": [{"matcher": ["d.a"], "ignore-insert-value-expr": "body = 'secret 2'"}]},
