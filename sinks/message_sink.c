@@ -315,6 +315,7 @@ void message_sink_init(MessageSink *sink, const Outlet *outlet, const Pb__Change
 
 bool message_sink_read_parameters(MessageSink *sink, Parameters *parameters, GError **error) {
     parameters_translate(parameters, "protocol", "default", "open-protocol");
+    parameters_ignore(parameters, "open-output-old-value"); /* Under another protocol. */
     sink->codec = codec_open(parameters, error);
     if (sink->codec == NULL)
         return false;

@@ -34,8 +34,13 @@ void parameters_translate(Parameters *parameters, const char *name, const char *
         g_hash_table_insert(parameters->given, g_strdup(name), g_strdup(current));
 }
 
+void parameters_ignore(Parameters *parameters, const char *name) {
+    if (!g_strv_contains((const char *const *)parameters->known->pdata, name))
+        g_ptr_array_insert(parameters->known, (int)parameters->known->len - 1, (char *)name);
+}
+
 const char *parameters_text(Parameters *parameters, const char *name) {
-    g_ptr_array_insert(parameters->known, (int)parameters->known->len - 1, (char *)name);
+    parameters_ignore(parameters, name);
     return g_hash_table_lookup(parameters->given, name);
 }
 

@@ -15,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parameters, parameters_free)
 /* Where the parameter has the value `old`, gives it `current`. */
 void parameters_translate(Parameters *parameters, const char *name, const char *old, const char *current);
 
+/* Lets it pass, whatever its value. */
+void parameters_ignore(Parameters *parameters, const char *name);
+
 /* NULL if it is not given. `name` must outlive the parameters. */
 const char *parameters_text(Parameters *parameters, const char *name);
 /* These leave *value alone if it is not given. `choices` ends with NULL. */

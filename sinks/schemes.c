@@ -2,6 +2,7 @@
 #include "sinks/sink.h"
 
 #include "sinks/blackhole/blackhole.h"
+#include "sinks/kafka/kafka_sink.h"
 #include "sinks/mysql/mysql_sink.h"
 #include "sinks/stdout/stdout_sink.h"
 
@@ -19,10 +20,8 @@ static const struct {
     const char *name;
     Sink *(*open)(const Pb__Changefeed *definition, const char *data_dir, GError **error);
 } schemes[] = {
-    {"mysql", open_mysql},
-    {"mysql+ssl", open_mysql},
-    {"stdout", stdout_sink_open},
-    {"blackhole", open_blackhole},
+    {"mysql", open_mysql},          {"mysql+ssl", open_mysql},    {"kafka", kafka_sink_open},
+    {"kafka+ssl", kafka_sink_open}, {"stdout", stdout_sink_open}, {"blackhole", open_blackhole},
 };
 
 Sink *sink_open(const Pb__Changefeed *definition, const char *data_dir, GError **error) {

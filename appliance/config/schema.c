@@ -6,6 +6,7 @@
 #include "appliance/rules/ddl_rules.h"
 #include "appliance/rules/expression.h"
 #include "appliance/rules/table_rules.h"
+#include "sinks/kafka/topic_name.h"
 
 #define MATCHER                                                                                              \
     { "matcher", KEY_TEXTS, "matcher", .is_required = true, .check = check_table_rule }
@@ -44,7 +45,7 @@ static const ConfigKey dispatcher_keys[] = {
     {"target-schema", KEY_TEXT, "target_schema", .json_name = "target-schema", .check = route_pattern_check},
     {"target-table", KEY_TEXT, "target_table", .json_name = "target-table", .check = route_pattern_check},
     {"", KEY_GROUP, .keys = merge_dispatcher_keys},
-    {"topic", KEY_TEXT, .field = "topic"},
+    {"topic", KEY_TEXT, "topic", .check = topic_expression_check},
     {"partition", KEY_TEXT, "partition", .choices = partition_rules},
     {"dispatcher", KEY_TEXT, "partition", .is_alias = true, .choices = partition_rules},
     {"index", KEY_TEXT, .field = "index"},
