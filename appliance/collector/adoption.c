@@ -165,6 +165,15 @@ static bool refuse_gap(const Feed *feed, const char *span, GError **error) {
         span, place);
 }
 
+/* Its old rows cannot be told from other shards', to be replaced. */
+static bool refuse_returning_shard(const char *span, const char *target, GError **error) {
+    return fail(error,
+                "%s was left out for a while, or went to another table, and cannot be copied again into %s, "
+                "which other tables share\nhint: Delete its rows there, if it has any, and its row from "
+                "ringfeed_meta.progress; then start again.",
+                span, target);
+}
+
 /* Whether or not the survey saw it: a table that the source's account may not read must not go on quietly. */
 static bool restart_returning_tables(Feed *feed, bool may_copy, SinkAddition *addition, GHashTable *restarted,
                                      GError **error) {
@@ -175,6 +184,9 @@ static bool restart_returning_tables(Feed *feed, bool may_copy, SinkAddition *ad
             continue;
         if (!may_copy)
             return refuse_gap(feed, saved->span, error);
+        g_autofree char *target = table_rules_route_span(coverage_rules(feed->coverage), saved->span);
+        if (feed_may_share(feed, target))
+            return refuse_returning_shard(saved->span, target, error);
         progress_set(&saved->progress,
                      &(Progress){.version = saved->progress.version + 1, .copy = COPY_FRESH});
         g_array_append_val(addition->progress, *saved);

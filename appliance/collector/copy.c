@@ -40,7 +40,7 @@ static void range_copy_free(void *data) {
 }
 
 void copy_init(Feed *feed) {
-    feed->copying = g_hash_table_new(NULL, NULL);
+    feed->copying = g_hash_table_new_full(NULL, NULL, NULL, message_free);
     feed->range_copies = g_ptr_array_new_with_free_func(range_copy_free);
 }
 
@@ -58,7 +58,7 @@ bool copy_is_under_way(const Feed *feed) {
 static void take_place_in_order(Feed *feed, Span *span, CopyState state) {
     if (span->progress.copy != COPY_DONE)
         g_queue_unlink(&feed->copy_order, &span->copy_link);
-    if (state == COPY_RANGES)
+    if (state == COPY_RANGES || state == COPY_STAGED)
         g_queue_push_head_link(&feed->copy_order, &span->copy_link);
     else if (state == COPY_FRESH)
         g_queue_push_tail_link(&feed->copy_order, &span->copy_link);
@@ -74,7 +74,7 @@ void copy_note_state(Feed *feed, Span *span, CopyState state) {
     if (is_copying == was_copying)
         return;
     if (is_copying) {
-        g_hash_table_add(feed->copying, span);
+        g_hash_table_insert(feed->copying, span, NULL);
         census_add(feed->census, span->table.span, 0);
     } else {
         g_hash_table_remove(feed->copying, span);
@@ -86,9 +86,11 @@ void copy_note_state(Feed *feed, Span *span, CopyState state) {
 
 Position copy_gate(const Dispatcher *dispatcher) {
     const RangeCopy *copy = dispatcher->copy;
+    Position gate = copy_stage_gate(dispatcher);
     if (copy == NULL)
-        return POSITION_MAX;
-    return copy->range == NULL ? (Position){0, 0} : position_end_of(copy->range->snapshot_ts);
+        return gate;
+    return copy->range == NULL ? (Position){0, 0}
+                               : position_min(gate, position_end_of(copy->range->snapshot_ts));
 }
 
 static void send_read(const RangeCopy *copy, Pb__CopyRead *read) {
@@ -176,7 +178,8 @@ static void request_range(Feed *feed, Span *first) {
 static bool may_request(const Feed *feed, const Span *span) {
     const Dispatcher *dispatcher = span->dispatcher;
     return dispatcher != NULL && dispatcher->copy == NULL && !dispatcher->is_writing &&
-           dispatcher->open_worker == NULL && feed_now_ms(feed) >= dispatcher->read_due_ms &&
+           position_equal(copy_stage_gate(dispatcher), POSITION_MAX) && dispatcher->open_worker == NULL &&
+           feed_now_ms(feed) >= dispatcher->read_due_ms &&
            position_equal(dispatcher_barrier_gate(dispatcher), POSITION_MAX);
 }
 
@@ -242,6 +245,16 @@ static void take_piece(Feed *feed, RangeCopy *copy, Slice rows) {
         feed_end(feed, error);
 }
 
+/* Nameless rows in the stream do not tell their key, so the definition is kept. */
+static void take_range(Feed *feed, RangeCopy *copy, const Pb__CopyRange *range) {
+    copy->range = message_copy(range);
+    if (!range->is_keyed || range->n_tables == 0)
+        return;
+    ProtobufCBinaryData packed = range->tables[0]->definition;
+    g_hash_table_insert(feed->copying, copy->spans->pdata[0],
+                        pb__table__unpack(NULL, packed.len, packed.data));
+}
+
 void copy_on_piece(Feed *feed, const Pb__CopyPiece *piece, Slice rows) {
     RangeCopy *copy = NULL;
     for (guint i = 0; i < feed->range_copies->len; i++) {
@@ -256,7 +269,7 @@ void copy_on_piece(Feed *feed, const Pb__CopyPiece *piece, Slice rows) {
         try_later(copy->dispatcher);
     } else {
         if (piece->range != NULL)
-            copy->range = message_copy(piece->range);
+            take_range(feed, copy, piece->range);
         take_piece(feed, copy, rows);
         copy->is_last_piece = piece->is_last;
         copy->dispatcher->read_failures = 0;
@@ -273,11 +286,16 @@ static bool exists_on_source(const RangeCopy *copy, const Span *span) {
     return false;
 }
 
+/* A shard that is all in one piece needs no stage. */
+static CopyState state_at_end(const RangeCopy *copy, const Span *span, bool starts_over) {
+    return span->table.is_shared && exists_on_source(copy, span) && !starts_over ? COPY_STAGED : COPY_DONE;
+}
+
 static void add_piece_move(const RangeCopy *copy, Span *span, GArray *moves) {
     const Pb__CopyRange *range = copy->range;
     ProgressMove *move = moves_add(moves, span);
-    move->clears = copy->is_first_piece && exists_on_source(copy, span) &&
-                   (!range->is_keyed || span->progress.copy == COPY_FRESH);
+    bool starts_over = copy->is_first_piece && (!range->is_keyed || span->progress.copy == COPY_FRESH);
+    move->clears = starts_over && (exists_on_source(copy, span) || span->table.is_shared);
     move->to.position = position_end_of(range->snapshot_ts);
     move->to.copy = range->is_keyed ? COPY_RANGES : COPY_FRESH;
     if (!copy->is_last_piece)
@@ -286,7 +304,7 @@ static void add_piece_move(const RangeCopy *copy, Span *span, GArray *moves) {
     if (range->cursor.len > 0)
         move->to.cursor = g_bytes_new(range->cursor.data, range->cursor.len);
     else
-        move->to.copy = COPY_DONE;
+        move->to.copy = state_at_end(copy, span, starts_over);
 }
 
 static bool piece_run(Job *job, const SinkOps *sink, void *session, GError **error) {
@@ -342,8 +360,12 @@ static void write_piece(Feed *feed, RangeCopy *copy) {
     *job = (PieceJob){.job = {.run = piece_run, .finish = piece_finish, .clear = piece_clear},
                       .copy = copy,
                       .window = window_new()};
-    RowRun run = {copy->piece->rows, copy->piece->tables};
-    g_array_append_val(job->window->runs, run);
+    /* The first run has the rows. A stage is made from its table's definition, so each shard heads one. */
+    for (size_t i = 0; i < copy->piece->table_count; i++) {
+        RowRun run = {i == 0 ? copy->piece->rows : slice_of(NULL, 0), &copy->piece->tables[i]};
+        if (i == 0 || run.tables->table->is_shared)
+            g_array_append_val(job->window->runs, run);
+    }
     for (guint i = 0; i < copy->spans->len; i++)
         add_piece_move(copy, copy->spans->pdata[i], job->window->moves);
     copy->is_writing = true;
@@ -356,6 +378,7 @@ void copy_on_turn(Feed *feed) {
         if (may_write_piece(feed, feed->range_copies->pdata[i]))
             write_piece(feed, feed->range_copies->pdata[i]);
     }
+    copy_merge_stages(feed);
     /* The planned schema comes first, since its foreign keys decide what is read together. */
     if (!feed->copies_changed || feed->planned_count > 0 || !process_link_is_open(feed->process, ROLE_PULLER))
         return;

@@ -12,17 +12,21 @@ static bool is_key_column(const Pb__Table *table, size_t index) {
     return false;
 }
 
-/* Only a partial image that changes the key can: a full one brings the whole row along. */
-bool copy_may_miss_row(const Row *row, Slice definition) {
+/* Only a partial image that changes the key can: a full one brings the whole row along. Nameless rows do not
+ * tell their key, so until this run has read a range, any column of the old image may be in it. */
+bool copy_may_miss_row(const Feed *feed, const Span *span, const Row *row, Slice definition) {
     if (row->header.kind != ROW_UPDATE || !(row->header.flags & ROW_PARTIAL))
         return false;
-    g_autoptr(Pb__Table) table = pb__table__unpack(NULL, definition.size, definition.data);
+    g_autoptr(Pb__Table) logged = pb__table__unpack(NULL, definition.size, definition.data);
+    const Pb__Table *table =
+        logged != NULL && !logged->lacks_names ? logged : g_hash_table_lookup(feed->copying, span);
     Slice before = row->before;
     Slice after = row->after;
     Cell old;
     Cell new;
-    for (size_t i = 0; table != NULL && cell_next(&before, &old) && cell_next(&after, &new); i++) {
-        if (new.kind != CELL_ABSENT && is_key_column(table, i) && !slice_equal(old.whole, new.whole))
+    for (size_t i = 0; cell_next(&before, &old) && cell_next(&after, &new); i++) {
+        bool is_in_key = table != NULL ? is_key_column(table, i) : old.kind != CELL_ABSENT;
+        if (new.kind != CELL_ABSENT && is_in_key && !slice_equal(old.whole, new.whole))
             return true;
     }
     return false;
@@ -39,15 +43,35 @@ static bool is_being_copied(const Feed *feed, const char *table, Position positi
     return false;
 }
 
-static void start_over(Feed *feed, const char *name, DdlWork *work) {
-    Span *span = name == NULL ? NULL : feed_span_at(feed, name, work->position);
-    if (span == NULL || moves_have(work->moves, span))
-        return;
+static void add_new_start(Feed *feed, Span *span, GArray *moves) {
     span_attach(feed, span, position_end_of(feed->resolved_ts));
-    ProgressMove *move = moves_add(work->moves, span);
+    ProgressMove *move = moves_add(moves, span);
     move->to.copy = COPY_FRESH;
     move->clears = true;
     g_clear_pointer(&move->to.cursor, g_bytes_unref);
+}
+
+/* Once a shard's rows have begun to reach the shared table, they cannot be taken back. */
+static bool is_in_stage(const Span *span) {
+    return span->progress.copy == COPY_FRESH || span->progress.copy == COPY_RANGES;
+}
+
+static void start_over(Feed *feed, const char *name, DdlWork *work) {
+    Span *span = name == NULL ? NULL : feed_span_at(feed, name, work->position);
+    if (span != NULL && !moves_have(work->moves, span) && (!span->table.is_shared || is_in_stage(span)))
+        add_new_start(feed, span, work->moves);
+}
+
+/* The heir's move comes with the shard's, which then ends as the copy of a table that is gone. */
+void copy_meet_shard_ddl(Feed *feed, Span *span, Span *heir, Position position, GArray *moves) {
+    if (!is_in_stage(span) || !position_before(span->progress.position, position))
+        return;
+    if (span->dispatcher != NULL)
+        copy_cancel(span->dispatcher);
+    if (!moves_have(moves, span))
+        add_new_start(feed, span, moves);
+    if (heir != NULL && !moves_have(moves, heir))
+        add_new_start(feed, heir, moves);
 }
 
 /* A copy is known by its table's name, which a DDL can pass to other rows. */

@@ -3,6 +3,7 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/emptying.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/nameless.h"
 #include "appliance/collector/parents.h"
 #include "appliance/collector/retirement.h"
 #include "appliance/collector/window.h"
@@ -236,7 +237,8 @@ static void claim_new_tables(Feed *feed, const Barrier *barrier, GArray *moves) 
 
 void ddl_job_start(Feed *feed, Barrier *barrier, GPtrArray *tables) {
     DdlPlan *plan = barrier->plan;
-    if (plan->refusal != NULL || !check_targets(feed, plan, &plan->refusal)) {
+    if (plan->refusal != NULL || !check_targets(feed, plan, &plan->refusal) ||
+        !nameless_check_ddl(feed, plan, &plan->refusal)) {
         give_up(feed, barrier, g_steal_pointer(&plan->refusal));
         return;
     }

@@ -6,9 +6,11 @@
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/nameless.h"
 #include "appliance/collector/parents.h"
 #include "appliance/collector/redo.h"
 #include "appliance/collector/retirement.h"
+#include "appliance/collector/sink_help.h"
 #include "appliance/collector/sync_point.h"
 #include "proto/span.h"
 
@@ -246,6 +248,11 @@ void feed_on_located(Feed *feed, const Pb__Located *located) {
         feed_end(feed, problem_to_error(located->problem));
         return;
     }
+    GError *error = NULL;
+    if (!nameless_meet_source(feed, located->lacks_names, &error)) {
+        feed_end(feed, error);
+        return;
+    }
     const Pb__Mark *checkpoint = feed->loaded->checkpoint;
     feed->phase = FEED_BEGINNING;
     if (feed->is_surveying) {
@@ -337,6 +344,7 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
     groups_init(feed);
     ddl_init(feed);
     copy_init(feed);
+    feed->sink_help = sink_help_attach(feed);
     start_control_job(feed, (Job){.run = load_run, .finish = load_finish});
     return feed;
 }
@@ -357,6 +365,7 @@ void feed_free(Feed *feed) {
     message_free(feed->failed_ddl);
     g_clear_pointer(&feed->loaded, sink_state_free);
     feed->sink->ops->free(feed->sink);
+    g_free(feed->sink_help);
     g_clear_error(&feed->error);
     g_clear_error(&feed->source_end);
     g_free(feed->source_fault);

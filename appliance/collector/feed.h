@@ -173,7 +173,7 @@ struct Feed {
     bool barriers_changed;
     struct Shards *shards; /* NULL unless tables may be merged. */
 
-    GHashTable *copying; /* Spans. */
+    GHashTable *copying; /* Spans, each with the Table of its last keyed range, or NULL. */
     GQueue copy_order;   /* The same, those that are begun first. */
     GPtrArray *range_copies;
     bool copies_changed;

@@ -34,6 +34,8 @@ static bool follow_parent(Feed *feed, const ForeignKey *key, GArray *moves) {
     if (name == NULL)
         return false;
     Span *child = feed_span(feed, name);
+    if (child->table.is_shared) /* A shard's rows cannot be told from the others', to be replaced. */
+        return false;
     g_message("%s is copied again, together with its parent %s", key->child, key->parent);
     span_attach(feed, child, position_end_of(feed->resolved_ts));
     copy_note_state(feed, child, COPY_FRESH);

@@ -1,6 +1,7 @@
 #include "appliance/collector/sieve.h"
 
 #include "appliance/collector/groups.h"
+#include "appliance/collector/nameless.h"
 #include "proto/binlog_ts.h"
 
 /* One arrival may have several definitions of a table, so the filters are kept until its next DDL. */
@@ -19,6 +20,8 @@ static RowFilter *filter_for(const Feed *feed, Span *span, Slice definition, GEr
 static bool bind_filter(const Feed *feed, RunTable *table, RowFilter **filter, GError **error) {
     if (*filter != NULL)
         return true;
+    if (definition_lacks_names(table->definition))
+        return nameless_refuse(feed, error);
     *filter = filter_for(feed, (Span *)table->table, table->definition, error);
     if (*filter != NULL)
         table->definition = row_filter_definition(*filter);
@@ -30,8 +33,8 @@ static bool sieve_row(const Feed *feed, const Row *row, RunTable *table, RowFilt
     return bind_filter(feed, table, filter, error) && row_filter_apply(*filter, row, kept, error);
 }
 
-static Block *sieve(const Feed *feed, const Arrival *arrival, RunTable *tables, Position *failed_at,
-                    GError **error) {
+static Block *sieve(const Feed *feed, const Arrival *arrival, RunTable *tables, const bool *are_sieved,
+                    Position *failed_at, GError **error) {
     g_autofree RowFilter **filters = g_new0(RowFilter *, arrival->table_count);
     g_auto(Buffer) kept = {0};
     buffer_reserve(&kept, arrival->rows.size);
@@ -40,11 +43,13 @@ static Block *sieve(const Feed *feed, const Arrival *arrival, RunTable *tables, 
     for (Row row; row_next(&rows, &row) && row.header.table < arrival->table_count; start = rows.data) {
         RunTable *table = &tables[row.header.table];
         size_t size_before = kept.size;
-        if (!((const Span *)table->table)->has_row_rules) {
+        if (!are_sieved[row.header.table]) {
             buffer_add(&kept, start, (size_t)(rows.data - start));
         } else if (!sieve_row(feed, &row, table, &filters[row.header.table], &kept, error)) {
             g_autofree char *place = binlog_ts_describe(feed->checkpoint, row.header.position.ts);
-            g_prefix_error(error, "could not filter the rows of %s at %s: ", table->table->span, place);
+            g_prefix_error(error, "could not %s the rows of %s at %s: ",
+                           definition_lacks_names(table->definition) ? "take" : "filter", table->table->span,
+                           place);
             *failed_at = row.header.position;
             kept.size = size_before;
             break;
@@ -53,7 +58,7 @@ static Block *sieve(const Feed *feed, const Arrival *arrival, RunTable *tables, 
     /* The sink may prepare for a range that has no rows. A filter that does not fit shows at the first row.
      */
     for (size_t i = 0; i < arrival->table_count; i++) {
-        if (((const Span *)tables[i].table)->has_row_rules)
+        if (are_sieved[i])
             bind_filter(feed, &tables[i], &filters[i], NULL);
     }
     return block_new(buffer_slice(&kept), tables, arrival->table_count, arrival->charge);
@@ -61,12 +66,14 @@ static Block *sieve(const Feed *feed, const Arrival *arrival, RunTable *tables, 
 
 Block *sieve_rows(Feed *feed, const Arrival *arrival, Position *failed_at, GError **error) {
     g_autofree RunTable *tables = g_new(RunTable, arrival->table_count);
+    g_autofree bool *are_sieved = g_new(bool, arrival->table_count);
     bool has_rules = false;
     for (size_t i = 0; i < arrival->table_count; i++) {
         Span *span = feed_span(feed, arrival->tables[i]->span);
         tables[i] = (RunTable){&span->table, slice_of_field(arrival->tables[i]->definition)};
-        has_rules |= span->has_row_rules;
+        are_sieved[i] = nameless_needs_sieve(feed, span, tables[i].definition);
+        has_rules |= are_sieved[i];
     }
-    return has_rules ? sieve(feed, arrival, tables, failed_at, error)
+    return has_rules ? sieve(feed, arrival, tables, are_sieved, failed_at, error)
                      : block_new(arrival->rows, tables, arrival->table_count, arrival->charge);
 }

@@ -71,7 +71,8 @@ static uint64_t add_run(Window *window, Dispatcher *dispatcher, RowRun run) {
             continue;
         ProgressMove *move = move_of(window, span);
         move->to.position = row.header.position;
-        if (span->progress.copy == COPY_RANGES && copy_may_miss_row(&row, table->definition)) {
+        if (span->progress.copy == COPY_RANGES &&
+            copy_may_miss_row(dispatcher->feed, span, &row, table->definition)) {
             g_clear_pointer(&move->to.cursor, g_bytes_unref);
             copy_cancel(dispatcher);
         }

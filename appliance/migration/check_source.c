@@ -42,6 +42,19 @@ static void check_setting(Check *check, const char *name, const char *wanted) {
     report(check, name, wanted, refusal);
 }
 
+static void check_row_metadata(Check *check) {
+    const char *name = "binlog_row_metadata";
+    if (check->endpoints->target == NULL || checked_variable_is(&check->source, name, "FULL")) {
+        check_setting(check, name, "FULL");
+        return;
+    }
+    g_autofree char *remedy = checked_setting_remedy(&check->source, name, "'FULL'");
+    findings_add(check->findings, FINDING_WARNING, name,
+                 "%s has %s=%s, so its rows come without names, and their columns go by position\n"
+                 "hint: %s; or keep each table on the target exactly as the source has it.",
+                 check->source.db->address->label, name, checked_variable(&check->source, name), remedy);
+}
+
 static void check_retention(Check *check) {
     const char *name = "binlog_expire_logs_seconds";
     const char *seconds = checked_variable(&check->source, name);
@@ -103,7 +116,7 @@ void check_source(Check *check) {
         return;
     check_binlog(check);
     check_setting(check, "binlog_format", "ROW");
-    check_setting(check, "binlog_row_metadata", "FULL");
+    check_row_metadata(check);
     check_retention(check);
     check_filters(check);
     check_relayed_changes(check);

@@ -175,6 +175,10 @@ static void on_pace(Puller *puller, const Pb__Pace *pace) {
 
 static Pb__Mark *find_start(const Puller *puller, const Pb__Locate *request, Pb__Located *located,
                             GError **error) {
+    bool logs_names = false;
+    if (!source_logs_names(request->source_uri, &logs_names, error))
+        return NULL;
+    located->lacks_names = !logs_names;
     if (!request->wants_schema)
         return source_locate(request, spool_folder(puller), &located->end_ts, error);
     Pb__Mark *start = NULL;

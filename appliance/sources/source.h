@@ -22,6 +22,8 @@ char *source_route(const char *uri);
 /* Checks the source's settings, and finds where a changefeed starts and where the source ends now. With a
  * checkpoint from another server, the start is that checkpoint's place on this one. */
 Pb__Mark *source_locate(const Pb__Locate *locate, const char *spool_folder, uint64_t *end_ts, GError **error);
+/* Whether it logs its columns' names at present. */
+bool source_logs_names(const char *uri, bool *logs_names, GError **error);
 
 /* Delivers everything after the mark until an error, before which it has delivered every whole transaction.
  * The first delivery is a mark without rows, and shows that the source has accepted the URI and `after`.

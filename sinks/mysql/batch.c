@@ -1,5 +1,7 @@
 #include "sinks/mysql/batch.h"
 
+#include "sinks/mysql/client/db_errors.h"
+#include "sinks/mysql/plan_shared.h"
 #include "sinks/mysql/warnings.h"
 
 #include <inttypes.h>
@@ -26,6 +28,9 @@ struct Batch {
     bool is_enforced;
     bool has_failed;
     bool has_unread_warning;
+    bool has_stale_plan;
+    bool has_duplicate;
+    Statement duplicate;
 };
 
 Batch *batch_new(Db *db) {
@@ -124,7 +129,25 @@ static bool check_quiet(Batch *batch, const Statement *statement, GError **error
     return fail_as(error, RF_ERROR_CONFLICT, "%s gave a warning", batch->db->address->label);
 }
 
+static bool check_guard(Batch *batch, Plan *plan, DbRows *rows, GError **error) {
+    MYSQL_ROW row = mysql_fetch_row(rows);
+    if (row != NULL && slice_equal(shown_columns_and_keys(row[1]), buffer_slice(&plan->shown_definition)))
+        return true;
+    plan->is_stale = true;
+    batch->has_stale_plan = true;
+    return fail_as(error, RF_ERROR_LOCKED, "%s has just been altered", plan->target);
+}
+
+static bool fail_statement(Batch *batch, const Statement *statement, GError **error) {
+    unsigned number = db_errno(batch->db);
+    batch->has_duplicate = number == DB_ERROR_DUPLICATE_KEY || number == DB_ERROR_DUPLICATE_NAMED_KEY;
+    batch->duplicate = *statement;
+    return db_fail(batch->db, error) || blame(statement);
+}
+
 static bool check_answer(Batch *batch, const Statement *statement, DbRows *rows, GError **error) {
+    if (statement->guards != NULL)
+        return rows == NULL ? db_fail(batch->db, error) : check_guard(batch, statement->guards, rows, error);
     if (statement->is_show_warnings)
         return rows == NULL ? db_fail(batch->db, error) : warnings_check(statement->stores_in, rows, error);
     return check_result(batch, statement, error) && check_quiet(batch, statement, error);
@@ -138,7 +161,7 @@ static bool collect(Batch *batch, GError **error) {
     for (guint i = 0; i < statements->len; i++) {
         const Statement *statement = &g_array_index(statements, Statement, i);
         if (i == 0 ? mysql_read_query_result(mysql) != 0 : mysql_next_result(mysql) != 0) {
-            is_good = is_good && (db_fail(batch->db, error) || blame(statement));
+            is_good = is_good && fail_statement(batch, statement, error);
             break;
         }
         g_autoptr(DbRows) rows = mysql_field_count(mysql) > 0 ? mysql_store_result(mysql) : NULL;
@@ -225,6 +248,14 @@ bool batch_has_unread_warning(const Batch *batch) {
     return batch->has_unread_warning;
 }
 
+bool batch_has_stale_plan(const Batch *batch) {
+    return batch->has_stale_plan;
+}
+
+const Statement *batch_duplicate(const Batch *batch) {
+    return batch->has_duplicate ? &batch->duplicate : NULL;
+}
+
 void batch_abandon(Batch *batch) {
     batch->has_failed = false;
     packet_clear(&batch->building);
@@ -233,4 +264,6 @@ void batch_abandon(Batch *batch) {
         g_array_index(batch->sent.statements, Statement, i).window = NULL;
     collect(batch, NULL);
     batch->has_unread_warning = false;
+    batch->has_stale_plan = false;
+    batch->has_duplicate = false;
 }

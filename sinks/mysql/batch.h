@@ -21,10 +21,12 @@ typedef struct {
     /* The plan whose values it stores, if any. Its warnings are then read, or else must not occur. */
     Plan *stores_in;
     bool shows_warnings;
+    Plan *guards; /* It is a SHOW CREATE TABLE, which must still show what this plan was made for. */
     /* Whom to blame; each may be missing. */
     Window *window;
     const SinkTable *table;
     uint64_t ts;
+    const struct Change *change;
     /* Filled in by the batch */
     bool is_show_warnings;
     size_t start;
@@ -56,5 +58,9 @@ bool batch_finish(Batch *batch, GError **error);
 bool batch_has_failed(const Batch *batch);
 /* Whether that error was only a warning, which a statement with `shows_warnings` would have read. */
 bool batch_has_unread_warning(const Batch *batch);
+/* Whether it was a guard's. */
+bool batch_has_stale_plan(const Batch *batch);
+/* The statement of that error, if it was a duplicate key; else NULL. */
+const Statement *batch_duplicate(const Batch *batch);
 /* Drops what has not been sent and waits for what has. */
 void batch_abandon(Batch *batch);

@@ -149,7 +149,7 @@ static bool is_printable(Slice text) {
 static bool add_claim(Causality *causality, Claim claim, const Cell *cells) {
     const UniqueKey *key = &causality->table.keys[claim.key];
     for (size_t i = 0; i < key->part_count; i++) {
-        const KeyPart *part = &key->parts[i];
+        const UniquePart *part = &key->parts[i];
         const Cell *cell = &cells[part->column];
         if (cell->kind == CELL_NULL)
             return false;
@@ -198,7 +198,7 @@ static Slice counted_bytes(Slice bytes, uint32_t prefix) {
     return bytes;
 }
 
-static uint64_t hash_part(uint64_t hash, const KeyPart *part, const Cell *cell) {
+static uint64_t hash_part(uint64_t hash, const UniquePart *part, const Cell *cell) {
     if (cell->kind == CELL_DOUBLE && cell->as_double == 0) /* Of either sign. */
         return hash;
     if (cell->kind != CELL_BYTES)
@@ -212,7 +212,7 @@ static void add_claim_token(Causality *causality, const Claim *claim) {
     image_read(claim->image, causality->after, causality->table.shape.column_count);
     uint64_t hash = key_hash_word(0, ~(uint64_t)claim->key);
     for (size_t i = 0; i < key->part_count; i++) {
-        const KeyPart *part = &key->parts[i];
+        const UniquePart *part = &key->parts[i];
         if (part->match != MATCH_UNKNOWN && !causality->has_odd_value[part->column])
             hash = hash_part(hash, part, &causality->after[part->column]);
     }

@@ -21,10 +21,10 @@ typedef struct {
     uint32_t column;
     uint32_t prefix; /* The characters that count; 0 for all. */
     KeyMatch match;
-} KeyPart;
+} UniquePart;
 
 typedef struct {
-    KeyPart *parts;
+    UniquePart *parts;
     size_t part_count;
     bool is_hidden; /* It has a further part that the rows do not show, and that any column may change. */
 } UniqueKey;

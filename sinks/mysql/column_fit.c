@@ -115,3 +115,16 @@ bool column_is_stored_plainly(const CatalogColumn *column) {
         return g_str_equal(column->data_type, "char") || g_str_equal(column->data_type, "binary");
     return !g_str_has_suffix(column->declaration, "*/") && !g_str_equal(column->declaration, "year(2)");
 }
+
+/* What ADD COLUMN gives the rows that exist. */
+const char *column_filler(const CatalogColumn *column) {
+    if (!column->needs_value || column->type >= PB__COLUMN__TYPE__GEOMETRY)
+        return NULL;
+    if (column->type == PB__COLUMN__TYPE__ENUM)
+        return "1";
+    if (column->type == PB__COLUMN__TYPE__JSON)
+        return "CAST(_utf8mb4'null' AS JSON)";
+    if (column->type == PB__COLUMN__TYPE__CHAR && !column_is_stored_plainly(column))
+        return column->length == 4 ? "x'00000000'" : "x'00000000000000000000000000000000'";
+    return family_of(column->type) == FAMILY_STRING ? "''" : "0";
+}

@@ -15,3 +15,5 @@ ColumnFit column_fit(const Pb__Column *source, const CatalogColumn *target);
 size_t column_member_count(const CatalogColumn *column);
 /* False for a type that only looks like another in a binlog: compressed, in an old format, or a plugin's. */
 bool column_is_stored_plainly(const CatalogColumn *column);
+/* A literal for the rows of a shard that lacks the column, if it needs one and has one; else NULL. */
+const char *column_filler(const CatalogColumn *column);

@@ -1,26 +1,74 @@
 #include "sinks/mysql/part.h"
 
 #include "sinks/mysql/meta_lanes.h"
+#include "sinks/mysql/stage.h"
+
+static bool is_staged(const Window *window, const SinkTable *table) {
+    for (guint i = 0; table->is_shared && i < window->moves->len; i++) {
+        const ProgressMove *move = &g_array_index(window->moves, ProgressMove, i);
+        if (move->table == table)
+            return stage_takes(move);
+    }
+    return false;
+}
+
+static bool needs_naming(const Plan *plan) {
+    return plan->naming != NULL && naming_changes_rows(plan->naming);
+}
+
+/* Replaces the rows that need it, among the changes from `first` on, and drops those that a rule drops. */
+static bool name_rows(Session *session, Part *part, size_t first, GError **error) {
+    Change *changes = changes_of(session, part);
+    g_auto(Buffer) named = {0};
+    size_t kept = first;
+    for (size_t i = first; i < part->count; i++) {
+        Change change = changes[i];
+        Row row = change_row(&change);
+        size_t size_before = named.size;
+        if (needs_naming(change.plan) && !naming_apply(change.plan->naming, &row, &named, error)) {
+            window_blame(part->window, change.plan->table, row.header.position.ts);
+            return false;
+        }
+        if (!needs_naming(change.plan) || named.size > size_before)
+            changes[kept++] = change;
+    }
+    session->changes.size -= (part->count - kept) * sizeof(Change);
+    part->count = kept;
+    Slice rows = buffer_slice(&named); /* They have stopped moving. */
+    for (size_t i = first; i < kept; i++) {
+        if (!needs_naming(changes[i].plan))
+            continue;
+        changes[i].row = rows.data;
+        row_next(&rows, &(Row){0});
+    }
+    g_ptr_array_add(session->named_rows, g_steal_pointer(&named.data));
+    return true;
+}
 
 static bool plan_run(Session *session, const RowRun *run, Part *part, GError **error) {
     Change change = {.row = run->rows.data};
     uint32_t planned_table = 0;
+    size_t first = part->count;
+    bool has_rows_to_name = false;
     Row row;
     for (Slice rows = run->rows; row_next(&rows, &row); change.row = rows.data) {
         if (change.plan == NULL || row.header.table != planned_table) {
             const RunTable *table = &run->tables[row.header.table];
             planned_table = row.header.table;
-            change.plan = plan_for(session->db, table->table, table->definition, error);
+            change.plan = plan_for(session, table->table, table->definition,
+                                   is_staged(part->window, table->table), error);
             if (change.plan == NULL) {
                 window_blame(part->window, table->table, row.header.position.ts);
                 return false;
             }
             part->is_transactional &= change.plan->catalog->is_transactional;
+            part->has_shards |= change.plan->is_shared;
+            has_rows_to_name |= needs_naming(change.plan);
         }
         buffer_add(&session->changes, &change, sizeof change);
         part->count++;
     }
-    return true;
+    return !has_rows_to_name || name_rows(session, part, first, error);
 }
 
 /* Tables that need no order among themselves come one after the other, those without transactions first:

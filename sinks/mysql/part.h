@@ -9,6 +9,7 @@ typedef struct {
     size_t first;
     size_t count;
     bool is_transactional;
+    bool has_shards; /* Some go to a shared table. */
 } Part;
 
 static inline Change *changes_of(Session *session, const Part *part) {

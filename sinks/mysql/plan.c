@@ -4,6 +4,8 @@
 #include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/column_fit.h"
 #include "sinks/mysql/plan_keys.h"
+#include "sinks/mysql/plan_shared.h"
+#include "sinks/mysql/stage.h"
 
 enum {
     MYSQL_ROW_ALIAS_VERSION = 80019
@@ -11,7 +13,13 @@ enum {
 
 static void plan_free(void *data) {
     Plan *plan = data;
+    g_free(plan->target);
     buffer_free(&plan->definition);
+    g_clear_pointer(&plan->naming, naming_free);
+    buffer_free(&plan->shown_definition);
+    buffer_free(&plan->filler_names);
+    buffer_free(&plan->filler_values);
+    buffer_free(&plan->row_order);
     g_clear_pointer(&plan->catalog, catalog_table_free);
     g_free(plan->columns);
     g_free(plan->uses);
@@ -105,8 +113,7 @@ static char *condition_beyond_key(const Plan *plan) {
 
 static void plan_texts(Plan *plan, const Db *db) {
     bool has_alias = !db->is_mariadb && db->version >= MYSQL_ROW_ALIAS_VERSION;
-    const char *alias =
-        g_str_has_suffix(plan->table->target, ".`ringfeed_new`") ? "ringfeed_row" : "ringfeed_new";
+    const char *alias = g_str_has_suffix(plan->target, ".`ringfeed_new`") ? "ringfeed_row" : "ringfeed_new";
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) assignments = g_string_new(NULL);
     for (size_t i = 0; i < plan->column_count; i++) {
@@ -122,11 +129,11 @@ static void plan_texts(Plan *plan, const Db *db) {
     }
     const CatalogKey *identity = catalog_identity(plan->catalog);
     bool has_primary_key = identity != NULL && identity->is_primary;
-    plan->table_by_key =
-        g_strconcat(plan->table->target, has_primary_key ? " FORCE INDEX (PRIMARY)" : "", NULL);
+    plan->table_by_key = g_strconcat(plan->target, has_primary_key ? " FORCE INDEX (PRIMARY)" : "", NULL);
     plan->beyond_key = condition_beyond_key(plan);
     plan->column_names = g_strdup(names->str);
-    plan->column_list = g_strdup_printf(" INTO %s (%s) ", plan->table->target, names->str);
+    plan->column_list =
+        g_strdup_printf(" INTO %s (%s%s) ", plan->target, names->str, buffer_text(&plan->filler_names));
     plan->upsert_tail = g_strdup_printf("%s%s ON DUPLICATE KEY UPDATE %s", has_alias ? " AS " : "",
                                         has_alias ? alias : "", assignments->str);
 }
@@ -155,7 +162,7 @@ static BinlogTable *plan_binlog(const Plan *plan) {
             return NULL;
         sources[i] = (uint32_t)plan_source_index(plan, catalog_column(catalog, i));
     }
-    return binlog_table_new(plan->table->target, catalog, sources);
+    return binlog_table_new(plan->target, catalog, sources);
 }
 
 static void plan_shapes(Plan *plan) {
@@ -171,15 +178,21 @@ static void plan_shapes(Plan *plan) {
     plan->binlog = plan_binlog(plan);
 }
 
+static void explain_absence(Db *db, GError **error) {
+    if (db_errno(db) != DB_ERROR_NO_TABLE && db_errno(db) != DB_ERROR_NO_DATABASE)
+        return;
+    g_clear_error(error);
+    fail(error,
+         "%s lacks the table\nhint: Create it there with the rows that it had at the start position, or "
+         "use --mode all with an empty target.",
+         db->address->label);
+}
+
 static CatalogTable *read_target(Db *db, const char *span, GError **error) {
     g_autoptr(CatalogTable) catalog = catalog_read_table(db, span, error);
-    if (catalog == NULL && (db_errno(db) == DB_ERROR_NO_TABLE || db_errno(db) == DB_ERROR_NO_DATABASE)) {
-        g_clear_error(error);
-        fail(error,
-             "%s lacks the table\nhint: Create it there with the rows that it had at the start position, or "
-             "use --mode all with an empty target.",
-             db->address->label);
-    } else if (catalog != NULL && catalog->has_triggers) {
+    if (catalog == NULL) {
+        explain_absence(db, error);
+    } else if (catalog->has_triggers) {
         fail(error, "the target's table has a trigger, whose effects would happen twice\nhint: Drop it "
                     "there; `ringfeed cutover` creates the source's triggers at the end.");
         return NULL;
@@ -187,54 +200,116 @@ static CatalogTable *read_target(Db *db, const char *span, GError **error) {
     return g_steal_pointer(&catalog);
 }
 
-static Plan *plan_new(Db *db, const SinkTable *table, Slice definition, GError **error) {
-    g_autoptr(Pb__Table) source = pb__table__unpack(NULL, definition.size, definition.data);
-    if (source == NULL) {
+static Pb__Table *unpack(Slice definition, GError **error) {
+    Pb__Table *source = pb__table__unpack(NULL, definition.size, definition.data);
+    if (source == NULL)
         fail(error, "the table's definition is damaged");
-        return NULL;
-    }
-    g_autoptr(Plan) plan = g_new0(Plan, 1);
-    plan->table = table;
-    buffer_add_slice(&plan->definition, definition);
+    return source;
+}
+
+static Pb__Table *name_source(Session *session, Plan *plan, GError **error) {
+    g_autoptr(Pb__Table) logged = unpack(buffer_slice(&plan->definition), error);
+    if (logged == NULL || !logged->lacks_names)
+        return g_steal_pointer(&logged);
+    plan->naming = naming_new(session, plan->table, logged, error);
+    return plan->naming == NULL ? NULL : unpack(naming_definition(plan->naming), error);
+}
+
+static bool plan_columns(Plan *plan, const Pb__Table *source, GError **error) {
     plan->column_count = source->n_columns;
     plan->columns = g_new0(PlanColumn, source->n_columns);
     plan->uses = g_new0(uint8_t, source->n_columns);
     plan->before = g_new0(Cell, source->n_columns);
     plan->after = g_new0(Cell, source->n_columns);
     plan->is_exact = true;
-    plan->catalog = read_target(db, table->target, error);
-    if (plan->catalog == NULL)
-        return NULL;
     for (size_t i = 0; i < source->n_columns; i++) {
         if (!plan_column(plan, i, source->columns[i], error))
-            return NULL;
+            return false;
     }
     plan_find_keys(plan);
+    return true;
+}
+
+static Plan *plan_new(Session *session, const SinkTable *table, Slice definition, bool is_staged,
+                      GError **error) {
+    Db *db = session->db;
+    g_autoptr(Plan) plan = g_new0(Plan, 1);
+    plan->table = table;
+    plan->target = is_staged ? stage_name(session->sink, table) : g_strdup(table->target);
+    plan->is_staged = is_staged;
+    plan->is_shared = table->is_shared && !is_staged;
+    buffer_add_slice(&plan->definition, definition);
+    if (plan->is_shared && !plan_read_shown_definition(db, plan, error)) {
+        explain_absence(db, error);
+        return NULL;
+    }
+    plan->catalog = read_target(db, plan->target, error);
+    g_autoptr(Pb__Table) source = plan->catalog == NULL ? NULL : name_source(session, plan, error);
+    if (source == NULL || !plan_columns(plan, source, error) || (plan->is_shared && !plan_share(plan, error)))
+        return NULL;
     plan_texts(plan, db);
-    plan->has_own_columns = has_own_columns(plan);
+    plan->has_own_columns = !is_staged && has_own_columns(plan); /* A stage's only numbers its rows. */
     plan->is_exact &= !plan->has_own_columns;
     plan->is_compactable = is_compactable(plan) && !plan->has_zoned_columns;
     plan_shapes(plan);
     return g_steal_pointer(&plan);
 }
 
-/* A table has several plans only if its definition changed on the source without a logged DDL, or while it
- * is being copied. */
-Plan *plan_for(Db *db, SinkTable *table, Slice definition, GError **error) {
+typedef struct {
+    GPtrArray *plans;
+    char *doubted_key;
+    int64_t doubted_since_us;
+} TableCache;
+
+static void cache_free(void *data) {
+    TableCache *cache = data;
+    g_ptr_array_unref(cache->plans);
+    g_free(cache->doubted_key);
+    g_free(cache);
+}
+
+static TableCache *cache_of(SinkTable *table) {
     if (table->cache == NULL) {
-        table->cache = g_ptr_array_new_with_free_func(plan_free);
-        table->free_cache = (GDestroyNotify)g_ptr_array_unref;
+        TableCache *cache = g_new0(TableCache, 1);
+        cache->plans = g_ptr_array_new_with_free_func(plan_free);
+        table->cache = cache;
+        table->free_cache = cache_free;
     }
-    GPtrArray *plans = table->cache;
+    return table->cache;
+}
+
+/* A table has several plans only if its definition or its metadata changed on the source without a logged
+ * DDL, or while it is being copied. */
+Plan *plan_for(Session *session, SinkTable *table, Slice definition, bool is_staged, GError **error) {
+    GPtrArray *plans = cache_of(table)->plans;
     for (guint i = 0; i < plans->len; i++) {
         Plan *plan = plans->pdata[i];
-        if (slice_equal(buffer_slice(&plan->definition), definition))
+        if (plan->is_staged != is_staged || !slice_equal(buffer_slice(&plan->definition), definition))
+            continue;
+        if (!plan->is_stale)
             return plan;
+        g_ptr_array_remove_index(plans, i);
+        break;
     }
-    Plan *plan = plan_new(db, table, definition, error);
+    Plan *plan = plan_new(session, table, definition, is_staged, error);
     if (plan != NULL)
         g_ptr_array_add(plans, plan);
     return plan;
+}
+
+void plans_forget(SinkTable *table) {
+    g_ptr_array_set_size(cache_of(table)->plans, 0);
+}
+
+int64_t table_doubts_for_us(const SinkTable *table, const char *key) {
+    TableCache *cache = cache_of((SinkTable *)table);
+    int64_t now_us = g_get_monotonic_time();
+    if (g_strcmp0(cache->doubted_key, key) != 0) {
+        g_free(cache->doubted_key);
+        cache->doubted_key = g_strdup(key);
+        cache->doubted_since_us = now_us;
+    }
+    return now_us - cache->doubted_since_us;
 }
 
 Plan *plan_twin(const Plan *plan) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sinks/mysql/causality.h"
+#include "sinks/mysql/naming.h"
 #include "sinks/mysql/shapes/binlog_table.h"
 #include "sinks/mysql/value_sql.h"
 #include "sinks/sink.h"
@@ -14,7 +15,11 @@ typedef struct {
 
 typedef struct {
     const SinkTable *table;
-    Buffer definition;
+    char *target; /* The table's, or its stage. */
+    bool is_staged;
+    bool is_shared;    /* Other shards' rows are where these go. */
+    Buffer definition; /* As the rows come. */
+    Naming *naming;    /* NULL unless they come without names. The rest is about the rows that it gives. */
     CatalogTable *catalog;
     size_t column_count;
     PlanColumn *columns; /* In the source's order, as are the next three. */
@@ -44,10 +49,21 @@ typedef struct {
     char *column_names; /* "a,b" */
     char *column_list;  /* " INTO t (a,b) " */
     char *upsert_tail;  /* " ON DUPLICATE KEY UPDATE ..." */
+
+    /* Empty unless it is shared */
+    Buffer shown_definition;
+    bool is_stale;        /* The table is no longer as shown. */
+    Buffer filler_names;  /* ",c,d": other shards' columns that an insert must fill. */
+    Buffer filler_values; /* ",0,''" */
+    Buffer row_order;     /* " ORDER BY ...", to choose among the rows that a change could mean. */
 } Plan;
 
 /* Reads the target's catalog unless the table has the plan cached. The table owns it. */
-Plan *plan_for(Db *db, SinkTable *table, Slice definition, GError **error);
+Plan *plan_for(Session *session, SinkTable *table, Slice definition, bool is_staged, GError **error);
+/* None may be in use. */
+void plans_forget(SinkTable *table);
+/* For how long the table has been held up by this duplicate key, and no other. */
+int64_t table_doubts_for_us(const SinkTable *table, const char *key);
 
 /* A copy with room for cells of its own, for another thread. It borrows all else. */
 Plan *plan_twin(const Plan *plan);

@@ -39,14 +39,14 @@ static void mark_uses(Plan *plan) {
 }
 
 static UniqueKey describe_key(const Plan *plan, const CatalogKey *key) {
-    UniqueKey described = {.parts = g_new(KeyPart, key->columns->len), .is_hidden = key->has_expression};
+    UniqueKey described = {.parts = g_new(UniquePart, key->columns->len), .is_hidden = key->has_expression};
     for (guint i = 0; i < key->columns->len; i++) {
         const CatalogColumn *column = catalog_column(plan->catalog, g_array_index(key->columns, guint, i));
         int index = plan_source_index(plan, column);
         if (index < 0 || column->is_generated)
             described.is_hidden = true;
         else
-            described.parts[described.part_count++] = (KeyPart){
+            described.parts[described.part_count++] = (UniquePart){
                 (uint32_t)index, g_array_index(key->prefixes, guint, i), key_match_of(column->collation)};
     }
     return described;

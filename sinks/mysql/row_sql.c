@@ -24,6 +24,7 @@ bool row_sql_add_values(Buffer *out, const Plan *plan, GError **error) {
         if (!value_sql_add(out, &plan->columns[i].format, &plan->after[i], error))
             return false;
     }
+    buffer_add_slice(out, buffer_slice(&plan->filler_values));
     return true;
 }
 

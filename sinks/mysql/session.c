@@ -50,6 +50,7 @@ Session *session_open(MysqlSink *sink, GError **error) {
     session->sink = sink;
     session->batch = batch_new(db);
     session->db = g_steal_pointer(&db);
+    session->named_rows = g_ptr_array_new_with_free_func(g_free);
     session->compactor = compactor_new();
     session->causality = causality_new();
     session->is_strict = -1;
@@ -65,8 +66,19 @@ void session_close(void *data) {
     buffer_free(&session->changes);
     buffer_free(&session->images);
     buffer_free(&session->encoded);
+    g_ptr_array_unref(session->named_rows);
+    g_clear_pointer(&session->onlooker, db_close);
     db_close(session->db);
     g_free(session);
+}
+
+Db *session_onlooker(Session *session, GError **error) {
+    if (session->onlooker != NULL)
+        return session->onlooker;
+    g_autoptr(Db) db = mysql_sink_connect_again(session->sink, error);
+    if (db != NULL && prepare_for_rows(db, error))
+        session->onlooker = g_steal_pointer(&db);
+    return session->onlooker;
 }
 
 bool session_roll_back(Session *session, GError **error) {

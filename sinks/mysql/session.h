@@ -37,17 +37,20 @@ typedef struct {
     uint32_t server_id;
 } ServerShapes;
 
-typedef struct {
+struct Session {
     MysqlSink *sink;
     Db *db;
+    Db *onlooker; /* NULL until it is needed. */
     Batch *batch;
     ServerShapes shapes;
     Compactor *compactor;
     Causality *causality;
-    Buffer changes; /* Change, for the windows being written. */
-    Buffer images;  /* Slice, for the RowList being written. */
-    Buffer encoded; /* A shape's own. */
+    Buffer changes;        /* Change, for the windows being written. */
+    GPtrArray *named_rows; /* The memory of those whose rows came without names. */
+    Buffer images;         /* Slice, for the RowList being written. */
+    Buffer encoded;        /* A shape's own. */
     bool in_transaction;
+    bool has_written_shard; /* In this transaction. */
     /* Only a session that writes rows is ever chained. The others count on autocommit. */
     bool is_chained;      /* The last COMMIT began the next transaction, which is still empty. */
     bool used_binlog;     /* Since this was last cleared. */
@@ -55,10 +58,12 @@ typedef struct {
     /* Settings as the statements queued so far leave them; -1 after a failure. */
     int is_strict;
     int checks_foreign_keys;
-} Session;
+};
 
 Session *session_open(MysqlSink *sink, GError **error);
 void session_close(void *session);
+/* A second connection, which sees the target as it is without the transaction. The session owns it. */
+Db *session_onlooker(Session *session, GError **error);
 /* Drops what is queued, and undoes the transaction and its settings. */
 bool session_roll_back(Session *session, GError **error);
 

@@ -1,10 +1,13 @@
 #include "sinks/mysql/write.h"
 
+#include "sinks/mysql/collision.h"
 #include "sinks/mysql/meta.h"
 #include "sinks/mysql/meta_lanes.h"
 #include "sinks/mysql/part.h"
 #include "sinks/mysql/shapes/shapes.h"
+#include "sinks/mysql/stage.h"
 #include "sinks/mysql/write_lanes.h"
+#include "sinks/mysql/write_shards.h"
 
 enum {
     CHANGES_KEEP_BYTES = 2 << 20,
@@ -15,7 +18,8 @@ enum {
 static bool write_part(Writer writer, const Part *part, GError **error) {
     writer.window = part->window;
     return meta_clear_tables(writer.session, part->window, part->window->moves, error) &&
-           write_changes(&writer, changes_of(writer.session, part), part->count, error);
+           (part->has_shards ? write_shards : write_changes)(&writer, changes_of(writer.session, part),
+                                                             part->count, error);
 }
 
 static bool queue_moves(Session *session, Window *window, GError **error) {
@@ -37,6 +41,7 @@ static bool begin(Session *session, GError **error) {
         return true;
     bool was_chained = session->is_chained;
     session->in_transaction = true;
+    session->has_written_shard = false;
     session->is_chained = false;
     return was_chained || batch_add(session->batch, "BEGIN", error);
 }
@@ -105,7 +110,7 @@ static void give_up_binlog(Session *session, const Part *parts, size_t count, co
         for (size_t i = 0; i < parts[part].count; i++) {
             Plan *plan = changes[i].plan;
             if (plan->binlog != NULL)
-                g_message("%s is written without BINLOG statements: %.*s", plan->table->target,
+                g_message("%s is written without BINLOG statements: %.*s", plan->target,
                           (int)strcspn(reason, "\n"), reason);
             g_clear_pointer(&plan->binlog, binlog_table_free);
         }
@@ -167,7 +172,7 @@ static bool speed_up(Session *session, Part *parts, size_t count, bool commit, G
 }
 
 static bool suits_one_trip(Session *session, const Part *part) {
-    if (session->in_transaction || part->count > ONE_TRIP_ROWS_MAX)
+    if (session->in_transaction || part->has_shards || part->count > ONE_TRIP_ROWS_MAX)
         return false;
     for (size_t i = 0; i < part->count; i++) {
         const Change *change = &changes_of(session, part)[i];
@@ -214,7 +219,23 @@ static bool write_transactional(Session *session, Part *parts, size_t count, boo
     return is_written;
 }
 
+static bool touches_stage(const Window *window) {
+    for (guint i = 0; i < window->moves->len; i++) {
+        const ProgressMove *move = &g_array_index(window->moves, ProgressMove, i);
+        if (move->merges_stage || (move->clears && move->table->is_shared))
+            return true;
+    }
+    return false;
+}
+
 static bool write_parts(Session *session, Window *const *windows, size_t count, bool commit, GError **error) {
+    if (touches_stage(windows[0])) { /* Such a window comes alone, and between transactions. */
+        ProgressMove *move = &g_array_index(windows[0]->moves, ProgressMove, 0);
+        if (!end_chain(session, error) || !stage_renew(session, windows[0], error))
+            return false;
+        if (move->merges_stage)
+            return stage_merge(session, windows[0], move, error);
+    }
     g_autofree Part *parts = g_new(Part, count);
     size_t together = 0;
     for (size_t i = 0; i < count; i++) {
@@ -234,17 +255,48 @@ static void fail_with_hint(GError **error, const char *hint) {
     fail(error, "%s\nhint: %s", cause->message, hint);
 }
 
-bool write_windows(void *data, Window *const *windows, size_t count, bool commit, GError **error) {
-    Session *session = data;
-    bool is_written = write_parts(session, windows, count, commit, error);
-    buffer_reset(&session->changes, CHANGES_KEEP_BYTES);
-    buffer_reset(&session->images, CHANGES_KEEP_BYTES);
-    if (is_written)
-        return true;
+/* Rolls back, and then asks whose a duplicate key in a shared table is. */
+static void clean_up_failure(Session *session, GError **error) {
+    const Statement *found = batch_duplicate(session->batch);
+    Statement duplicate = found != NULL ? *found : (Statement){0};
     g_autoptr(GError) lost = NULL;
     if (!session_roll_back(session, &lost) && error_is(*error, RF_ERROR_LOCKED)) {
         g_clear_error(error);
         g_propagate_error(error, g_steal_pointer(&lost));
+    }
+    if (duplicate.stores_in == NULL || !duplicate.stores_in->is_shared)
+        return;
+    if (duplicate.change != NULL)
+        collision_explain(session, duplicate.table, duplicate.change, 1, error);
+    else
+        collision_explain(session, duplicate.table, (const Change *)(void *)session->changes.data,
+                          session->changes.size / sizeof(Change), error);
+}
+
+/* *may_repeat tells that a plan was stale, and that nothing of the windows is left or lost. */
+static bool try_windows(Session *session, Window *const *windows, size_t count, bool commit, bool *may_repeat,
+                        GError **error) {
+    bool was_in_transaction = session->in_transaction;
+    bool is_written = write_parts(session, windows, count, commit, error);
+    *may_repeat = !is_written && !was_in_transaction && count == 1 && batch_has_stale_plan(session->batch);
+    if (!is_written)
+        clean_up_failure(session, error);
+    buffer_reset(&session->changes, CHANGES_KEEP_BYTES);
+    buffer_reset(&session->images, CHANGES_KEEP_BYTES);
+    g_ptr_array_set_size(session->named_rows, 0);
+    return is_written;
+}
+
+bool write_windows(void *data, Window *const *windows, size_t count, bool commit, GError **error) {
+    Session *session = data;
+    bool may_repeat = false;
+    if (try_windows(session, windows, count, commit, &may_repeat, error))
+        return true;
+    if (may_repeat && error_is(*error, RF_ERROR_LOCKED)) {
+        g_clear_error(error);
+        windows[0]->has_failed = false;
+        if (try_windows(session, windows, count, commit, &may_repeat, error))
+            return true;
     }
     if (error_is(*error, RF_ERROR_CONFLICT))
         fail_with_hint(error,

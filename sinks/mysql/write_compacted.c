@@ -37,9 +37,9 @@ static void begin_delete(const RowList *list, size_t keys_left) {
     const Plan *plan = list->plan;
     Buffer *sql = batch_sql(list->writer->session->batch);
     if (keys_left == 1)
-        buffer_printf(sql, "DELETE FROM %s WHERE ", plan->table->target);
+        buffer_printf(sql, "DELETE FROM %s WHERE ", plan->target);
     else
-        buffer_printf(sql, "DELETE %s FROM %s WHERE ", plan->table->target, plan->table_by_key);
+        buffer_printf(sql, "DELETE %s FROM %s WHERE ", plan->target, plan->table_by_key);
     for (size_t i = 0; plan->identity_size == 1 && i < plan->column_count; i++) {
         if (plan->uses[i] & COLUMN_IN_IDENTITY)
             buffer_printf(sql, "%s IN ", plan->columns[i].format.column->quoted_name);

@@ -47,7 +47,7 @@ static bool continues_insert(const Writer *writer, const Change *first, const Ch
 static bool delete_namesake(Writer *writer, const Plan *plan, uint64_t ts, GError **error) {
     Batch *batch = writer->session->batch;
     buffer_add_text(batch_sql(batch), "DELETE FROM ");
-    buffer_add_text(batch_sql(batch), plan->table->target);
+    buffer_add_text(batch_sql(batch), plan->target);
     return row_sql_add_where(batch_sql(batch), plan, plan->after, error) &&
            batch_end_statement(batch, writer_statement(writer, plan, ts), error);
 }
@@ -107,6 +107,7 @@ static bool end_with_where(Writer *writer, Plan *plan, const Row *row, GError **
     Buffer *sql = batch_sql(writer->session->batch);
     if (!row_sql_add_where(sql, plan, plan->before, error))
         return false;
+    buffer_add_slice(sql, buffer_slice(&plan->row_order));
     buffer_add_text(sql, " LIMIT 1");
     uint64_t ts = row->header.position.ts;
     Statement statement = row->header.kind == ROW_DELETE ? writer_statement(writer, plan, ts)
@@ -119,7 +120,7 @@ static bool end_with_where(Writer *writer, Plan *plan, const Row *row, GError **
 static bool write_delete(Writer *writer, Plan *plan, const Row *row, GError **error) {
     Buffer *sql = batch_sql(writer->session->batch);
     buffer_add_text(sql, "DELETE FROM ");
-    buffer_add_text(sql, plan->table->target);
+    buffer_add_text(sql, plan->target);
     return end_with_where(writer, plan, row, error);
 }
 
@@ -127,7 +128,7 @@ static bool write_update(Writer *writer, Plan *plan, const Row *row, GError **er
     Buffer *sql = batch_sql(writer->session->batch);
     size_t start = sql->size;
     buffer_add_text(sql, "UPDATE ");
-    buffer_add_text(sql, plan->table->target);
+    buffer_add_text(sql, plan->target);
     buffer_add_text(sql, " SET ");
     size_t assignments_start = sql->size;
     if (!row_sql_add_assignments(sql, plan, error))
@@ -165,7 +166,7 @@ static bool write_sequence(Writer *writer, const Plan *plan, const Row *row, GEr
         else if (!value_sql_add(sql, format, &plan->after[i], error))
             return false;
     }
-    buffer_printf(sql, " FROM %s", plan->table->target);
+    buffer_printf(sql, " FROM %s", plan->target);
     return batch_end_statement(batch, writer_statement(writer, plan, row->header.position.ts), error);
 }
 
@@ -200,7 +201,7 @@ static bool check_zoned_columns(Writer *writer, const Change *change, GError **e
         return true;
     Buffer *sql = batch_sql(writer->session->batch);
     buffer_add_text(sql, "SELECT 1 FROM ");
-    buffer_add_text(sql, plan->table->target);
+    buffer_add_text(sql, plan->target);
     if (!row_sql_add_where(sql, plan, plan->after, error))
         return false;
     buffer_add_text(sql, " AND (TRUE");
@@ -220,6 +221,7 @@ static bool check_zoned_columns(Writer *writer, const Change *change, GError **e
 bool write_in_order(Writer *writer, const Change *changes, size_t count, GError **error) {
     for (size_t done = 0; done < count;) {
         bool follows_insert = done > 0 && change_row(&changes[done - 1]).header.kind == ROW_INSERT;
+        writer->lone_change = writer->manner == MANNER_ONE_BY_ONE ? &changes[done] : NULL;
         size_t taken = write_next(writer, changes + done, count - done, follows_insert, error);
         if (taken == 0 || !check_zoned_columns(writer, &changes[done], error)) {
             writer_blame(writer, changes[done].plan, change_row(&changes[done]).header.position.ts);

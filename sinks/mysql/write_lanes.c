@@ -184,11 +184,12 @@ static void rest_if_locked(const GArray *lanes, Plan *plan) {
     }
 }
 
-/* A table that needs a strict mode may hold two values for equal that differ in the rows. */
+/* A table that needs a strict mode may hold two values for equal that differ in the rows. A shared one may
+ * gain a unique key at any moment, so it must never hold rows as the shard did not. */
 static bool table_suits(const Session *session, const Window *window, const Plan *plan) {
     return session->sink->sink.atomicity == ATOMICITY_NONE && window->moves->len == 1 && plan->is_exact &&
-           g_get_monotonic_time() >= plan->lanes_due_us && !plan->table->overwrites &&
-           meta_lanes_applied(session->sink, plan->table) == NULL;
+           !plan->table->is_shared && g_get_monotonic_time() >= plan->lanes_due_us &&
+           !plan->table->overwrites && meta_lanes_applied(session->sink, plan->table) == NULL;
 }
 
 /* Returns how many sets of the changes are independent; 0 if they must keep one order. */

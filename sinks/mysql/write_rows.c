@@ -45,7 +45,7 @@ static bool write_one_update(const RowList *list, Slice image, GError **error) {
     Plan *plan = list->plan;
     Buffer *sql = batch_sql(list->writer->session->batch);
     buffer_add_text(sql, "UPDATE ");
-    buffer_add_text(sql, plan->table->target);
+    buffer_add_text(sql, plan->target);
     buffer_add_text(sql, " SET ");
     return row_sql_read_after(plan, image, error) && row_sql_add_assignments(sql, plan, error) &&
            row_sql_add_where(sql, plan, plan->after, error) &&

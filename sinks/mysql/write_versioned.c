@@ -66,7 +66,7 @@ static bool end_change(const Target *target, const Cell *cells, GError **error) 
 static bool delete_at(const Target *target, Slice time, const Cell *cells, GError **error) {
     if (!set_time(target, time, error))
         return false;
-    buffer_printf(target->sql, "DELETE FROM %s", target->plan->table->target);
+    buffer_printf(target->sql, "DELETE FROM %s", target->plan->target);
     return end_change(target, cells, error);
 }
 
@@ -78,14 +78,14 @@ static bool write_update(const Target *target, GError **error) {
         return delete_at(target, after.end, plan->before, error);
     if (!set_time(target, after.start, error))
         return false;
-    buffer_printf(target->sql, "UPDATE %s SET ", plan->table->target);
+    buffer_printf(target->sql, "UPDATE %s SET ", plan->target);
     return row_sql_add_assignments(target->sql, plan, error) && end_change(target, plan->before, error);
 }
 
 static bool add_unless_there(const Target *target, GError **error) {
     const Plan *plan = target->plan;
     buffer_printf(target->sql, " FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM %s FOR SYSTEM_TIME ALL",
-                  plan->table->target);
+                  plan->target);
     if (!row_sql_add_where(target->sql, plan, plan->after, error))
         return false;
     for (size_t i = 0; i < plan->column_count; i++) {
@@ -102,7 +102,7 @@ static bool add_unless_there(const Target *target, GError **error) {
 /* A SELECT cannot say DEFAULT, so it names only the columns that the image has. */
 static bool add_insert_select(const Target *target, GError **error) {
     const Plan *plan = target->plan;
-    buffer_printf(target->sql, "INSERT INTO %s ", plan->table->target);
+    buffer_printf(target->sql, "INSERT INTO %s ", plan->target);
     const char *joint = "(";
     for (size_t i = 0; i < plan->column_count; i++) {
         if (!plan->columns[i].is_written || plan->after[i].kind == CELL_ABSENT)
@@ -174,7 +174,7 @@ static size_t delete_history(const Target *target, const Change *changes, size_t
             latest = period.end;
     }
     buffer_printf(target->sql, "DELETE HISTORY FROM %s BEFORE SYSTEM_TIME TIMESTAMP (TIMESTAMP ",
-                  plan->table->target);
+                  plan->target);
     sql_add_string(target->sql, latest);
     buffer_add_text(target->sql, " + INTERVAL 1 MICROSECOND)");
     return end_statement(target, EXPECT_ANYTHING, error) ? taken : 0;

@@ -2,9 +2,7 @@
 
 #define LAX_MODE "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
 
-bool writer_set_up(Writer *writer, const Plan *plan, bool check_foreign_keys, GError **error) {
-    Session *session = writer->session;
-    bool is_strict = !plan->is_exact || writer->is_strict;
+bool session_queue_mode(Session *session, bool is_strict, bool check_foreign_keys, GError **error) {
     if (session->is_strict == is_strict && session->checks_foreign_keys == check_foreign_keys)
         return true;
     session->is_strict = is_strict;
@@ -13,6 +11,11 @@ bool writer_set_up(Writer *writer, const Plan *plan, bool check_foreign_keys, GE
                                                          : "SET sql_mode='" LAX_MODE "'");
     return batch_add(session->batch, check_foreign_keys ? ",foreign_key_checks=1" : ",foreign_key_checks=0",
                      error);
+}
+
+bool writer_set_up(Writer *writer, const Plan *plan, bool check_foreign_keys, GError **error) {
+    return session_queue_mode(writer->session, !plan->is_exact || writer->is_strict, check_foreign_keys,
+                              error);
 }
 
 bool change_can_be_compacted(const Change *change) {

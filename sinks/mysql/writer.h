@@ -5,7 +5,7 @@
 #include "sinks/mysql/session.h"
 
 /* A row, and how to write it. */
-typedef struct {
+typedef struct Change {
     const uint8_t *row;
     Plan *plan;
 } Change;
@@ -21,9 +21,10 @@ typedef struct {
     Session *session;
     Window *window;
     Manner manner;
-    bool reads_warnings; /* Also for tables that have given none so far. */
-    bool is_strict;      /* Also for tables that need no strict sql_mode. */
-    const Plan *guarded; /* Its table has been found as planned, and is locked. */
+    bool reads_warnings;       /* Also for tables that have given none so far. */
+    bool is_strict;            /* Also for tables that need no strict sql_mode. */
+    const Plan *guarded;       /* Its table has been found as planned, and is locked. */
+    const Change *lone_change; /* The one at hand, where each has statements of its own. */
 } Writer;
 
 /* Rows of one table, each as it is to be. */
@@ -53,7 +54,8 @@ static inline bool writer_overwrites(const Writer *writer, const Plan *plan) {
 
 /* For a statement that stores no value. */
 static inline Statement writer_statement(const Writer *writer, const Plan *plan, uint64_t ts) {
-    return (Statement){.window = writer->window, .table = plan->table, .ts = ts};
+    return (Statement){
+        .window = writer->window, .table = plan->table, .ts = ts, .change = writer->lone_change};
 }
 
 /* For one that does. */
@@ -70,6 +72,7 @@ static inline void writer_blame(const Writer *writer, const Plan *plan, uint64_t
         window_blame(writer->window, plan->table, ts);
 }
 
+bool session_queue_mode(Session *session, bool is_strict, bool check_foreign_keys, GError **error);
 /* Queues the session settings that the plan's next statement needs. */
 bool writer_set_up(Writer *writer, const Plan *plan, bool check_foreign_keys, GError **error);
 

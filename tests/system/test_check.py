@@ -57,7 +57,8 @@ def test_every_failure_is_listed_and_its_hint_mends_it(source, target, check):
     uris = add_user(source, "reader", "SELECT ON *.*"), add_user(target, "writer", "TRIGGER ON *.*")
     done = check(*uris)
     assert done.returncode == 1
-    failures = {"binlog_format": source, "binlog_row_metadata": source, "source privileges": source,
+    assert "columns go by position" in done.stdout and verdict(done, "binlog_row_metadata") != "FAILED"
+    failures = {"binlog_format": source, "source privileges": source,
                 "target writable": target, "target privileges": target, "target triggers": target}
     for subject, server in failures.items():
         assert verdict(done, subject) == "FAILED"

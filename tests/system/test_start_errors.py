@@ -52,7 +52,6 @@ def test_an_account_that_may_not_read_the_binlog(source, appliance):
 @pytest.mark.parametrize("name, wrong, wanted", [
     ("binlog_format", "STATEMENT", "ROW"),
     ("binlog_format", "MIXED", "ROW"),
-    ("binlog_row_metadata", "MINIMAL", "FULL"),
 ])
 def test_a_wrong_server_setting(source, appliance, name, wrong, wanted):
     source.sql(f"SET GLOBAL {name} = '{wrong}'")

@@ -18,8 +18,8 @@ enum {
 
 static const uint8_t uses[COLUMNS] = {COLUMN_IN_IDENTITY, COLUMN_IN_OTHER_UNIQUE_KEY, 0};
 static const UniqueKey keys[] = {
-    {(KeyPart[]){{KEY, 0, MATCH_CASELESS}}, 1, false},
-    {(KeyPart[]){{NAME, PREFIX, MATCH_CASELESS}}, 1, false},
+    {(UniquePart[]){{KEY, 0, MATCH_CASELESS}}, 1, false},
+    {(UniquePart[]){{NAME, PREFIX, MATCH_CASELESS}}, 1, false},
 };
 static const TableKeys table_keys = {{COLUMNS, uses}, keys, G_N_ELEMENTS(keys)};
 
@@ -222,7 +222,7 @@ END_TEST
 
 START_TEST(test_lanes_are_even_ranges_of_keys) {
     const int64_t row_count = 4000;
-    const UniqueKey key = {(KeyPart[]){{0, 0, MATCH_BYTES}}, 1, false};
+    const UniqueKey key = {(UniquePart[]){{0, 0, MATCH_BYTES}}, 1, false};
     g_auto(Buffer) log = {0};
     for (int64_t i = 0; i < row_count; i++)
         add_row(&log, (Position){1, 1}, NULL, (int64_t[]){i - 1000}, 1);
@@ -237,7 +237,7 @@ START_TEST(test_lanes_are_even_ranges_of_keys) {
 }
 END_TEST
 
-static size_t sets_when_passing(KeyPart part, bool is_hidden, const char *freed, const char *taken) {
+static size_t sets_when_passing(UniquePart part, bool is_hidden, const char *freed, const char *taken) {
     const UniqueKey key = {&part, 1, is_hidden};
     Record leaving = {.key = "1"};
     Record coming = {.key = "2"};
@@ -253,14 +253,14 @@ static size_t sets_when_passing(KeyPart part, bool is_hidden, const char *freed,
 }
 
 START_TEST(test_what_counts_as_the_same_value) {
-    ck_assert_uint_eq(sets_when_passing((KeyPart){NAME, 0, MATCH_BYTES}, false, "a", "A"), 2);
-    ck_assert_uint_eq(sets_when_passing((KeyPart){NAME, 0, MATCH_BYTES}, false, "a", "a  "), 1);
-    ck_assert_uint_eq(sets_when_passing((KeyPart){NAME, 2, MATCH_BYTES}, false, "abc", "abd"), 1);
-    ck_assert_uint_eq(sets_when_passing((KeyPart){NAME, 0, MATCH_CASELESS}, false, "a", "b"), 2);
-    ck_assert_uint_eq(sets_when_passing((KeyPart){NAME, 0, MATCH_CASELESS}, false, "ss", "\xdf"), 1);
-    ck_assert_uint_eq(sets_when_passing((KeyPart){NAME, 0, MATCH_UNKNOWN}, false, "i", "j"), 1);
-    ck_assert_uint_eq(sets_when_passing((KeyPart){NAME, 0, MATCH_UNKNOWN}, false, "", ""), 2);
-    ck_assert_uint_eq(sets_when_passing((KeyPart){VALUE, 0, MATCH_BYTES}, true, "a", "b"), 1);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){NAME, 0, MATCH_BYTES}, false, "a", "A"), 2);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){NAME, 0, MATCH_BYTES}, false, "a", "a  "), 1);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){NAME, 2, MATCH_BYTES}, false, "abc", "abd"), 1);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){NAME, 0, MATCH_CASELESS}, false, "a", "b"), 2);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){NAME, 0, MATCH_CASELESS}, false, "ss", "\xdf"), 1);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){NAME, 0, MATCH_UNKNOWN}, false, "i", "j"), 1);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){NAME, 0, MATCH_UNKNOWN}, false, "", ""), 2);
+    ck_assert_uint_eq(sets_when_passing((UniquePart){VALUE, 0, MATCH_BYTES}, true, "a", "b"), 1);
 }
 END_TEST
 

@@ -224,3 +224,11 @@ Pb__Mark *source_locate(const Pb__Locate *locate, const char *spool_folder, uint
     }
     return start;
 }
+
+bool source_logs_names(const char *uri, bool *logs_names, GError **error) {
+    g_autoptr(DbAddress) address = server_address_parse(uri, error);
+    ServerFacts facts = {0};
+    g_autoptr(Db) db = address == NULL ? NULL : server_connect(address, &facts, error);
+    *logs_names = facts.logs_names;
+    return db != NULL;
+}

@@ -75,6 +75,7 @@ static bool read_facts(Db *db, ServerFacts *facts, GError **error) {
     *facts = (ServerFacts){
         .is_mariadb = db->is_mariadb,
         .folds_names = db_number(row[6]) == 1,
+        .logs_names = g_ascii_strcasecmp(row[2], "FULL") == 0,
         .has_checksum = !g_str_equal(row[3], "NONE"),
         .system_time_offset = g_str_equal(row[4], "UTC") ? utc_offset : system_time_offset,
         .context = (void *)db->address,
@@ -82,8 +83,7 @@ static bool read_facts(Db *db, ServerFacts *facts, GError **error) {
     g_strlcpy(facts->system_time_zone, row[4], sizeof facts->system_time_zone);
     g_strlcpy(facts->identity, row[5], sizeof facts->identity);
     return server_check_log_bin(db, db_number(row[0]) != 0, error) &&
-           server_check_setting(db, "binlog_format", row[1], "ROW", error) &&
-           server_check_setting(db, "binlog_row_metadata", row[2], "FULL", error);
+           server_check_setting(db, "binlog_format", row[1], "ROW", error);
 }
 
 Db *server_connect(const DbAddress *address, ServerFacts *facts, GError **error) {

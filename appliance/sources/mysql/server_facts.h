@@ -9,6 +9,7 @@ typedef struct {
     bool is_mariadb;
     bool
         folds_names; /* lower_case_table_names: rows name their table in lower case, however DDL spells it. */
+    bool logs_names; /* binlog_row_metadata is FULL. */
     bool has_checksum; /* Until the first format event says. */
     char identity[64];
     char system_time_zone[64];

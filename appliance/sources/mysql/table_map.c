@@ -34,6 +34,7 @@ typedef struct {
     GArray *primary_key;
     GPtrArray *owned;
     bool has_names;
+    bool has_signs; /* Or character sets: the two come together. */
 } Draft;
 
 static void draft_init(Draft *draft, size_t count) {
@@ -210,11 +211,8 @@ static bool read_optional_fields(Slice rest, Draft *draft, GError **error) {
         Slice field;
         if (!wire_packed_bytes(&rest, &field) || !read_field(code, field, draft))
             return fail_damaged(error, "the table map");
+        draft->has_signs |= code >= FIELD_SIGNS && code <= FIELD_CHARSETS;
     }
-    if (!draft->has_names)
-        return fail(error, "the rows were logged without their columns' names\n"
-                           "hint: They were written before binlog_row_metadata was FULL. Start a new "
-                           "changefeed after that change.");
     return true;
 }
 
@@ -280,6 +278,8 @@ TableMap *table_map_parse(Slice bytes, bool is_mariadb, GError **error) {
         table.n_columns = draft.count;
         table.primary_key = (uint32_t *)(void *)draft.primary_key->data;
         table.n_primary_key = draft.primary_key->len;
+        table.lacks_names = !draft.has_names;
+        table.lacks_signs = !draft.has_names && !draft.has_signs;
         message_pack(&table, &map->definition);
     }
     draft_clear(&draft);

@@ -55,6 +55,7 @@ enum {
     NULLABLE,
     EXTRA,
     EXPRESSION,
+    DEFAULT_VALUE,
     DIGEST
 };
 
@@ -116,6 +117,9 @@ static void add_column(CatalogTable *table, const char *const *row) {
     column->is_row_end = table->is_versioned && g_str_equal(expression, "ROW END");
     column->is_generated = expression[0] != '\0' && !column->is_row_start && !column->is_row_end;
     column->is_stored = column->is_generated && strstr(extra, "stored") != NULL;
+    bool has_default = column->nullable || row[DEFAULT_VALUE] != NULL;
+    column->needs_value = !has_default && expression[0] == '\0' && strstr(extra, "auto_increment") == NULL;
+    column->has_constant_default = has_default && strstr(extra, "default_generated") == NULL;
     set_type(column);
     column->is_unsigned =
         column->type <= PB__COLUMN__TYPE__DECIMAL && strstr(column->declaration, "unsigned") != NULL;
@@ -127,8 +131,8 @@ static void add_hidden_period(CatalogTable *table) {
         if (catalog_column(table, i)->is_row_end)
             return;
     }
-    const char *row[] = {"row_start", "timestamp", "timestamp(6)", NULL, NULL,
-                         NULL,        "6",         "NO",           "",   "ROW START"};
+    const char *row[] = {"row_start", "timestamp", "timestamp(6)", NULL, NULL, NULL, "6",
+                         "NO",        "",          "ROW START",    NULL};
     add_column(table, row);
     row[NAME] = "row_end";
     row[EXPRESSION] = "ROW END";
@@ -140,7 +144,7 @@ static bool read_columns(Db *db, const char *where, CatalogTable *table, GError 
         db, error,
         "SELECT column_name, data_type, column_type, character_set_name, collation_name, "
         "COALESCE(character_octet_length, numeric_precision), COALESCE(datetime_precision, numeric_scale), "
-        "is_nullable, extra, generation_expression, " COLUMN_DIGEST
+        "is_nullable, extra, generation_expression, column_default, " COLUMN_DIGEST
         " FROM information_schema.columns WHERE %s ORDER BY "
         "ordinal_position",
         where);
@@ -162,7 +166,8 @@ static bool read_columns(Db *db, const char *where, CatalogTable *table, GError 
 static bool read_unique_keys(Db *db, const char *where, CatalogTable *table, GError **error) {
     g_autoptr(DbRows) rows =
         db_query(db, error,
-                 "SELECT index_name, seq_in_index, column_name, sub_part FROM information_schema.statistics "
+                 "SELECT index_name, seq_in_index, column_name, sub_part, index_type FROM "
+                 "information_schema.statistics "
                  "WHERE %s AND non_unique = 0 ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
                  where);
     if (rows == NULL)
@@ -175,6 +180,7 @@ static bool read_unique_keys(Db *db, const char *where, CatalogTable *table, GEr
             key->columns = g_array_new(false, false, sizeof(guint));
             key->prefixes = g_array_new(false, false, sizeof(guint));
             g_ptr_array_add(table->unique_keys, key);
+            table->hidden_hash_count += db->is_mariadb && !table->is_in_memory && g_str_equal(row[4], "HASH");
         }
         int index = row[2] == NULL ? -1 : catalog_find_column(table, row[2]);
         key->has_expression |= index < 0;
@@ -195,7 +201,7 @@ static bool read_kind(Db *db, const char *database, const char *name, const char
                  "SELECT table_type, table_rows, avg_row_length, "
                  "(SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine), "
                  "EXISTS (SELECT 1 FROM information_schema.triggers WHERE event_object_schema = %s AND "
-                 "event_object_table = %s), engine = 'MRG_MyISAM' "
+                 "event_object_table = %s), engine = 'MRG_MyISAM', engine = 'MEMORY' "
                  "FROM information_schema.tables t WHERE %s",
                  database, name, where);
     if (rows == NULL)
@@ -212,6 +218,7 @@ static bool read_kind(Db *db, const char *database, const char *name, const char
     table->is_transactional = g_strcmp0(row[3], "YES") == 0 && !table->is_sequence;
     table->has_triggers = db_number(row[4]) != 0;
     table->is_merge = db_number(row[5]) != 0;
+    table->is_in_memory = db_number(row[6]) != 0;
     return true;
 }
 

@@ -18,6 +18,8 @@ typedef struct {
     uint32_t scale;
     bool is_unsigned;
     bool nullable;
+    bool needs_value;          /* A strict sql_mode refuses an insert that leaves it out. */
+    bool has_constant_default; /* NULL counts. */
     bool is_generated;
     bool is_stored;      /* Generated when the row is written. */
     bool updates_itself; /* ON UPDATE CURRENT_TIMESTAMP */
@@ -39,11 +41,13 @@ typedef struct {
     char *has_changed_query; /* Gives 1 if the columns are no longer these, and otherwise 0. */
     uint64_t estimated_rows;
     uint64_t average_row_bytes;
+    unsigned hidden_hash_count; /* MariaDB logs a column, after all others, for each long unique key. */
     bool is_transactional;
     bool is_sequence;
     bool is_versioned;
     bool is_view;
     bool is_merge;
+    bool is_in_memory;
     bool forbids_overlaps; /* Has a key WITHOUT OVERLAPS. */
     bool has_triggers;
 } CatalogTable;

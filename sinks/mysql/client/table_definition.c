@@ -112,8 +112,9 @@ static void pack(const char *span, GPtrArray *columns, const TableKey *key, Buff
     g_autofree char *database = NULL;
     g_autofree char *name = NULL;
     span_split(span, &database, &name);
-    g_autofree uint32_t *key_columns = g_new(uint32_t, key->parts->len);
-    for (guint i = 0; i < key->parts->len; i++)
+    guint part_count = key == NULL ? 0 : key->parts->len;
+    g_autofree uint32_t *key_columns = g_new(uint32_t, part_count);
+    for (guint i = 0; i < part_count; i++)
         key_columns[i] = table_key_part(key, i)->column_index;
     Pb__Table table = PB__TABLE__INIT;
     table.database = database;
@@ -121,7 +122,7 @@ static void pack(const char *span, GPtrArray *columns, const TableKey *key, Buff
     table.columns = (Pb__Column **)columns->pdata;
     table.n_columns = columns->len;
     table.primary_key = key_columns;
-    table.n_primary_key = key->parts->len;
+    table.n_primary_key = part_count;
     message_pack(&table, out);
 }
 

@@ -53,7 +53,7 @@ static bool queue_guard(const RowList *list, GError **error) {
     session->used_binlog = true;
     Buffer *sql = batch_sql(session->batch);
     Statement statement = writer_statement(list->writer, list->plan, list->ts);
-    buffer_printf(sql, "SELECT 1 FROM %s LIMIT 0", list->plan->table->target);
+    buffer_printf(sql, "SELECT 1 FROM %s LIMIT 0", list->plan->target);
     if (!batch_end_statement(session->batch, statement, error))
         return false;
     buffer_printf(sql, "SELECT 1 FROM DUAL WHERE @@global.%s <> 'STRICT' OR (%s)",
@@ -90,7 +90,7 @@ static bool queue_spot_check(const RowList *list, ColumnMask written, GError **e
     const Plan *plan = list->plan;
     Batch *batch = list->writer->session->batch;
     Buffer *sql = batch_sql(batch);
-    buffer_printf(sql, "SELECT 1 FROM %s", plan->table->target);
+    buffer_printf(sql, "SELECT 1 FROM %s", plan->target);
     if (!row_sql_add_where(sql, plan, plan->after, error))
         return false;
     for (size_t i = 0; i < plan->column_count; i++) {

@@ -24,6 +24,8 @@ typedef struct {
 /* LOCAL turns errors into warnings, so only a table that needs no strict mode can do without them. */
 bool load_data_suits(const RowList *list) {
     const Plan *plan = list->plan;
+    if (plan->is_shared && list->writer->manner != MANNER_FASTEST)
+        return false; /* It would pass over a duplicate key, and there may be no later try to find it. */
     return list->count >= LOAD_ROWS_MIN && list->writer->manner <= MANNER_WITHOUT_BINLOG &&
            list->writer->session->shapes.has_load_data && plan->is_exact && plan->catalog->is_transactional &&
            plan->text_columns == ALL_COLUMNS;
@@ -88,9 +90,9 @@ static bool check_outcome(const RowList *list, GError **error) {
 
 static bool run_load(const RowList *list, GError **error) {
     Db *db = list->writer->session->db;
-    g_autofree char *sql = g_strdup_printf(
-        "LOAD DATA LOCAL INFILE '' %s INTO TABLE %s CHARACTER SET binary (%s)",
-        list->overwrites ? "REPLACE" : "", list->plan->table->target, list->plan->column_names);
+    g_autofree char *sql =
+        g_strdup_printf("LOAD DATA LOCAL INFILE '' %s INTO TABLE %s CHARACTER SET binary (%s)",
+                        list->overwrites ? "REPLACE" : "", list->plan->target, list->plan->column_names);
     Load load = {.list = list};
     if (!db_load(db, sql, next_piece, &load, error)) {
         g_clear_error(&load.error);
