@@ -5,6 +5,7 @@
 #include "sinks/kafka/kafka_sink.h"
 #include "sinks/mysql/mysql_sink.h"
 #include "sinks/stdout/stdout_sink.h"
+#include "sinks/storage/storage_sink.h"
 
 static Sink *open_mysql(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
     (void)data_dir;
@@ -22,6 +23,7 @@ static const struct {
 } schemes[] = {
     {"mysql", open_mysql},          {"mysql+ssl", open_mysql},    {"kafka", kafka_sink_open},
     {"kafka+ssl", kafka_sink_open}, {"stdout", stdout_sink_open}, {"blackhole", open_blackhole},
+    {"file", storage_sink_open},    {"s3", storage_sink_open},
 };
 
 Sink *sink_open(const Pb__Changefeed *definition, const char *data_dir, GError **error) {

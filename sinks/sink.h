@@ -161,15 +161,17 @@ typedef struct {
     bool (*ping)(void *session, GError **error);
     /* Records that the sink holds exactly what the source had just before `ts`, at `place`. May be NULL. */
     bool (*record_sync_point)(void *session, uint64_t ts, const char *place, GError **error);
-    /* Unless `commit`, the transaction stays open for the next call, and a failure there undoes this one. */
+    /* Unless `commit`, the transaction stays open for the next call, and a failure there undoes this one.
+     * A sink may hold rows back, if its next `save` makes them durable first. */
     bool (*write)(void *session, Window *const *windows, size_t count, bool commit, GError **error);
     bool (*wants_ddl)(const Pb__Ddl *ddl);
     bool (*run_ddl)(void *session, DdlWork *work, GError **error);
-    /* Makes the addition durable, whole or not at all. NULL for a sink that keeps no tables. */
+    /* Makes the addition durable, whole or not at all. NULL for a sink that keeps no progress of tables. */
     bool (*adopt)(void *session, const SinkAddition *addition, GError **error);
     /* Deletes the progress of these spans, which the saved checkpoint has passed. May be NULL. */
     bool (*forget)(void *session, const GPtrArray *spans, GError **error);
-    /* Adds the spans of a database's tables, but not its views, to the array, which frees them. May be NULL.
+    /* Adds the spans of a database's tables, but not its views, to the array, which frees them. NULL for a
+     * sink that keeps no tables.
      */
     bool (*list_tables)(void *session, const char *database, GPtrArray *tables, GError **error);
     /* The run has ended: calls under way should fail soon, and send no more. Called on the collector's own
@@ -183,13 +185,14 @@ struct Sink {
     const SinkOps *ops;
     unsigned worker_count;
     Atomicity atomicity;
+    uint64_t save_interval_ms;   /* Between checkpoints; 0 leaves that to the collector. */
     bool wants_origins;          /* Rows must come with Row.origin. */
     const struct SinkHelp *help; /* See sinks/sink_help.h. May be NULL. */
 };
 
 /* Whether it runs DDL on tables of its own, rather than passing it on. */
 static inline bool sink_keeps_tables(const Sink *sink) {
-    return sink->ops->adopt != NULL;
+    return sink->ops->list_tables != NULL;
 }
 
 /* Checks the definition's sink URI and settings. It reaches for nothing yet, and keeps no pointer. */

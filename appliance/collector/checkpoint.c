@@ -162,7 +162,8 @@ void checkpoint_on_tick(Feed *feed) {
     const Pb__Mark *mark = checkpoint_update(feed);
     if (feed_now_ms(feed) < feed->save_due_ms)
         return;
-    feed->save_due_ms = feed_now_ms(feed) + SAVE_INTERVAL_MS;
+    uint64_t interval_ms = feed->sink->save_interval_ms;
+    feed->save_due_ms = feed_now_ms(feed) + (interval_ms != 0 ? (int64_t)interval_ms : SAVE_INTERVAL_MS);
     if (save(feed, mark))
         tend_quiet_feed(feed);
     else
