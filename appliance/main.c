@@ -13,6 +13,7 @@ static const Command commands[] = {
     {"run", command_run, "Replicate a source to a sink, in the foreground"},
     {"serve", command_serve, "Run the appliance as a service, for many changefeeds"},
     {"changefeed", command_changefeed, "Add, change and remove the service's changefeeds"},
+    {"shard-lock", command_shard_lock, "List and force the locks in which shard DDL waits"},
     {"status", command_status, "Show what a running appliance is doing"},
     {"diagnose", command_diagnose, "Say why a changefeed lags"},
     {"top", command_top, "Show the pipeline live"},

@@ -1,7 +1,7 @@
 /* ringfeed changefeed */
 #include "appliance/cli/changefeed.h"
 
-#include "appliance/changefeed/definition.h"
+#include "appliance/changefeed/legs.h"
 #include "appliance/cli/client_flags.h"
 #include "appliance/cli/commands.h"
 #include "appliance/cli/options.h"
@@ -30,19 +30,27 @@ bool changefeed_parse(int argc, char **argv, const ChangefeedUsage *usage, Chang
                       GError **error) {
     static char *id;
     static char *keyspace;
+    static char *source_id;
+    static const GOptionEntry narrowing[] = {
+        OPTION_TEXT("source-id", source_id, "Only this one of its sources", "ID"),
+        {0},
+    };
     static const GOptionEntry shared[] = {
         {"changefeed-id", 'c', 0, G_OPTION_ARG_FILENAME, &id, "The changefeed's name", "ID"},
         {"keyspace", 'k', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &keyspace, "", NULL},
         {0},
     };
     g_autofree GOptionEntry *entries = options_join(
-        (const GOptionEntry *[]){usage->id_use == ID_NONE ? shared + 1 : shared, usage->entries, NULL});
+        (const GOptionEntry *[]){usage->id_use == ID_NONE ? shared + 1 : shared, usage->id_use == ID_AND_SOURCE ? narrowing : narrowing + 1, usage->entries, NULL});
     if (!client_flags_parse(argc, argv, entries, usage->summary, usage->examples, &command->client, error))
         return false;
     command->id = id;
+    command->source_id = source_id;
+    if (source_id != NULL && !legs_check_source_id("--source-id", source_id, error))
+        return false;
     if (keyspace != NULL && !g_str_equal(keyspace, "default"))
         return fail(error, "there is only the keyspace \"default\"\nhint: Leave --keyspace out.");
-    if (id == NULL && usage->id_use == ID_REQUIRED)
+    if (id == NULL && usage->id_use >= ID_REQUIRED)
         return fail(
             error,
             "`ringfeed %s` needs --changefeed-id\nhint: `ringfeed changefeed list --all` shows the ids.",
@@ -92,28 +100,12 @@ void changefeed_print(const char *label, const json_t *json, size_t json_flags) 
     fputs("\n", stdout);
 }
 
-static void print_help(void) {
-    fputs("Adds and changes the changefeeds of a running `ringfeed serve`.\n\n"
-          "Usage: ringfeed changefeed COMMAND [OPTION...]\n\n",
-          stdout);
-    commands_print(commands, stdout);
-    fputs("\nExamples:\n"
-          "  ringfeed changefeed create -c shop --source mysql://feed@db1/ --sink-uri mysql://feed@db2/\n"
-          "  ringfeed changefeed list\n\n"
-          "`ringfeed changefeed COMMAND --help` lists a command's options.\n",
-          stdout);
-}
-
 bool command_changefeed(int argc, char **argv, GError **error) {
-    if (argc > 1 && commands_asks_for_help(argv[1])) {
-        print_help();
-        return true;
-    }
-    const Command *command = argc > 1 ? commands_find(commands, argv[1]) : NULL;
-    if (command == NULL)
-        return fail(error, "`ringfeed changefeed` needs a command next, such as create or list\nhint: See "
-                           "`ringfeed changefeed --help`.");
-    g_autofree char *name = g_strconcat("changefeed ", command->name, NULL);
-    argv[1] = name;
-    return command->run(argc - 1, argv + 1, error);
+    static const CommandGroup group = {
+        .summary = "Adds and changes the changefeeds of a running `ringfeed serve`.",
+        .examples = "  ringfeed changefeed create -c shop --source mysql://feed@db1/ --sink-uri mysql://feed@db2/\n"
+                    "  ringfeed changefeed list\n",
+        .commands = commands,
+    };
+    return commands_run_group(&group, argc, argv, error);
 }

@@ -5,13 +5,15 @@
 
 typedef struct {
     ApiClient client;
-    char *id; /* NULL if it was not given. */
+    char *id;        /* NULL if it was not given. */
+    char *source_id; /* Likewise. */
 } ChangefeedCommand;
 
 typedef enum {
     ID_NONE,
     ID_OPTIONAL,
     ID_REQUIRED,
+    ID_AND_SOURCE, /* The id is required, and --source-id may narrow the command to one source. */
 } IdUse;
 
 typedef struct {

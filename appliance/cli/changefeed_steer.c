@@ -4,8 +4,14 @@
 
 #include <stdio.h>
 
-static bool post(const ChangefeedCommand *command, const char *suffix, const json_t *body, GError **error) {
-    g_autoptr(json_t) answer = changefeed_call(command, "POST", suffix, body, error);
+static json_t *call(const ChangefeedCommand *command, const char *suffix, json_t *body, GError **error) {
+    if (command->source_id != NULL)
+        json_object_set_new(body, "source_id", json_string(command->source_id));
+    return changefeed_call(command, "POST", suffix, body, error);
+}
+
+static bool post(const ChangefeedCommand *command, const char *suffix, json_t *body, GError **error) {
+    g_autoptr(json_t) answer = call(command, suffix, body, error);
     return answer != NULL;
 }
 
@@ -13,10 +19,11 @@ bool changefeed_pause(int argc, char **argv, GError **error) {
     static const ChangefeedUsage usage = {
         .summary = "Stops a changefeed, and answers once it writes no more.",
         .examples = "Examples:\n  ringfeed changefeed pause -c shop\n",
-        .id_use = ID_REQUIRED,
+        .id_use = ID_AND_SOURCE,
     };
     ChangefeedCommand command;
-    return changefeed_parse(argc, argv, &usage, &command, error) && post(&command, "/pause", NULL, error);
+    g_autoptr(json_t) body = json_object();
+    return changefeed_parse(argc, argv, &usage, &command, error) && post(&command, "/pause", body, error);
 }
 
 static bool set_new_start(json_t *body, const char *ts_text, const char *start_at, GError **error) {
@@ -47,7 +54,7 @@ bool changefeed_resume(int argc, char **argv, GError **error) {
     const ChangefeedUsage usage = {
         .summary = "Lets a changefeed that is stopped, failed or finished go on from its checkpoint.",
         .examples = "Examples:\n  ringfeed changefeed resume -c shop\n",
-        .id_use = ID_REQUIRED,
+        .id_use = ID_AND_SOURCE,
         .entries = entries,
     };
     ChangefeedCommand command;
@@ -89,6 +96,23 @@ bool changefeed_remove(int argc, char **argv, GError **error) {
 #define DDL_TS_OPTION(variable)                                                                              \
     OPTION_TEXT("ddl-ts", variable, "Only if the DDL that failed has this ts", "TS")
 
+static const json_t *last_decision(const json_t *info) {
+    const json_t *decisions = json_object_get(info, "ddl_overrides");
+    return json_array_get(decisions, json_array_size(decisions) - 1);
+}
+
+/* The source whose decision is the latest, or else the changefeed. */
+static const json_t *latest_to_decide(const json_t *info) {
+    const json_t *sources = json_object_get(info, "sources");
+    const json_t *latest = info;
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        const json_t *source = json_array_get(sources, i);
+        if (strcmp(json_text_at(last_decision(source), "time"), json_text_at(last_decision(latest), "time")) > 0)
+            latest = source;
+    }
+    return latest;
+}
+
 /* Takes over `body`. */
 static bool override_ddl(const ChangefeedCommand *command, const char *suffix, json_t *body,
                          const char *ts_text, GError **error) {
@@ -99,12 +123,14 @@ static bool override_ddl(const ChangefeedCommand *command, const char *suffix, j
                     ts_text);
     if (ts != 0)
         json_object_set_new(request, "ddl_ts", json_integer((json_int_t)ts));
-    g_autoptr(json_t) info = changefeed_call(command, "POST", suffix, request, error);
+    g_autoptr(json_t) info = call(command, suffix, request, error);
     if (info == NULL)
         return false;
-    const json_t *decisions = json_object_get(info, "ddl_overrides");
+    const json_t *decider = latest_to_decide(info);
     printf("Changefeed resumed.\nID: %s\n", command->id);
-    changefeed_print("Record: ", json_array_get(decisions, json_array_size(decisions) - 1), JSON_COMPACT);
+    if (decider != info)
+        printf("Source: %s\n", json_text_at(decider, "id"));
+    changefeed_print("Record: ", last_decision(decider), JSON_COMPACT);
     return true;
 }
 
@@ -113,7 +139,7 @@ bool changefeed_skip(int argc, char **argv, GError **error) {
     const ChangefeedUsage usage = {
         .summary = "Lets a changefeed that has failed at a DDL go on without it. `query` keeps the record.",
         .examples = "Examples:\n  ringfeed changefeed skip -c shop\n",
-        .id_use = ID_REQUIRED,
+        .id_use = ID_AND_SOURCE,
         .entries = (GOptionEntry[]){DDL_TS_OPTION(ts_text), {0}},
     };
     ChangefeedCommand command;
@@ -130,7 +156,7 @@ bool changefeed_replace(int argc, char **argv, GError **error) {
             "`query` keeps the record.",
         .examples = "Examples:\n  ringfeed changefeed replace -c shop --sql 'ALTER TABLE shop.orders ADD "
                     "note TEXT'\n",
-        .id_use = ID_REQUIRED,
+        .id_use = ID_AND_SOURCE,
         .entries = (GOptionEntry[]){{"sql", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &statements,
                                      "One statement, in the target's names; may be repeated", "SQL"},
                                     DDL_TS_OPTION(ts_text),

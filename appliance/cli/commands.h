@@ -16,9 +16,19 @@ const Command *commands_find(const Command *commands, const char *name);
 void commands_print(const Command *commands, FILE *out);
 bool commands_asks_for_help(const char *word);
 
+/* A command that has commands of its own. */
+typedef struct {
+    const char *summary;
+    const char *examples;
+    const Command *commands;
+} CommandGroup;
+
+bool commands_run_group(const CommandGroup *group, int argc, char **argv, GError **error);
+
 bool command_run(int argc, char **argv, GError **error);
 bool command_serve(int argc, char **argv, GError **error);
 bool command_changefeed(int argc, char **argv, GError **error);
+bool command_shard_lock(int argc, char **argv, GError **error);
 bool command_status(int argc, char **argv, GError **error);
 bool command_diagnose(int argc, char **argv, GError **error);
 bool command_top(int argc, char **argv, GError **error);

@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 enum {
-    ANSWER_LIMIT_S = 5
+    ANSWER_LIMIT_S = 5,
+    SOURCE_INDENT = 2,
 };
 
 static void print_processes(const json_t *processes) {
@@ -21,7 +22,8 @@ static void print_processes(const json_t *processes) {
     }
 }
 
-static void print_changefeed(const json_t *changefeed, int id_width) {
+/* Or one of its sources, indented. */
+static void print_changefeed(const json_t *changefeed, int indent, int id_width) {
     const json_t *checkpoint = json_object_get(changefeed, "checkpoint");
     const json_t *memory = json_object_get(changefeed, "memory");
     const json_t *copy = json_object_get(changefeed, "copy");
@@ -31,10 +33,12 @@ static void print_changefeed(const json_t *changefeed, int id_width) {
                                  : g_strdup("-");
     g_autofree char *use = g_strdup_printf("%lld/%lld MiB", json_number_at(memory, "pending") >> 20,
                                            json_number_at(memory, "quota") >> 20);
-    printf("%-*s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", id_width, json_text_at(changefeed, "id"),
+    printf("%*s%-*s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", indent, "", id_width - indent, json_text_at(changefeed, "id"),
            json_text_at(changefeed, "state"), (double)json_number_at(changefeed, "lag_ms") / 1000, place,
            json_number_at(changefeed, "rows"), use, json_number_at(memory, "releases"),
            json_number_at(memory, "resets"));
+    if (json_object_get(changefeed, "sources") != NULL)
+        return;
     if (json_is_object(copy))
         printf("  copying: %lld of about %lld rows, %lld tables left\n", json_number_at(copy, "rows_copied"),
                json_number_at(copy, "rows_expected"), json_number_at(copy, "tables_left"));
@@ -43,15 +47,26 @@ static void print_changefeed(const json_t *changefeed, int id_width) {
         printf("  %s\n", log_make_printable(error));
 }
 
+static int widest_id(const json_t *list) {
+    int width = 0;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        width = MAX(width, (int)strlen(json_text_at(json_array_get(list, i), "id")));
+    return width;
+}
+
 static void print_table(const json_t *status) {
     const json_t *changefeeds = json_object_get(status, "changefeeds");
-    int id_width = (int)strlen("CHANGEFEED");
+    int id_width = MAX((int)strlen("CHANGEFEED"), widest_id(changefeeds));
     for (size_t i = 0; i < json_array_size(changefeeds); i++)
-        id_width = MAX(id_width, (int)strlen(json_text_at(json_array_get(changefeeds, i), "id")));
+        id_width = MAX(id_width, SOURCE_INDENT + widest_id(json_object_get(json_array_get(changefeeds, i), "sources")));
     printf("%-*s %-9s %9s  %-26s %10s %13s %9s %7s\n", id_width, "CHANGEFEED", "STATE", "LAG", "CHECKPOINT",
            "ROWS", "MEMORY", "RELEASES", "RESETS");
-    for (size_t i = 0; i < json_array_size(changefeeds); i++)
-        print_changefeed(json_array_get(changefeeds, i), id_width);
+    for (size_t i = 0; i < json_array_size(changefeeds); i++) {
+        const json_t *sources = json_object_get(json_array_get(changefeeds, i), "sources");
+        print_changefeed(json_array_get(changefeeds, i), 0, id_width);
+        for (size_t number = 0; number < json_array_size(sources); number++)
+            print_changefeed(json_array_get(sources, number), SOURCE_INDENT, id_width);
+    }
     printf("\n");
     print_processes(json_object_get(status, "processes"));
     printf("\nThe rings are in %s pages.\n", json_text_at(status, "pages"));

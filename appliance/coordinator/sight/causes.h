@@ -13,6 +13,9 @@ bool outflow_lags(const FeedReading *feed);
 Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading *feed);
 Finding *find_copy(const FeedReading *feed);
 Finding *find_redo_limit(const FeedReading *feed);
+Finding *find_shard_lock(const FeedReading *feed);
+/* Adds which shards each open lock awaits. */
+void note_shard_locks(Finding *finding, const FeedReading *feed, int64_t now_us);
 
 bool pace_gains(double pace);
 /* Adds how fast the lag shrinks or grows. */

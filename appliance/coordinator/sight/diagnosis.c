@@ -115,5 +115,8 @@ Finding *diagnose(const ApplianceReading *appliance, const FeedReading *feed) {
     Finding *finding = find_standstill(feed);
     if (finding == NULL)
         finding = find_any_lag(appliance, feed);
-    return finding != NULL ? finding : healthy(feed);
+    if (finding == NULL)
+        finding = healthy(feed);
+    note_shard_locks(finding, feed, appliance->now_us);
+    return finding;
 }

@@ -53,6 +53,7 @@ const char *finding_verdict(const Finding *finding) {
         [FINDING_STARTING] = "starting",
         [FINDING_COPY] = "copy",
         [FINDING_SCAN] = "scan",
+        [FINDING_SHARD_LOCK] = "shard_lock",
         [FINDING_SYNC_POINT] = "sync_point",
         [FINDING_SOURCE] = "source",
         [FINDING_PULLER] = "puller",

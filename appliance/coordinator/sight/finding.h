@@ -13,6 +13,7 @@ typedef enum {
     /* Something is, from here on. */
     FINDING_COPY,
     FINDING_SCAN,
+    FINDING_SHARD_LOCK,
     FINDING_SYNC_POINT,
     FINDING_SOURCE,
     FINDING_PULLER,

@@ -179,6 +179,8 @@ static void add_work(Series series, const FeedReading *feed) {
     series_gauge(series, "ringfeed_ddl_pending", barrier->count, "DDL statements that wait or run.");
     series_gauge(series, "ringfeed_ddl_running_seconds", (double)barrier->running_ms / 1000,
                  "How long the oldest of them has been running.");
+    series_gauge(series, "ringfeed_shard_locks", (double)feed->shard_lock_count,
+                 "Open shard locks in which the source has a shard.");
     series_gauge(series, "ringfeed_copy_tables_left", (double)copy->tables_left, "Tables still to copy.");
     series_gauge(series, "ringfeed_copy_rows_left",
                  (double)(copy->rows_expected - MIN(copy->rows_copied, copy->rows_expected)),
@@ -201,6 +203,8 @@ static void add_changefeed(Series all, const Scene *scene, const Subject *subjec
     const FeedReading *feed = &subject->reading;
     const FeedLedger *cells = &scene->ledger->feeds[feed->index];
     Series series = series_with(series_with(all, "namespace", "default"), "changefeed", feed->id);
+    if (feed->source_id != NULL)
+        series = series_with(series, "source", feed->source_id);
     add_progress(series, subject);
     add_supply(series, cells);
     add_memory(series, feed, cells);

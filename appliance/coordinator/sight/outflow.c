@@ -167,12 +167,14 @@ Finding *find_outflow_limit(const ApplianceReading *appliance, const FeedReading
     if (insight->sink_silence_ms >= SILENCE_LIMIT_MS)
         return silent_sink(insight);
     if (!outflow_lags(feed))
-        return find_copy(feed);
+        return feed->shard_lock_count > 0 ? find_shard_lock(feed) : find_copy(feed);
     bool is_at_barrier = insight->barrier != NULL && insight->barrier->holds_checkpoint;
     if (is_at_barrier && is_stuck(insight->barrier))
         return barrier(appliance, insight->barrier);
     if (slowest_waits_for(insight, PB__SLOWEST_TABLE__WAIT__LOCK))
         return locked_table(insight);
+    if (feed->shard_lock_count > 0)
+        return find_shard_lock(feed);
     if (insight->is_held &&
         (insight->slowest == NULL || slowest_waits_for(insight, PB__SLOWEST_TABLE__WAIT__HORIZON)))
         return sync_point();

@@ -52,12 +52,15 @@ typedef struct {
 
 typedef struct {
     uint32_t index;
-    const char *id;
+    const char *id;        /* The changefeed's, also for a leg. */
+    const char *source_id; /* NULL unless it is a leg. */
     FeedState state;
     const char *error;          /* Never NULL. */
     const char *sink_error;     /* Of a run that failed just now, if nothing is applied since; or NULL. */
     const Pb__Insight *insight; /* NULL unless it flows. */
     const Pb__CopyStatus *copy; /* NULL unless it copies. */
+    Pb__ShardLockView *const *shard_locks;
+    size_t shard_lock_count;
     bool has_reached_sink;
     bool ended_at_source;
 

@@ -1,5 +1,6 @@
 #include "appliance/coordinator/sight/sampler.h"
 
+#include "appliance/changefeed/legs.h"
 #include "appliance/coordinator/sight/meter.h"
 
 #include <sys/statvfs.h>
@@ -215,7 +216,8 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
     double flush_rate = meter_rate(&track->flushes);
     FeedReading reading = {
         .index = feed->index,
-        .id = feed->definition->id,
+        .id = leg_changefeed_id(feed->definition),
+        .source_id = leg_source_id(feed->definition),
         .state = state,
         .error = feed->error == NULL ? "" : feed->error,
         .insight = may_flow ? feed->status->insight : NULL,
@@ -230,6 +232,10 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
         .flush_ms = flush_rate == 0 ? 0 : meter_rate(&track->flush_us) / flush_rate / 1000,
         .worker_seconds = track->worker_seconds,
     };
+    if (feed->status != NULL && state != FEED_STATE_FINISHED) {
+        reading.shard_locks = feed->status->shard_locks;
+        reading.shard_lock_count = feed->status->n_shard_locks;
+    }
     reading.worker_share = worker_share(track, &reading);
     if (may_flow)
         reading.sink_error =

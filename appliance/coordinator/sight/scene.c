@@ -14,3 +14,10 @@ const char *table_wait_name(Pb__SlowestTable__Wait wait) {
 const Pb__SlowestTable *lagging_table(const FeedReading *feed) {
     return feed->insight != NULL && feed->insight->behind_count > 0 ? feed->insight->slowest : NULL;
 }
+
+bool scene_leads(const Scene *scene, const Subject *subject) {
+    const Subject *first = subject->reading.source_id == NULL ? subject : scene_subject(scene, 0);
+    while (!g_str_equal(first->reading.id, subject->reading.id))
+        first++;
+    return first == subject;
+}

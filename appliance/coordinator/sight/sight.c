@@ -46,7 +46,8 @@ static int compare_subjects(const void *left, const void *right) {
         return urgency_of(b) - urgency_of(a);
     if (urgency_of(a) > 0 && a->reading.checkpoint_as_of_us != b->reading.checkpoint_as_of_us)
         return a->reading.checkpoint_as_of_us < b->reading.checkpoint_as_of_us ? -1 : 1;
-    return strcmp(a->reading.id, b->reading.id);
+    int order = strcmp(a->reading.id, b->reading.id);
+    return order != 0 ? order : g_strcmp0(a->reading.source_id, b->reading.source_id);
 }
 
 static Scene scene_of(Sight *sight) {
@@ -92,8 +93,9 @@ json_t *sight_diagnosis(Sight *sight, const char *changefeed_id) {
         return NULL;
     json_t *items = json_array();
     for (guint i = 0; i < scene.subjects->len; i++) {
-        if (named == NULL || named == scene_subject(&scene, i))
-            json_array_append_new(items, subject_diagnosis_json(scene_subject(&scene, i)));
+        const Subject *subject = scene_subject(&scene, i);
+        if (named == NULL ? scene_leads(&scene, subject) : named == subject)
+            json_array_append_new(items, scene_diagnosis_json(&scene, subject));
     }
     return json_pack("{sI so}", "total", (json_int_t)json_array_size(items), "items", items);
 }

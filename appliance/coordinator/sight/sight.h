@@ -7,7 +7,7 @@
 
 typedef struct Sight Sight;
 
-/* One changefeed. Everything is lent for the call. */
+/* One changefeed, or one leg of it. Everything is lent for the call. */
 typedef struct {
     uint32_t index;
     const Pb__Changefeed *definition;
@@ -17,7 +17,7 @@ typedef struct {
     int64_t created_us;       /* Lag counts from here until there is a checkpoint. */
 } SightFeed;
 
-/* Appends a SightFeed for each changefeed. */
+/* Appends a SightFeed for each changefeed, or for each of its legs. */
 typedef void (*SightListFeeds)(void *context, GArray *feeds);
 
 Sight *sight_new(Process *process, SightListFeeds list_feeds, void *context);
