@@ -17,6 +17,10 @@ bool definition_check_start(const Pb__Changefeed *definition, GError **error);
 bool definition_check_sink(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
                            GError **error);
 
+static inline bool definition_has_source(const Pb__Changefeed *definition) {
+    return definition->source_uri[0] != '\0' || definition->n_sources > 0;
+}
+
 /* A new definition for the roles: what the operator left open comes from its configuration, or else from the
  * settings. A leg gets its share of the memory quota. */
 Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__Settings *settings);

@@ -44,9 +44,10 @@ static bool check_source(const Pb__Changefeed *whole, const Pb__Source *source, 
     return false;
 }
 
+/* A sink of files gives each source a folder of its own. */
 static bool takes_many_sources(const char *sink_uri) {
     const char *scheme = g_uri_peek_scheme(sink_uri);
-    return scheme != NULL && (g_str_has_prefix(scheme, "mysql") || g_str_equal(scheme, "blackhole"));
+    return scheme == NULL || !(g_str_has_prefix(scheme, "kafka") || g_str_equal(scheme, "stdout"));
 }
 
 bool legs_check(const Pb__Changefeed *whole, GError **error) {
@@ -61,9 +62,9 @@ bool legs_check(const Pb__Changefeed *whole, GError **error) {
         return fail(error, "a changefeed with named sources cannot have a target ts, since each source has a ts "
                            "of its own\nhint: Leave it out, and pause the changefeed or use --until-caught-up.");
     if (whole->n_sources > 1 && !takes_many_sources(whole->sink_uri))
-        return fail(error, "only a MySQL target takes several sources: the ts and watermarks of different "
+        return fail(error, "a stream of messages cannot have several sources: the ts and watermarks of different "
                            "servers cannot be compared\nhint: Create a changefeed for each source, each with a "
-                           "topic or folder of its own.");
+                           "topic of its own.");
     return true;
 }
 

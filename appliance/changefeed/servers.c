@@ -18,14 +18,23 @@ enum {
 };
 
 static Endpoints *open_endpoints(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
-    g_autoptr(Endpoints) endpoints =
-        endpoints_new(data_dir, definition->id, definition->source_uri, definition->sink_uri, error);
-    if (endpoints == NULL || !endpoints_set_config(endpoints, definition->config, error))
+    g_autoptr(Endpoints) endpoints = endpoints_new(data_dir, definition, error);
+    if (endpoints == NULL)
         return NULL;
     endpoints->source->read_timeout_s = READ_LIMIT_S;
     if (endpoints->target != NULL)
         endpoints->target->read_timeout_s = READ_LIMIT_S;
     return g_steal_pointer(&endpoints);
+}
+
+/* `about` is NULL for findings across the sources. */
+static void add_warnings(const Findings *findings, const Pb__Changefeed *about, GPtrArray *warnings) {
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+        if (finding->severity == FINDING_WARNING)
+            g_ptr_array_add(warnings,
+                            about == NULL ? g_strdup(finding->message) : leg_name_in_text(about, finding->message));
+    }
 }
 
 bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrArray *warnings,
@@ -35,11 +44,7 @@ bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrA
         return false;
     bool wants_copy = definition->mode != PB__CHANGEFEED__MODE__INCREMENTAL;
     g_autoptr(Findings) findings = check_migration(endpoints, wants_copy, CHECK_AT_START);
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
-        if (finding->severity == FINDING_WARNING)
-            g_ptr_array_add(warnings, leg_name_in_text(definition, finding->message));
-    }
+    add_warnings(findings, definition, warnings);
     unsigned failures = findings_count(findings, FINDING_FAILURE);
     if (failures > 1)
         g_ptr_array_add(warnings, g_strdup_printf("%u checks failed, of which this is the first; `ringfeed "
@@ -49,8 +54,19 @@ bool servers_check(const Pb__Changefeed *definition, const char *data_dir, GPtrA
 }
 
 bool servers_check_shards(const GPtrArray *parts, const char *data_dir, GPtrArray *warnings, GError **error) {
-    (void)parts, (void)data_dir, (void)warnings, (void)error;
-    return true;
+    if (parts->len == 1)
+        return true;
+    g_autoptr(GPtrArray) legs = endpoints_array_new();
+    for (guint i = 0; i < parts->len; i++) {
+        Endpoints *endpoints = open_endpoints(parts->pdata[i], data_dir, error);
+        if (endpoints == NULL)
+            return false;
+        g_ptr_array_add(legs, endpoints);
+    }
+    g_autoptr(Findings) findings = check_shards(legs, CHECK_AT_START);
+    add_warnings(findings, NULL, warnings);
+    const Finding *failure = findings_first_failure(findings);
+    return failure == NULL || fail(error, "%s", failure->message);
 }
 
 bool servers_count_tables(const Pb__Changefeed *definition, const char *data_dir, unsigned *count,

@@ -3,7 +3,7 @@
 #include "appliance/cli/changefeed.h"
 #include "appliance/cli/definition_flags.h"
 #include "appliance/cli/options.h"
-#include "appliance/config/config.h"
+#include "appliance/config/secrets.h"
 
 #include <stdio.h>
 
@@ -26,7 +26,7 @@ static const GOptionEntry shared_entries[] = {
     OPTIONS_OF_TASK(flags.definition),
     OPTION_TEXT("target-ts", flags.target_ts, "Finish at this ts or FILE:OFFSET (0: never)", "TS"),
     OPTION_SWITCH("no-confirm", flags.skips_confirmation, "Ask no question"),
-    {"schema-registry", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &flags.schema_registry, "", NULL},
+    OPTION_TEXT("schema-registry", flags.schema_registry, "For Avro in Kafka: the registry's address", "URL"),
     {"disable-gc-check", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags.ignored, "", NULL},
     {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags.ignored, "", NULL},
     {0},
@@ -61,14 +61,28 @@ static bool set_target(json_t *body, GError **error) {
     return set_ts(body, "target_ts", "--target-ts", flags.target_ts, error);
 }
 
+static bool add_schema_registry(Pb__Changefeed *definition, GError **error) {
+    const char *uri = definition->sink_uri;
+    if (flags.schema_registry == NULL)
+        return true;
+    if (uri[0] == '\0')
+        return fail(error, "--schema-registry was given without --sink-uri\nhint: Give the sink's URI too.");
+    if (!g_str_has_prefix(uri, "kafka")) {
+        changefeed_warn("--schema-registry has no effect on this sink");
+        return true;
+    }
+    g_autofree char *escaped = g_uri_escape_string(flags.schema_registry, NULL, false);
+    g_autofree char *joined = g_strconcat(uri, strchr(uri, '?') == NULL ? "?" : "&", "schema-registry=", escaped, NULL);
+    field_set_text(&definition->sink_uri, joined);
+    return true;
+}
+
 static Pb__Changefeed *read_definition(GError **error) {
-    if (flags.schema_registry != NULL)
-        changefeed_warn("--schema-registry has no effect on ringfeed's sinks");
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    Pb__Changefeed *definition = definition_flags_read(&flags.definition, warnings, error);
+    g_autoptr(Pb__Changefeed) definition = definition_flags_read(&flags.definition, warnings, error);
     for (guint i = 0; definition != NULL && i < warnings->len; i++)
         changefeed_warn(warnings->pdata[i]);
-    return definition;
+    return definition != NULL && add_schema_registry(definition, error) ? g_steal_pointer(&definition) : NULL;
 }
 
 static const char *unless_empty(const char *text) {
@@ -79,7 +93,7 @@ static const char *unless_empty(const char *text) {
 static bool set_source_fields(json_t *object, const char *uri, const char *start_at, const Pb__Config *config,
                               GError **error) {
     if (config != NULL)
-        json_object_set_new(object, "replica_config", config_to_json(config));
+        json_object_set_new(object, "replica_config", config_to_json_with_secrets(config));
     return changefeed_set_text(object, "source_uri", "--source", unless_empty(uri), error) &&
            changefeed_set_text(object, "start_at", "--start-at", unless_empty(start_at), error);
 }
@@ -170,8 +184,11 @@ static void print_new_uri(const char *prefix, const char *name, const json_t *in
 static void print_new_config(const char *prefix, const json_t *info, const json_t *body) {
     const json_t *old = json_object_get(info, "config");
     g_autofree char *name = g_strconcat(prefix, "config", NULL);
-    if (json_object_get(body, "replica_config") != NULL)
-        print_change(name, old == NULL ? json_null() : old, json_object_get(body, "replica_config"));
+    if (json_object_get(body, "replica_config") == NULL)
+        return;
+    g_autoptr(Pb__Config) config = config_from_json(json_object_get(body, "replica_config"), NULL, NULL);
+    g_autoptr(json_t) masked = config_to_json(config);
+    print_change(name, old == NULL ? json_null() : old, masked);
 }
 
 /* NULL if the object's sources have none of that id. */

@@ -24,7 +24,3 @@ typedef struct {
 
 /* A new definition, in which what was not given is empty. It checks how the flags go together, but no URI. */
 Pb__Changefeed *definition_flags_read(const DefinitionFlags *flags, GPtrArray *warnings, GError **error);
-
-static inline bool definition_has_source(const Pb__Changefeed *definition) {
-    return definition->source_uri[0] != '\0' || definition->n_sources > 0;
-}

@@ -1,49 +1,47 @@
 #include "appliance/cli/endpoint_flags.h"
 
-#include "appliance/config/config.h"
+#include "appliance/cli/definition_flags.h"
+#include "appliance/migration/feed_hold.h"
 
 #include <stdio.h>
 
-static Pb__Config *read_config(const char *path, GError **error) {
+static Pb__Changefeed *read_given(const DefinitionFlags *flags, GError **error) {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    Pb__Config *config = config_read_file(path, warnings, error);
-    for (guint i = 0; config != NULL && i < warnings->len; i++)
+    Pb__Changefeed *given = definition_flags_read(flags, warnings, error);
+    for (guint i = 0; given != NULL && i < warnings->len; i++)
         fprintf(stderr, "warning: %s\n", (const char *)warnings->pdata[i]);
-    return config;
+    return given;
 }
 
-static void add_entries(GArray *all, const GOptionEntry *entries) {
-    for (const GOptionEntry *entry = entries; entry->long_name != NULL; entry++)
-        g_array_append_vals(all, entry, 1);
-}
-
-Endpoints *endpoint_flags_parse(int argc, char **argv, const GOptionEntry *own_entries, const char *summary,
-                                const char *examples, GError **error) {
-    g_autofree char *data_dir = NULL;
-    g_autofree char *source = NULL;
-    g_autofree char *sink_uri = NULL;
-    g_autofree char *changefeed_id = NULL;
-    g_autofree char *config_path = NULL;
-    const GOptionEntry entries[] = {
-        {"data-dir", 0, 0, G_OPTION_ARG_FILENAME, &data_dir, "The appliance's folder (" DEFAULT_DATA_DIR ")",
-         "DIR"},
-        {"source", 0, 0, G_OPTION_ARG_FILENAME, &source, "The source (the running appliance's)", "URI"},
-        {"sink-uri", 0, 0, G_OPTION_ARG_FILENAME, &sink_uri, "The target (the running appliance's)", "URI"},
-        {"changefeed-id", 'c', 0, G_OPTION_ARG_FILENAME, &changefeed_id,
+GPtrArray *endpoint_flags_parse(int argc, char **argv, const EndpointUsage *usage, GError **error) {
+    static char *data_dir;
+    static DefinitionFlags flags;
+    static const GOptionEntry entries[] = {
+        OPTION_TEXT("data-dir", data_dir, "The appliance's folder (" DEFAULT_DATA_DIR ")", "DIR"),
+        OPTION_TEXTS("source", flags.sources, "The source (the running appliance's); for several, repeat ID=URI", "URI"),
+        OPTION_TEXT("sink-uri", flags.sink_uri, "The target (the running appliance's)", "URI"),
+        {"changefeed-id", 'c', 0, G_OPTION_ARG_FILENAME, &flags.changefeed_id,
          "Which changefeed (the appliance's only one, or " DEFAULT_CHANGEFEED_ID ")", "ID"},
-        {"config", 0, 0, G_OPTION_ARG_FILENAME, &config_path,
-         "Its TOML or YAML file (the one that it last ran with)", "FILE"},
+        OPTION_TEXT("config", flags.config, "Its TOML or YAML file (the one that it last ran with)", "FILE"),
+        OPTIONS_OF_TASK(flags),
         {0},
     };
-    g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
-    add_entries(all, entries);
-    add_entries(all, own_entries);
-    if (!options_parse(argc, argv, &g_array_index(all, GOptionEntry, 0), summary, examples, error))
+    g_autofree GOptionEntry *all = options_join((const GOptionEntry *[]){entries, usage->entries, NULL});
+    if (!options_parse(argc, argv, all, usage->summary, usage->examples, error))
         return NULL;
     options_hide_passwords(argc, argv);
-    g_autoptr(Pb__Config) config = config_path == NULL ? NULL : read_config(config_path, error);
-    if (config_path != NULL && config == NULL)
+    g_autoptr(Pb__Changefeed) given = read_given(&flags, error);
+    if (given == NULL)
         return NULL;
-    EndpointChoice choice = {options_data_dir(data_dir), changefeed_id, source, sink_uri, config};
-    return endpoints_find(&choice, error);
+    if (usage->mode != NULL)
+        *usage->mode = given->mode;
+    return endpoints_find(options_data_dir(data_dir), given, error);
+}
+
+bool endpoint_flags_prepare_target(const GPtrArray *legs, GError **error) {
+    for (guint i = 0; i < legs->len; i++) {
+        if (!endpoints_require_target(legs->pdata[i], error) || !endpoints_recall_config(legs->pdata[i], error))
+            return false;
+    }
+    return feed_hold_require_no_shard_lock(legs->pdata[0], error);
 }

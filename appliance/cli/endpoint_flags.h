@@ -1,9 +1,17 @@
-/* The options by which check, verify and cutover learn of the two servers. */
+/* The flags with which check, verify and cutover find their servers. */
 #pragma once
 
 #include "appliance/cli/options.h"
 #include "appliance/migration/endpoints.h"
 
-/* Like options_parse, with these options before the command's own. It also hides the passwords from `ps`. */
-Endpoints *endpoint_flags_parse(int argc, char **argv, const GOptionEntry *own_entries, const char *summary,
-                                const char *examples, GError **error);
+typedef struct {
+    const char *summary;
+    const char *examples;
+    const GOptionEntry *entries;
+    Pb__Changefeed__Mode *mode; /* Gets that of the task file, or `all`. May be NULL. */
+} EndpointUsage;
+
+/* A new array of Endpoints, one for each source. */
+GPtrArray *endpoint_flags_parse(int argc, char **argv, const EndpointUsage *usage, GError **error);
+/* For a command that needs the target to stand at one position of each source. */
+bool endpoint_flags_prepare_target(const GPtrArray *legs, GError **error);

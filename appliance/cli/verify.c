@@ -25,6 +25,7 @@ typedef struct {
     bool is_narrowed; /* By --table. */
     bool is_filtered;
     bool is_cut_over;
+    bool has_differing_merge;
     uint64_t tables;
     uint64_t skipped_tables;
     uint64_t excused_tables;
@@ -47,11 +48,22 @@ static void on_cutover(void *context) {
     tally->is_cut_over = true;
 }
 
+/* The caller frees it. */
+static char *name_of(const TableVerdict *verdict) {
+    if (verdict->shard_count > 0)
+        return g_strdup_printf("%u shard%s -> %s", verdict->shard_count, plural(verdict->shard_count),
+                               verdict->target_span);
+    GString *name = g_string_new(verdict->span);
+    if (verdict->source_id != NULL)
+        g_string_append_printf(name, " of %s", verdict->source_id);
+    if (!g_str_equal(verdict->span, verdict->target_span))
+        g_string_append_printf(name, " -> %s", verdict->target_span);
+    return g_string_free(name, false);
+}
+
 static void on_verdict(void *context, const TableVerdict *verdict) {
     Tally *tally = context;
-    g_autofree char *name = g_str_equal(verdict->span, verdict->target_span)
-                                ? g_strdup(verdict->span)
-                                : g_strconcat(verdict->span, " -> ", verdict->target_span, NULL);
+    g_autofree char *name = name_of(verdict);
     if (verdict->excuse != NULL) {
         printf("skipped   %s: %s\n", name, verdict->excuse);
         tally->excused_tables++;
@@ -81,6 +93,7 @@ static void on_verdict(void *context, const TableVerdict *verdict) {
     tally->rows += verdict->rows;
     tally->repaired_rows += verdict->repaired_rows;
     tally->differing_tables += differs;
+    tally->has_differing_merge |= differs && verdict->shard_count > 0;
 }
 
 static const char *equality(const Tally *tally) {
@@ -98,6 +111,9 @@ static const char *remedy(const Tally *tally) {
     if (tally->is_cut_over)
         return "It has been cut over to, so these may be the applications' own writes. Do not copy over "
                "them.";
+    if (tally->has_differing_merge && !tally->repairs)
+        return "Mend a merged table by hand; rows of a shard that was dropped or truncated show as extra. "
+               "`ringfeed verify --repair` mends the others.";
     return tally->repairs ? "Do what the line under each says."
                           : "`ringfeed verify --repair` copies the differing rows again.";
 }
@@ -126,6 +142,17 @@ static bool read_names_max(const char *text, size_t *names_max, GError **error) 
     return true;
 }
 
+static void warn_unless_held(const GPtrArray *legs) {
+    for (guint i = 0; i < legs->len; i++) {
+        const Endpoints *endpoints = legs->pdata[i];
+        if (endpoints->has_appliance)
+            continue;
+        printf("%s in %s, so the servers are compared as they are: changes on their way show as differences.\n\n",
+               endpoints->is_served ? "The changefeed does not run" : "No appliance runs", endpoints->data_dir);
+        return;
+    }
+}
+
 bool command_verify(int argc, char **argv, GError **error) {
     g_auto(GStrv) tables = NULL;
     g_autofree char *timeout = NULL;
@@ -141,7 +168,7 @@ bool command_verify(int argc, char **argv, GError **error) {
          "TIME"},
         {0},
     };
-    g_autoptr(Endpoints) endpoints = endpoint_flags_parse(argc, argv, entries, summary, examples, error);
+    g_autoptr(GPtrArray) legs = endpoint_flags_parse(argc, argv, &(EndpointUsage){summary, examples, entries, NULL}, error);
     Tally tally = {.repairs = repairs, .is_narrowed = tables != NULL};
     VerifyOptions options = {.tables = tables,
                              .repairs = repairs,
@@ -149,16 +176,13 @@ bool command_verify(int argc, char **argv, GError **error) {
                              .on_verdict = on_verdict,
                              .on_cutover = on_cutover,
                              .context = &tally};
-    if (endpoints == NULL || !endpoints_require_target(endpoints, error) ||
+    if (legs == NULL ||
         !read_names_max(max_keys, &options.names_max, error) ||
         !options_duration_ms("--timeout", timeout, 1, &options.timeout_ms, error) ||
-        !endpoints_recall_config(endpoints, error))
+        !endpoint_flags_prepare_target(legs, error))
         return false;
-    tally.is_filtered = endpoints_are_filtered(endpoints);
-    if (!endpoints->has_appliance)
-        printf("%s in %s, so the servers are compared as they are: changes on their way show "
-               "as differences.\n\n",
-               endpoints->is_served ? "The changefeed does not run" : "No appliance runs",
-               endpoints->data_dir);
-    return verify_migration(endpoints, &options, error) && conclude(&tally, error);
+    for (guint i = 0; i < legs->len; i++)
+        tally.is_filtered |= endpoints_are_filtered(legs->pdata[i]);
+    warn_unless_held(legs);
+    return verify_changefeed(legs, &options, error) && conclude(&tally, error);
 }

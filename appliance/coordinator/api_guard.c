@@ -39,21 +39,74 @@ bool api_guard_token(const char *authorization, const char *token, GError **erro
                   "\"Authorization: Bearer TOKEN\".");
 }
 
+static bool refuse_local_user(const char *what, GError **error) {
+    return refuse(error, API_FORBIDDEN,
+                  "%s, and any local user can call this port\nhint: Give --data-dir in place of --server, as root "
+                  "or as the service's user, or start the service with --token-file.",
+                  what);
+}
+
 /* Looks at all the text after the first "?", so that it does not depend on how a URI is taken apart later. */
 bool api_guard_secrets(const char *uri, GError **error) {
-    static const char *const names[] = {"password-file", "password-env", "ssl-cert", "ssl-key"};
+    static const char *const names[] = {"password-file", "password-env", "ssl-cert", "ssl-key", "cert", "key",
+                                        "sasl-gssapi-keytab-path", "sasl-gssapi-auth-type", "gssapi"};
     g_autofree char *query = g_uri_unescape_string(uri + strcspn(uri, "?"), NULL);
     if (query == NULL)
         return refuse(error, API_INVALID_PARAMETER,
                       "a URI has a stray %% among its parameters\nhint: Write it as %%25.");
-    g_auto(GStrv) words = g_strsplit_set(query, "?&=", -1);
+    g_autofree char *folded = g_ascii_strdown(query, -1);
+    g_auto(GStrv) words = g_strsplit_set(folded, "?&=", -1);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (g_strv_contains((const char *const *)words, names[i]))
-            return refuse(error, API_FORBIDDEN,
-                          "%s uses a secret of the service's, and any local user can call this port\nhint: "
-                          "Give --data-dir in place of --server, as root or as the service's user, or start "
-                          "the service with --token-file.",
-                          names[i]);
+        if (!g_strv_contains((const char *const *)words, names[i]))
+            continue;
+        g_autofree char *what = g_strconcat(names[i], " uses a secret of the service's", NULL);
+        return refuse_local_user(what, error);
+    }
+    return true;
+}
+
+/* Every value that the parameter is given. */
+static GPtrArray *parameter_values(const char *uri, const char *name) {
+    GPtrArray *values = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *without_fragment = g_strndup(uri, strcspn(uri, "#"));
+    const char *query = strchr(without_fragment, '?');
+    GUriParamsIter parameters;
+    g_uri_params_iter_init(&parameters, query == NULL ? "" : query + 1, -1, "&", G_URI_PARAMS_NONE);
+    for (char *found = NULL, *value = NULL; g_uri_params_iter_next(&parameters, &found, &value, NULL);) {
+        if (g_str_equal(found, name))
+            g_ptr_array_add(values, g_strdup(value));
+        g_free(found);
+        g_free(value);
+    }
+    return values;
+}
+
+static bool sets_parameter(const char *uri, const char *name) {
+    g_autoptr(GPtrArray) values = parameter_values(uri, name);
+    return values->len > 0 && !g_ptr_array_find_with_equal_func(values, "", g_str_equal, NULL);
+}
+
+bool api_guard_storage(const char *uri, GError **error) {
+    const char *scheme = g_uri_peek_scheme(uri);
+    if (uri[0] == '\0' || g_strcmp0(scheme, "blackhole") == 0)
+        return true;
+    if (g_strcmp0(scheme, "s3") != 0)
+        return refuse_local_user("a folder is written with the service's rights", error);
+    return (sets_parameter(uri, "access-key") && sets_parameter(uri, "secret-access-key")) ||
+           refuse_local_user("s3:// without access-key and secret-access-key uses the service's keys", error);
+}
+
+bool api_guard_sink(const char *uri, GError **error) {
+    static const char *const storages[] = {"file", "local", "nfs", "s3", NULL};
+    const char *scheme = g_uri_peek_scheme(uri);
+    if (!api_guard_secrets(uri, error))
+        return false;
+    if (scheme != NULL && g_strv_contains(storages, scheme))
+        return api_guard_storage(uri, error);
+    g_autoptr(GPtrArray) claim_checks = parameter_values(uri, "claim-check-storage-uri");
+    for (guint i = 0; i < claim_checks->len; i++) {
+        if (!api_guard_storage(claim_checks->pdata[i], error))
+            return false;
     }
     return true;
 }

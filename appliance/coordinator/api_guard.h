@@ -19,6 +19,10 @@ bool api_guard_token(const char *authorization, const char *token, GError **erro
 /* For a caller who is just any local user: refuses a URI that takes a secret from the service's files or
  * environment. */
 bool api_guard_secrets(const char *uri, GError **error);
+/* Refuses a place for files that only the service's own rights or keys open. "" passes. */
+bool api_guard_storage(const char *uri, GError **error);
+/* Both, for all that a sink's URI names. */
+bool api_guard_sink(const char *uri, GError **error);
 
 /* A JSON object; an empty one for an empty body. */
 json_t *api_guard_read_body(Slice body, GError **error);

@@ -1,5 +1,5 @@
 /* The routes about the appliance as a whole. */
-#include "appliance/config/config.h"
+#include "appliance/config/secrets.h"
 #include "appliance/coordinator/orders.h"
 #include "appliance/coordinator/routes.h"
 #include "appliance/coordinator/status_json.h"
@@ -70,7 +70,7 @@ static json_t *definition_json(const Changefeed *changefeed) {
     return json_pack("{ss ss ss* so so so}", "id", definition->id, "state",
                      changefeed_state_name(changefeed->state), "source_id", leg_source_id(definition),
                      "source_uri", json_text(definition->source_uri), "sink_uri",
-                     json_text(definition->sink_uri), "replica_config", config_to_json(definition->config));
+                     json_text(definition->sink_uri), "replica_config", config_to_json_with_secrets(definition->config));
 }
 
 /* For commands that reach the servers themselves. The URIs hold passwords. */

@@ -1,7 +1,7 @@
 #include "appliance/coordinator/definition_body.h"
 
 #include "appliance/changefeed/uri_mask.h"
-#include "appliance/config/config.h"
+#include "appliance/config/secrets.h"
 #include "appliance/coordinator/body_fields.h"
 #include "appliance/coordinator/orders.h"
 #include "appliance/sources/source.h"
@@ -131,13 +131,45 @@ static bool check_definition(const Operation *operation, GError **error) {
            refuse_as(error, API_SINK_URI_INVALID);
 }
 
+/* A secret that is masked, or not given again, comes from `earlier`, unless it would go to another server. */
+static bool unmask_configs(const Operation *operation, const Pb__Changefeed *earlier, GError **error) {
+    Pb__Changefeed *definition = operation->record->definition;
+    g_autofree char *masked_uri = uri_mask(earlier->sink_uri);
+    const char *sink_uri = masked_uri;
+    if (!body_text(operation->body, "sink_uri", &sink_uri, error) ||
+        !config_unmask(definition->config, sink_uri, earlier, error))
+        return false;
+    for (size_t i = 0; i < definition->n_sources; i++) {
+        const Pb__Source *known = legs_find_source(earlier, definition->sources[i]->id);
+        Pb__Changefeed of_source = *earlier;
+        of_source.config = known == NULL ? NULL : known->config;
+        if (!config_unmask(definition->sources[i]->config, sink_uri, &of_source, error))
+            return false;
+    }
+    return true;
+}
+
+static void mask_config(Pb__Config **config) {
+    g_autoptr(Pb__Config) plain = *config;
+    *config = config_masked(plain);
+}
+
+static void mask_configs(Pb__Changefeed *definition) {
+    mask_config(&definition->config);
+    for (size_t i = 0; i < definition->n_sources; i++)
+        mask_config(&definition->sources[i]->config);
+}
+
 bool body_read_definition(Operation *operation, GError **error) {
+    g_autoptr(Pb__Changefeed) earlier = message_copy(operation->record->definition);
+    mask_configs(operation->record->definition);
     if (!read_sources(operation, error))
         return false;
     Pb__Changefeed *definition = operation->record->definition;
     return read_uri(operation->body, "sink_uri", &definition->sink_uri, error) &&
            body_ts(operation->body, "target_ts", &definition->target_ts, error) &&
            read_config(operation->body, &definition->config, operation->warnings, error) &&
+           (unmask_configs(operation, earlier, error) || refuse_as(error, API_INVALID_PARAMETER)) &&
            require_use_for_config(operation, error) && order_require_right_to_secrets(operation, error) &&
            check_definition(operation, error);
 }

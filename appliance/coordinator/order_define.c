@@ -36,7 +36,7 @@ static bool finish_removal(const Operation *operation, GError **error) {
     return true;
 }
 
-static bool check_shards(const Operation *operation, GError **error) {
+static bool check_sources_together(const Operation *operation, GError **error) {
     g_autoptr(GPtrArray) parts = legs_complete(operation->record->definition, operation->settings);
     return servers_check_shards(parts, operation->settings->data_dir, operation->warnings, error) ||
            refuse_as(error, API_CHECK_FAILED);
@@ -105,7 +105,7 @@ static bool start_parts(Operation *operation, GError **error) {
         if (!find_start(operation, record_part(record, i), error))
             return leg_name_in_error(record_part(record, i)->definition, error);
     }
-    return check_shards(operation, error) && body_read_target_position(operation, error) &&
+    return check_sources_together(operation, error) && body_read_target_position(operation, error) &&
            record_check_target(record, record->start_ts, error);
 }
 
@@ -175,7 +175,7 @@ static bool update_parts(Operation *operation, const Pb__Record *earlier, GError
         if (!update_part(operation, part, source_id == NULL ? earlier : record_find_leg(earlier, source_id), error))
             return leg_name_in_error(part->definition, error);
     }
-    if (record->n_legs > 0 && !check_shards(operation, error))
+    if (record->n_legs > 0 && !check_sources_together(operation, error))
         return false;
     return body_read_target_position(operation, error) &&
            (record->definition->target_ts == earlier->definition->target_ts ||

@@ -35,7 +35,9 @@ bool order_require_right_to_secrets(const Operation *operation, GError **error) 
     g_autoptr(GPtrArray) parts = legs_complete(operation->record->definition, operation->settings);
     for (guint i = 0; i < parts->len; i++) {
         const Pb__Changefeed *part = parts->pdata[i];
-        if (!api_guard_secrets(part->source_uri, error) || !api_guard_secrets(part->sink_uri, error))
+        const Pb__Consistent *redo = part->config == NULL ? NULL : part->config->consistent;
+        if (!api_guard_secrets(part->source_uri, error) || !api_guard_sink(part->sink_uri, error) ||
+            (redo != NULL && !api_guard_storage(redo->storage, error)))
             return false;
     }
     return true;

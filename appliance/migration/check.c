@@ -67,6 +67,8 @@ static void check_catalogs(Check *check) {
         run_step(check, "configuration", check_config);
     if (check->source.db != NULL && check->target.db != NULL)
         run_step(check, "target tables", check_target_tables);
+    if (check->source.db != NULL && check->target.db != NULL)
+        run_step(check, "column positions", check_column_positions);
     bool has_warned_before = check->depth == CHECK_AT_START && check->may_resume;
     if (check->source.db != NULL && check->endpoints->target != NULL && !has_warned_before)
         run_step(check, "keyless tables", check_keyless_tables);
@@ -84,6 +86,16 @@ static void check_servers(Check *check) {
     check_catalogs(check);
 }
 
+/* Once for a changefeed: with its last leg. */
+static void check_host(Check *check) {
+    const Pb__Leg *leg = check->endpoints->leg;
+    if (leg != NULL && !g_str_equal(leg->source_id, leg->source_ids[leg->n_source_ids - 1]))
+        return;
+    check_disk(check);
+    if (check->depth == CHECK_IN_FULL)
+        check_hugepages(check);
+}
+
 Findings *check_migration(const Endpoints *endpoints, bool wants_copy, CheckDepth depth) {
     Check check = {.endpoints = endpoints, .depth = depth, .findings = findings_new()};
     open_server(&check, &check.source, endpoints->source, "source");
@@ -93,8 +105,6 @@ Findings *check_migration(const Endpoints *endpoints, bool wants_copy, CheckDept
     check_servers(&check);
     checked_server_close(&check.source);
     checked_server_close(&check.target);
-    check_disk(&check);
-    if (depth == CHECK_IN_FULL)
-        check_hugepages(&check);
+    check_host(&check);
     return check.findings;
 }

@@ -12,3 +12,6 @@ typedef enum {
 
 /* `wants_copy` is what the mode asks for; a stored checkpoint wins over it. */
 Findings *check_migration(const Endpoints *endpoints, bool wants_copy, CheckDepth depth);
+/* What shows only across a changefeed's sources and shards. `legs` holds Endpoints. A source that does not
+ * answer is left out: check_migration reports it. */
+Findings *check_shards(const GPtrArray *legs, CheckDepth depth);

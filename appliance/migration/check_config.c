@@ -11,7 +11,7 @@ enum {
 };
 
 /* A changefeed that starts in the past meets the tables as they were then. */
-static Severity severity_of_misfit(const Check *check) {
+Severity severity_of_misfit(const Check *check) {
     bool begins_copy = check->will_copy && !check->may_resume;
     return check->depth == CHECK_IN_FULL || begins_copy ? FINDING_FAILURE : FINDING_WARNING;
 }
@@ -89,11 +89,8 @@ bool check_config(Check *check, GError **error) {
         table_list_keep_wanted(table_list_names(check->source.db, error), endpoints->tables);
     if (spans == NULL)
         return false;
-    g_autoptr(GError) collision = NULL;
     g_autofree char *names = names_in_brief(spans);
-    if (!table_list_require_own_targets(spans, endpoints->tables, &collision))
-        findings_add(check->findings, severity_of_misfit(check), SUBJECT, "%s", collision->message);
-    else if (spans->len == 0 && endpoints_are_filtered(endpoints))
+    if (spans->len == 0 && endpoints_are_filtered(endpoints))
         findings_add(check->findings, FINDING_WARNING, SUBJECT,
                      "filter.rules match no table of %s\nhint: Unless the tables are yet to be created, mend "
                      "the rules: the last one that matches decides.",

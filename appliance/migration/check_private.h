@@ -34,7 +34,9 @@ void check_target(Check *check);
 bool check_servers_differ(Check *check, GError **error);
 void check_servers_agree(Check *check);
 bool check_target_tables(Check *check, GError **error);
+bool check_column_positions(Check *check, GError **error);
 
+Severity severity_of_misfit(const Check *check);
 bool sees_all_tables(const Check *check);
 bool check_config(Check *check, GError **error);
 bool check_keyless_tables(Check *check, GError **error);

@@ -146,6 +146,22 @@ static bool check_events(Check *check, GError **error) {
     return true;
 }
 
+/* A merged table may exist beforehand. Which tables several sources share is not known here. */
+static void leave_out_merged(const Check *check, GPtrArray *targets) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) repeated = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < targets->len; i++) {
+        if (!g_hash_table_add(seen, targets->pdata[i]))
+            g_hash_table_add(repeated, targets->pdata[i]);
+    }
+    for (guint i = targets->len; i > 0; i--) {
+        const char *target = targets->pdata[i - 1];
+        if (endpoints_have_fellows(check->endpoints) || g_hash_table_contains(repeated, target) ||
+            table_rules_merge_into(check->endpoints->tables, target))
+            g_ptr_array_remove_index(targets, i - 1);
+    }
+}
+
 static bool check_room_for_copy(Check *check, GError **error) {
     g_autoptr(GPtrArray) on_target = table_list_names(check->target.db, error);
     g_autoptr(GPtrArray) on_source =
@@ -153,6 +169,7 @@ static bool check_room_for_copy(Check *check, GError **error) {
     if (on_source == NULL)
         return false;
     g_autoptr(GPtrArray) on_both = select_spans(on_source, on_target, true);
+    leave_out_merged(check, on_both);
     g_autofree char *names = names_in_brief(on_both);
     /* Before the start, they may be a backup that is to be followed. */
     Severity severity = check->depth == CHECK_AT_START ? FINDING_FAILURE : FINDING_WARNING;

@@ -6,12 +6,11 @@ enum {
     LISTED_ROWS_MAX = 250000,
     BUCKET_COUNT = 4096,
     FIRST_DOCUMENT_FIELD = 2,
-    SUM_DIGITS_MAX = 48,
 };
 
 typedef struct {
     uint64_t counts[SIDE_COUNT];
-    char sums[SIDE_COUNT][SUM_DIGITS_MAX];
+    uint64_t sums[SIDE_COUNT]; /* Modulo 2^64. */
 } Checksums;
 
 typedef struct {
@@ -36,12 +35,30 @@ static void add_checksum_sql(TableSide *side, Slice where, bool by_bucket, Buffe
     buffer_add_text(sql, by_bucket ? " GROUP BY 3" : "");
 }
 
+static uint64_t wrapped_number(const char *digits) {
+    uint64_t number = 0;
+    for (; g_ascii_isdigit(*digits); digits++)
+        number = number * 10 + (uint64_t)(*digits - '0');
+    return number;
+}
+
 static void note_checksums(DbRows *rows, size_t side, Checksums *checksums) {
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
         Checksums *bucket = &checksums[db_number(row[2]) % BUCKET_COUNT];
-        bucket->counts[side] = db_number(row[0]);
-        g_strlcpy(bucket->sums[side], row[1], SUM_DIGITS_MAX);
+        bucket->counts[side] += db_number(row[0]);
+        bucket->sums[side] += wrapped_number(row[1]);
     }
+}
+
+static bool add_shard_checksums(TableSide *shard, Slice where, bool by_bucket, Checksums *checksums,
+                                GError **error) {
+    g_auto(Buffer) sql = {0};
+    add_checksum_sql(shard, where, by_bucket, &sql);
+    g_autoptr(DbRows) rows = table_side_stream(shard, buffer_slice(&sql), error);
+    if (rows == NULL)
+        return false;
+    note_checksums(rows, DB_SOURCE, checksums);
+    return db_errno(shard->db) == 0 ? table_side_require_whole_values(shard, error) : db_fail(shard->db, error);
 }
 
 /* Fills in one Checksums, or one for each bucket. */
@@ -58,6 +75,9 @@ static bool read_checksums(const Comparison *comparison, bool by_bucket, Checksu
         mysql_free_result(results[side]);
         buffer_free(&sql[side]);
     }
+    for (size_t i = 1; is_read && i < table_pair_side_count(comparison->pair, DB_SOURCE); i++)
+        is_read = add_shard_checksums(table_pair_side(comparison->pair, DB_SOURCE, i), comparison->where, by_bucket,
+                                      checksums, error);
     return is_read;
 }
 
@@ -70,7 +90,7 @@ static bool may_differ(const TablePair *pair, const Checksums *checksums) {
     if (pair->sides[DB_SOURCE].documents.size > 0)
         return row_count(checksums) > 0;
     return checksums->counts[DB_SOURCE] != checksums->counts[DB_TARGET] ||
-           !g_str_equal(checksums->sums[DB_SOURCE], checksums->sums[DB_TARGET]);
+           checksums->sums[DB_SOURCE] != checksums->sums[DB_TARGET];
 }
 
 static uint64_t digest_of(DbRows *rows, MYSQL_ROW row) {
@@ -82,8 +102,7 @@ static uint64_t digest_of(DbRows *rows, MYSQL_ROW row) {
 }
 
 /* The rows are streamed, since documents may be large. */
-static bool list_rows(TablePair *pair, DbSide which, Slice where, GArray *entries, GError **error) {
-    TableSide *side = &pair->sides[which];
+static bool list_rows(TableSide *side, DbSide which, Slice where, GArray *entries, GError **error) {
     g_auto(Buffer) sql = {0};
     buffer_printf(&sql, "%s%s,%s%s", side->select, buffer_text(&side->identity), buffer_text(&side->digest),
                   buffer_text(&side->documents));
@@ -127,18 +146,26 @@ static void reduce_to_differences(GArray *entries) {
 }
 
 /* `buckets` lists their numbers, or is NULL for all the rows. */
-static bool compare_rows(const Comparison *comparison, const char *buckets, GError **error) {
-    TablePair *pair = comparison->pair;
-    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Difference));
-    for (DbSide side = 0; side < (DbSide)SIDE_COUNT; side++) {
+static bool list_buckets(const Comparison *comparison, DbSide which, const char *buckets, GArray *entries,
+                         GError **error) {
+    for (size_t i = 0; i < table_pair_side_count(comparison->pair, which); i++) {
+        TableSide *side = table_pair_side(comparison->pair, which, i);
         g_auto(Buffer) where = {0};
         buffer_add_slice(&where, comparison->where);
         if (buckets != NULL)
-            buffer_printf(&where, " AND %s MOD %d IN (%s)", buffer_text(&pair->sides[side].identity),
-                          BUCKET_COUNT, buckets);
-        if (!list_rows(pair, side, buffer_slice(&where), entries, error))
+            buffer_printf(&where, " AND %s MOD %d IN (%s)", buffer_text(&side->identity), BUCKET_COUNT, buckets);
+        if (!list_rows(side, which, buffer_slice(&where), entries, error))
             return false;
     }
+    return true;
+}
+
+static bool compare_rows(const Comparison *comparison, const char *buckets, GError **error) {
+    TablePair *pair = comparison->pair;
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Difference));
+    if (!list_buckets(comparison, DB_SOURCE, buckets, entries, error) ||
+        !list_buckets(comparison, DB_TARGET, buckets, entries, error))
+        return false;
     reduce_to_differences(entries);
     return entries->len == 0 ||
            comparison->handler(comparison->context, pair, comparison->where, entries, error);
@@ -205,7 +232,7 @@ bool differences_compare_again(TablePair *pair, Slice where, const Difference *d
     for (DbSide side = 0; side < (DbSide)SIDE_COUNT; side++) {
         g_auto(Buffer) condition = {0};
         add_condition(&pair->sides[side], where, differences, count, &condition);
-        if (!list_rows(pair, side, buffer_slice(&condition), entries, error))
+        if (!list_rows(&pair->sides[side], side, buffer_slice(&condition), entries, error))
             return false;
     }
     reduce_to_differences(entries);

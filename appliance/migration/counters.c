@@ -47,6 +47,7 @@ bool counters_carry_over(const TableRules *rules, Db *source, Db *target, unsign
             g_prefix_error(error, "could not carry over the counter of %s: ", span);
             return false;
         }
+        g_hash_table_insert(present, g_steal_pointer(&span), g_strdup(row[2])); /* Other shards may follow. */
         (*raised)++;
     }
     return true;

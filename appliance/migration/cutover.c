@@ -146,16 +146,27 @@ static bool complete(Cutover *cutover, Handover *handover, GError **error) {
            handover_start_events(handover, error);
 }
 
+/* With several sources none is created: another's last rows would still fire it, and each may have its own. */
+static bool set_aside_stranded(Cutover *cutover, GPtrArray *objects, GError **error) {
+    const Endpoints *endpoints = cutover->endpoints;
+    GPtrArray *stranded = cutover->report->stranded;
+    if (endpoints_have_fellows(endpoints)) {
+        for (guint i = 0; i < objects->len; i++)
+            g_ptr_array_add(stranded, g_strdup(((const HeldObject *)objects->pdata[i])->span));
+        g_ptr_array_set_size(objects, 0);
+        return true;
+    }
+    bool may_strand = endpoints_are_filtered(endpoints) || table_rules_have_routes(endpoints->tables);
+    return !may_strand || stranded_set_aside(cutover->source, endpoints->tables, objects, stranded, error);
+}
+
 /* The sink looks for triggers only when it first meets a table. The fence makes it meet each one anew, so a
  * late write stops the changefeed, where it would have fired the triggers a second time. */
 static bool hand_over(Cutover *cutover, GError **error) {
     CutoverReport *report = cutover->report;
     g_autoptr(GPtrArray) objects = held_back_list(cutover->source, cutover->endpoints->tables, error);
     report->stranded = g_ptr_array_new_with_free_func(g_free);
-    const TableRules *rules = cutover->endpoints->tables;
-    bool may_strand = endpoints_are_filtered(cutover->endpoints) || table_rules_have_routes(rules);
-    if (objects == NULL ||
-        (may_strand && !stranded_set_aside(cutover->source, rules, objects, report->stranded, error)))
+    if (objects == NULL || !set_aside_stranded(cutover, objects, error))
         return false;
     count_objects(cutover, objects);
     if (report->triggers > 0 && !stored_feed_fence(cutover->target, cutover->endpoints->changefeed_id, error))
@@ -210,4 +221,11 @@ bool cutover_run(const Endpoints *endpoints, const CutoverOptions *options, Cuto
                     find_next_steps(&cutover, error);
     disconnect_both(&cutover);
     return is_ready;
+}
+
+bool cutover_confirm(const Endpoints *endpoints, CutoverReport *report, GError **error) {
+    Cutover cutover = {.endpoints = endpoints, .report = report};
+    bool stands = connect_both(&cutover, error) && confirm_nothing_moved(&cutover, error);
+    disconnect_both(&cutover);
+    return stands;
 }

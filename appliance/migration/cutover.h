@@ -25,5 +25,7 @@ typedef struct {
  */
 bool cutover_run(const Endpoints *endpoints, const CutoverOptions *options, CutoverReport *report,
                  GError **error);
+/* Fails if the source has changed since that report. */
+bool cutover_confirm(const Endpoints *endpoints, CutoverReport *report, GError **error);
 void cutover_report_clear(CutoverReport *report);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CutoverReport, cutover_report_clear)

@@ -1,8 +1,9 @@
 #include "appliance/migration/endpoints.h"
 
+#include "appliance/changefeed/legs.h"
 #include "appliance/cli/api_client.h"
 #include "appliance/cli/options.h"
-#include "appliance/config/config.h"
+#include "appliance/config/secrets.h"
 #include "appliance/migration/stored_feed.h"
 #include "appliance/sources/mysql/server.h"
 #include "sinks/mysql/mysql_sink.h"
@@ -26,6 +27,8 @@ bool endpoints_set_config(Endpoints *endpoints, const Pb__Config *config, GError
     endpoints->tables = table_rules_new(config, error);
     endpoints->rows = endpoints->tables == NULL ? NULL : row_rules_new(config, error);
     endpoints->ddls = endpoints->rows == NULL ? NULL : ddl_rules_new(config, error);
+    if (endpoints->rows != NULL && endpoints->leg != NULL)
+        row_rules_name_source(endpoints->rows, endpoints->leg->source_id);
     return endpoints->ddls != NULL;
 }
 
@@ -33,49 +36,44 @@ void endpoints_free(Endpoints *endpoints) {
     clear_config(endpoints);
     g_free(endpoints->data_dir);
     g_free(endpoints->changefeed_id);
+    message_free(endpoints->leg);
     g_clear_pointer(&endpoints->source, db_address_free);
     g_clear_pointer(&endpoints->target, db_address_free);
     g_free(endpoints);
 }
 
-static bool read_target(Endpoints *endpoints, const char *sink_uri, GError **error) {
-    Pb__Changefeed definition = PB__CHANGEFEED__INIT;
-    definition.id = (char *)endpoints->changefeed_id;
-    definition.sink_uri = (char *)sink_uri;
-    Sink *sink = sink_open(&definition, endpoints->data_dir, error);
-    if (sink == NULL)
+static bool read_target(Endpoints *endpoints, const Pb__Changefeed *definition, GError **error) {
+    g_autofree char *uri = config_sink_uri(definition->config, definition->sink_uri, NULL);
+    if (!definition_check_sink(definition, endpoints->data_dir, NULL, error))
         return false;
-    sink->ops->free(sink);
-    if (!g_str_has_prefix(g_uri_peek_scheme(sink_uri), "mysql"))
+    if (!g_str_has_prefix(g_uri_peek_scheme(uri), "mysql"))
         return true;
-    endpoints->target = mysql_sink_address(sink_uri, error);
+    endpoints->target = mysql_sink_address(uri, error);
     return endpoints->target != NULL;
 }
 
-Endpoints *endpoints_new(const char *data_dir, const char *changefeed_id, const char *source_uri,
-                         const char *sink_uri, GError **error) {
-    Endpoints *endpoints = g_new0(Endpoints, 1);
+Endpoints *endpoints_new(const char *data_dir, const Pb__Changefeed *definition, GError **error) {
+    g_autoptr(Endpoints) endpoints = g_new0(Endpoints, 1);
     endpoints->data_dir = g_strdup(data_dir);
-    endpoints->changefeed_id = g_strdup(changefeed_id);
-    endpoints->source = server_address_parse(source_uri, error);
-    if (endpoints->source == NULL || !read_target(endpoints, sink_uri, error) ||
-        !endpoints_set_config(endpoints, NULL, error)) {
-        endpoints_free(endpoints);
+    endpoints->changefeed_id = g_strdup(definition->id);
+    endpoints->leg = message_copy(definition->leg);
+    endpoints->knows_config = definition->config != NULL;
+    endpoints->source = server_address_parse(definition->source_uri, error);
+    if (endpoints->source == NULL || !read_target(endpoints, definition, error) ||
+        !endpoints_set_config(endpoints, definition->config, error))
         return NULL;
-    }
     endpoints->source->read_timeout_s = 0; /* A checksum may rightly take hours. */
-    return endpoints;
+    return g_steal_pointer(&endpoints);
 }
 
-/* The configuration may hold the target's certificates. */
-static Endpoints *new_with_config(const char *data_dir, const char *changefeed_id, const char *source_uri,
-                                  const char *sink_uri, const Pb__Config *config, GError **error) {
-    g_autofree char *complete_uri = config_sink_uri(config, sink_uri, NULL);
-    g_autoptr(Endpoints) endpoints = endpoints_new(data_dir, changefeed_id, source_uri, complete_uri, error);
-    if (endpoints == NULL || !endpoints_set_config(endpoints, config, error))
-        return NULL;
-    endpoints->knows_config = config != NULL;
-    return g_steal_pointer(&endpoints);
+GPtrArray *endpoints_array_new(void) {
+    return g_ptr_array_new_with_free_func((GDestroyNotify)endpoints_free);
+}
+
+bool endpoints_name_in_error(const Endpoints *endpoints, GError **error) {
+    if (endpoints->leg != NULL)
+        g_prefix_error(error, "source %s: ", endpoints->leg->source_id);
+    return false;
 }
 
 /* "host:port", without reading the password, which may be in a place that only the appliance can reach. */
@@ -100,46 +98,105 @@ static bool require_same_server(const char *flag, const char *given_uri, const c
 }
 
 static bool require_same_config(const Pb__Config *given, const json_t *running, GError **error) {
-    g_autoptr(json_t) json = config_to_json(given);
+    g_autoptr(json_t) json = config_to_json_with_secrets(given);
     return given == NULL || json_equal(json, running) ||
            fail(error,
                 "--config differs from the configuration that the appliance has for the changefeed\nhint: "
                 "Leave --config out, or give another --data-dir or --changefeed-id.");
 }
 
-static Endpoints *from_definition(const EndpointChoice *choice, const json_t *definition, GError **error) {
+/* `running` is the appliance's definition of the leg or changefeed that `given` is about. */
+static bool add_served(GPtrArray *all, const char *data_dir, const Pb__Changefeed *given, const json_t *running,
+                       GError **error) {
     static const char *const idle_states[] = {"stopped", "failed", "finished", NULL};
-    const char *running_source = json_text_at(definition, "source_uri");
-    const char *running_sink = json_text_at(definition, "sink_uri");
-    const json_t *running_config = json_object_get(definition, "replica_config");
-    const char *source_uri = choice->source_uri == NULL ? running_source : choice->source_uri;
-    const char *sink_uri = choice->sink_uri == NULL ? running_sink : choice->sink_uri;
-    if (!require_same_server("--source", source_uri, running_source, error) ||
-        !require_same_server("--sink-uri", sink_uri, running_sink, error) ||
-        !require_same_config(choice->config, running_config, error))
-        return NULL;
+    const char *running_source = json_text_at(running, "source_uri");
+    const char *running_sink = json_text_at(running, "sink_uri");
+    const json_t *running_config = json_object_get(running, "replica_config");
+    Pb__Changefeed definition = *given;
+    definition.id = (char *)json_text_at(running, "id");
+    definition.source_uri = given->source_uri[0] == '\0' ? (char *)running_source : given->source_uri;
+    definition.sink_uri = given->sink_uri[0] == '\0' ? (char *)running_sink : given->sink_uri;
+    if (!require_same_server("--source", definition.source_uri, running_source, error) ||
+        !require_same_server("--sink-uri", definition.sink_uri, running_sink, error) ||
+        !require_same_config(given->config, running_config, error))
+        return false;
     g_autoptr(Pb__Config) config = config_from_json(running_config, NULL, error);
-    Endpoints *endpoints = config == NULL ? NULL
-                                          : new_with_config(choice->data_dir, json_text_at(definition, "id"),
-                                                            source_uri, sink_uri, config, error);
-    if (endpoints != NULL) {
-        endpoints->is_served = true;
-        endpoints->has_appliance = !g_strv_contains(idle_states, json_text_at(definition, "state"));
-    }
-    return endpoints;
+    definition.config = config;
+    Endpoints *endpoints = config == NULL ? NULL : endpoints_new(data_dir, &definition, error);
+    if (endpoints == NULL)
+        return false;
+    endpoints->is_served = true;
+    endpoints->has_appliance = !g_strv_contains(idle_states, json_text_at(running, "state"));
+    g_ptr_array_add(all, endpoints);
+    return true;
 }
 
-Endpoints *endpoints_find(const EndpointChoice *choice, GError **error) {
-    const char *id = choice->changefeed_id;
-    g_autofree char *escaped = g_uri_escape_string(id == NULL ? "" : id, NULL, false);
-    g_autofree char *target = g_strconcat("/local/definition?id=", escaped, NULL);
+/* What was given, with a source for each of the appliance's legs. */
+static Pb__Changefeed *with_running_sources(const Pb__Changefeed *given, const json_t *running, GError **error) {
+    const json_t *legs = json_object_get(running, "legs");
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(message_free);
+    size_t matched = 0;
+    for (size_t i = 0; i < json_array_size(legs); i++) {
+        Pb__Source blank = PB__SOURCE__INIT;
+        blank.id = (char *)json_text_at(json_array_get(legs, i), "source_id");
+        const Pb__Source *source = legs_find_source(given, blank.id);
+        matched += source != NULL;
+        g_ptr_array_add(sources, message_copy(source == NULL ? &blank : source));
+    }
+    if (matched < given->n_sources || (sources->len > 0 && given->source_uri[0] != '\0')) {
+        fail(error, "the sources that were given are not those of the appliance's changefeed\nhint: Leave them "
+                    "out, or give another --data-dir or --changefeed-id.");
+        return NULL;
+    }
+    Pb__Changefeed whole = *given;
+    whole.id = (char *)json_text_at(running, "id");
+    whole.sources = (Pb__Source **)sources->pdata;
+    whole.n_sources = sources->len;
+    return message_copy(&whole);
+}
+
+static GPtrArray *find_served(const char *data_dir, const Pb__Changefeed *given, const json_t *running,
+                              GError **error) {
+    g_autoptr(GPtrArray) all = endpoints_array_new();
+    g_autoptr(Pb__Changefeed) whole = with_running_sources(given, running, error);
+    if (whole == NULL || (whole->n_sources == 0 && !add_served(all, data_dir, whole, running, error)))
+        return NULL;
+    for (size_t i = 0; i < whole->n_sources; i++) {
+        g_autoptr(Pb__Changefeed) leg = leg_definition(whole, i);
+        if (!add_served(all, data_dir, leg, json_array_get(json_object_get(running, "legs"), i), error)) {
+            leg_name_in_error(leg, error);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&all);
+}
+
+static GPtrArray *make_as_given(const char *data_dir, const Pb__Changefeed *given, GError **error) {
+    g_autoptr(GPtrArray) all = endpoints_array_new();
+    Pb__Changefeed whole = *given;
+    whole.id = given->id[0] == '\0' ? DEFAULT_CHANGEFEED_ID : given->id;
+    if (!legs_check(&whole, error))
+        return NULL;
+    for (size_t i = 0; i < MAX(whole.n_sources, 1); i++) {
+        g_autoptr(Pb__Changefeed) part = whole.n_sources == 0 ? message_copy(&whole) : leg_definition(&whole, i);
+        Endpoints *endpoints = endpoints_new(data_dir, part, error);
+        if (endpoints == NULL)
+            return NULL;
+        g_ptr_array_add(all, endpoints);
+    }
+    return g_steal_pointer(&all);
+}
+
+GPtrArray *endpoints_find(const char *data_dir, const Pb__Changefeed *given, GError **error) {
+    if (given->id[0] != '\0' && !definition_check_id("--changefeed-id", given->id, error))
+        return NULL;
+    g_autofree char *target = g_strconcat("/local/definition?id=", given->id, NULL);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) definition = api_call(choice->data_dir, "GET", target, ANSWER_LIMIT_S, &cause);
-    if (definition != NULL)
-        return from_definition(choice, definition, error);
-    if (!error_is(cause, RF_ERROR_PASSING) && choice->source_uri != NULL && choice->sink_uri != NULL)
-        return new_with_config(choice->data_dir, id == NULL ? DEFAULT_CHANGEFEED_ID : id, choice->source_uri,
-                               choice->sink_uri, choice->config, error);
+    g_autoptr(json_t) running = api_call(data_dir, "GET", target, ANSWER_LIMIT_S, &cause);
+    if (running != NULL)
+        return find_served(data_dir, given, running, error);
+    if (!error_is(cause, RF_ERROR_PASSING) && definition_has_source(given) && given->sink_uri[0] != '\0')
+        return make_as_given(data_dir, given, error);
     bool lacks_changefeed = strstr(cause->message, "changefeed list") != NULL;
     if (error_is(cause, RF_ERROR_PASSING) || lacks_changefeed)
         g_propagate_error(error, g_steal_pointer(&cause));

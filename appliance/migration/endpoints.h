@@ -1,4 +1,4 @@
-/* The two servers of a migration, and the appliance that runs between them, if one does. */
+/* The two servers of a migration or of one of its legs, and the appliance that runs between them, if one does. */
 #pragma once
 
 #include "appliance/rules/ddl_rules.h"
@@ -8,7 +8,8 @@
 
 typedef struct {
     char *data_dir;
-    char *changefeed_id;
+    char *changefeed_id; /* Of the leg, if it is one. */
+    Pb__Leg *leg;        /* Else NULL. */
     bool has_appliance; /* And it runs the changefeed. */
     bool is_served;     /* An appliance has the changefeed, running or not. */
     bool knows_config;  /* From an appliance, or from --config. */
@@ -21,21 +22,14 @@ typedef struct {
     DdlRules *ddls;
 } Endpoints;
 
-/* Asks no appliance. */
-Endpoints *endpoints_new(const char *data_dir, const char *changefeed_id, const char *source_uri,
-                         const char *sink_uri, GError **error);
-/* What a command was given. All but the folder may be NULL. */
-typedef struct {
-    const char *data_dir;
-    const char *changefeed_id;
-    const char *source_uri;
-    const char *sink_uri;
-    const Pb__Config *config;
-} EndpointChoice;
-
-/* Takes what is not given from the appliance in the data folder. A URI that is given may name another
- * account, but must name the appliance's server; a configuration must be the appliance's. */
-Endpoints *endpoints_find(const EndpointChoice *choice, GError **error);
+/* Asks no appliance. The definition is a leg's, or has no `sources`. */
+Endpoints *endpoints_new(const char *data_dir, const Pb__Changefeed *definition, GError **error);
+/* A new array with the Endpoints of each leg, or of the changefeed. What is empty in `given` is taken from the
+ * appliance in the data folder. A URI that is given may name another account, but must name the appliance's
+ * server; a configuration must be the appliance's. */
+GPtrArray *endpoints_find(const char *data_dir, const Pb__Changefeed *given, GError **error);
+/* An empty array that frees its Endpoints. */
+GPtrArray *endpoints_array_new(void);
 void endpoints_free(Endpoints *endpoints);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoints, endpoints_free)
 
@@ -46,3 +40,11 @@ bool endpoints_recall_config(Endpoints *endpoints, GError **error);
 /* Whether rules leave some of the source's tables out. */
 bool endpoints_are_filtered(const Endpoints *endpoints);
 bool endpoints_require_target(const Endpoints *endpoints, GError **error);
+
+/* Whether other sources go to the same target. */
+static inline bool endpoints_have_fellows(const Endpoints *endpoints) {
+    return endpoints->leg != NULL && endpoints->leg->n_source_ids > 1;
+}
+
+/* Puts "source ID: " in front for a leg. Returns false. */
+bool endpoints_name_in_error(const Endpoints *endpoints, GError **error);

@@ -84,6 +84,9 @@ bool row_names_add(TablePair *pair, Slice where, const Difference *differences, 
                    GPtrArray *lines, GError **error) {
     g_autoptr(GArray) unnamed = g_array_new(false, false, sizeof(Difference));
     g_array_append_vals(unnamed, differences, (guint)count);
-    return name_from(pair, &pair->sides[DB_SOURCE], where, unnamed, lines, error) &&
-           name_from(pair, &pair->sides[DB_TARGET], where, unnamed, lines, error);
+    for (size_t i = 0; i < table_pair_side_count(pair, DB_SOURCE); i++) {
+        if (!name_from(pair, table_pair_side(pair, DB_SOURCE, i), where, unnamed, lines, error))
+            return false;
+    }
+    return name_from(pair, &pair->sides[DB_TARGET], where, unnamed, lines, error);
 }

@@ -90,7 +90,7 @@ static bool take_hold(SnapshotPair *pair, GError **error) {
     return pair->hold != NULL && feed_hold_catch_up(pair->hold, pair->source, error);
 }
 
-static bool release_hold(SnapshotPair *pair, GError **error) {
+bool snapshot_pair_release_hold(SnapshotPair *pair, GError **error) {
     g_autoptr(FeedHold) hold = g_steal_pointer(&pair->hold);
     return hold == NULL || feed_hold_release(hold, error);
 }
@@ -105,15 +105,19 @@ bool snapshot_pair_begin(SnapshotPair *pair, char **spans, size_t count, bool ke
         !begin_on_target(pair, spans, count, &has_snapshots, error))
         return false;
     if (has_snapshots && !keeps_hold)
-        return release_hold(pair, error);
+        return snapshot_pair_release_hold(pair, error);
     feed_hold_keep(pair->hold);
     return true;
 }
 
 /* A guard that has lost its connection has lost its locks too. */
 bool snapshot_pair_confirm(SnapshotPair *pair, GError **error) {
-    return (!pair->snapshot.holds_writers || db_runf(pair->guard, error, "DO 0")) &&
-           (pair->hold == NULL || feed_hold_confirm(pair->hold, error));
+    for (; pair != NULL; pair = pair->fellow) {
+        if ((pair->snapshot.holds_writers && !db_runf(pair->guard, error, "DO 0")) ||
+            (pair->hold != NULL && !feed_hold_confirm(pair->hold, error)))
+            return false;
+    }
+    return true;
 }
 
 bool snapshot_pair_end(SnapshotPair *pair, GError **error) {

@@ -5,7 +5,9 @@
 #include "appliance/migration/feed_hold.h"
 #include "appliance/sources/mysql/copy/snapshot.h"
 
-typedef struct {
+typedef struct SnapshotPair SnapshotPair;
+
+struct SnapshotPair {
     const Endpoints *endpoints;
     Db *guard;
     Db *source;
@@ -14,7 +16,8 @@ typedef struct {
     FeedHold *hold;        /* Not NULL while the changefeed is kept at the snapshots' position. */
     GHashTable *on_source; /* Sets of the spans that exist. */
     GHashTable *on_target;
-} SnapshotPair;
+    SnapshotPair *fellow; /* Of another source, which a confirmation covers too; or NULL. */
+};
 
 /* Does nothing if it is connected. */
 bool snapshot_pair_connect(SnapshotPair *pair, GError **error);
@@ -25,4 +28,5 @@ void snapshot_pair_disconnect(SnapshotPair *pair);
 bool snapshot_pair_begin(SnapshotPair *pair, char **spans, size_t count, bool keeps_hold, GError **error);
 /* Whether what has been read so far was read at one position. */
 bool snapshot_pair_confirm(SnapshotPair *pair, GError **error);
+bool snapshot_pair_release_hold(SnapshotPair *pair, GError **error);
 bool snapshot_pair_end(SnapshotPair *pair, GError **error);

@@ -40,21 +40,6 @@ GPtrArray *table_list_target_names(Db *source, const TableRules *rules, GError *
     return spans;
 }
 
-bool table_list_require_own_targets(const GPtrArray *spans, const TableRules *rules, GError **error) {
-    g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < spans->len; i++) {
-        g_autofree char *target = table_rules_route_span(rules, spans->pdata[i]);
-        const char *other = g_hash_table_lookup(sources, target);
-        if (other != NULL)
-            return fail(error,
-                        "the routes send both %s and %s to %s\nhint: Put {schema} or {table} into the "
-                        "route's target, or leave one of the tables out.",
-                        other, (const char *)spans->pdata[i], target);
-        g_hash_table_insert(sources, g_steal_pointer(&target), spans->pdata[i]);
-    }
-    return true;
-}
-
 GHashTable *table_list_as_set(const GPtrArray *spans) {
     GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < spans->len; i++)

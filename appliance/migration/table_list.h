@@ -18,7 +18,5 @@ GPtrArray *table_list_names(Db *db, GError **error);
 GPtrArray *table_list_keep_wanted(GPtrArray *spans, const TableRules *rules);
 /* A new array of the target's names for the source's tables and views that the rules want. */
 GPtrArray *table_list_target_names(Db *source, const TableRules *rules, GError **error);
-/* Fails if the rules give two of these tables one name. */
-bool table_list_require_own_targets(const GPtrArray *spans, const TableRules *rules, GError **error);
 /* A new set of the spans in a list, which it borrows. */
 GHashTable *table_list_as_set(const GPtrArray *spans);

@@ -22,6 +22,8 @@ void table_pair_free(TablePair *pair) {
         buffer_free(&side->identity);
         buffer_free(&side->documents);
     }
+    g_ptr_array_unref(pair->more_shards);
+    g_array_unref(pair->extracted);
     g_ptr_array_unref(pair->shown_columns);
     g_string_free(pair->column_faults, true);
     g_free(pair->database);
@@ -53,13 +55,21 @@ static const CatalogColumn *counterpart(const TablePair *pair, DbSide side, cons
     return index < 0 || table_pair_cuts(pair, column) ? NULL : catalog_column(other, (size_t)index);
 }
 
+static bool is_extracted(const TablePair *pair, const CatalogColumn *column) {
+    for (guint i = 0; i < pair->extracted->len; i++) {
+        if (g_ascii_strcasecmp(g_array_index(pair->extracted, Extracted, i).column, column->name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void note_lone_columns(TablePair *pair, DbSide side) {
     const CatalogTable *table = pair->sides[side].table;
     for (guint i = 0; i < table->columns->len; i++) {
         const CatalogColumn *column = catalog_column(table, i);
         if (table_pair_cuts(pair, column))
             pair->cut_columns += side == DB_SOURCE;
-        else if (counterpart(pair, side, column) == NULL)
+        else if (counterpart(pair, side, column) == NULL && !is_extracted(pair, column))
             g_string_append_printf(pair->column_faults, "%sonly the %s has the column %s",
                                    pair->column_faults->len == 0 ? "" : "; ",
                                    side == DB_SOURCE ? "source" : "target", column->quoted_name);
@@ -103,6 +113,29 @@ static GPtrArray *plan_values(TablePair *pair) {
     return digested;
 }
 
+/* The target's columns, or on the source the values that they should have. */
+static void add_extracted_digest(const TablePair *pair, DbSide side, Buffer *sql) {
+    buffer_add_text(sql, "^CAST(CONV(LEFT(SHA2(CONCAT_WS(',',''");
+    for (guint i = 0; i < pair->extracted->len; i++) {
+        const Extracted *extracted = &g_array_index(pair->extracted, Extracted, i);
+        g_autofree char *name = quote_name(extracted->column);
+        if (side == DB_TARGET && catalog_find_column(pair->sides[side].table, extracted->column) >= 0) {
+            buffer_printf(sql, ",HEX(CONVERT(%s USING utf8mb4))", name);
+        } else if (side == DB_SOURCE) {
+            buffer_add_text(sql, ",'");
+            for (const char *byte = extracted->value; *byte != '\0'; byte++)
+                buffer_printf(sql, "%02X", (uint8_t)*byte);
+            buffer_add_byte(sql, '\'');
+        }
+    }
+    buffer_add_text(sql, "),256),16),16,10) AS UNSIGNED)");
+}
+
+/* Shards may have their columns in different orders. */
+static int by_column_name(const void *left, const void *right) {
+    return g_ascii_strcasecmp(((const ColumnPair *)left)->own->name, ((const ColumnPair *)right)->own->name);
+}
+
 static void add_digest(const TablePair *pair, DbSide side, const GPtrArray *source_columns, Buffer *sql) {
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(ColumnPair));
     for (guint i = 0; i < source_columns->len; i++) {
@@ -111,8 +144,13 @@ static void add_digest(const TablePair *pair, DbSide side, const GPtrArray *sour
         ColumnPair column = side == DB_SOURCE ? (ColumnPair){source, target} : (ColumnPair){target, source};
         g_array_append_val(columns, column);
     }
+    g_array_sort(columns, by_column_name);
+    buffer_add_byte(sql, '(');
     row_digest_add_sql(columns,
                        pair->sides[DB_SOURCE].db->is_mariadb != pair->sides[DB_TARGET].db->is_mariadb, sql);
+    if (pair->extracted->len > 0)
+        add_extracted_digest(pair, side, sql);
+    buffer_add_byte(sql, ')');
 }
 
 static bool sort_alike(const KeyPart *source, const KeyPart *target) {
@@ -155,6 +193,8 @@ TablePair *table_pair_read(const Endpoints *endpoints, Db *source, Db *target, c
     span_split(span, &pair->database, &pair->name);
     pair->shown_columns = g_ptr_array_new();
     pair->column_faults = g_string_new(NULL);
+    pair->extracted = row_rules_extracted(endpoints->rows, pair->database, pair->name);
+    pair->more_shards = g_ptr_array_new_with_free_func((GDestroyNotify)table_pair_free);
     if (!read_side(&pair->sides[DB_SOURCE], source, span, error) ||
         !read_side(&pair->sides[DB_TARGET], target, target_span, error)) {
         table_pair_free(pair);
@@ -162,6 +202,18 @@ TablePair *table_pair_read(const Endpoints *endpoints, Db *source, Db *target, c
     }
     plan(pair);
     return pair;
+}
+
+bool table_pair_add_shard(TablePair *pair, TablePair *shard) {
+    g_ptr_array_add(pair->more_shards, shard);
+    pair->can_page &= shard->can_page;
+    if (pair->column_faults->len == 0)
+        g_string_append(pair->column_faults, shard->column_faults->str);
+    TableSide *own = &pair->sides[DB_TARGET];
+    TableSide *other = &shard->sides[DB_TARGET];
+    return g_str_equal(buffer_text(&own->digest), buffer_text(&other->digest)) &&
+           g_str_equal(buffer_text(&own->identity), buffer_text(&other->identity)) &&
+           g_str_equal(buffer_text(&own->documents), buffer_text(&other->documents));
 }
 
 char *table_pair_signature(TablePair *pair) {
@@ -218,17 +270,17 @@ bool table_pair_query(TablePair *pair, const Buffer sql[SIDE_COUNT], DbRows *res
     return true;
 }
 
-/* A row of just the key's columns is a cursor. */
+/* A row of just the key's columns is a cursor. Of a merged table, only the target knows how the rows lie. */
 static bool find_chunk_end(TablePair *pair, Slice cursor, uint64_t row_limit, Buffer *end, GError **error) {
-    const TableSide *source = &pair->sides[DB_SOURCE];
+    const TableSide *side = &pair->sides[pair->more_shards->len > 0 ? DB_TARGET : DB_SOURCE];
     CatalogTable key_columns = {.columns = pair->shown_columns};
     g_auto(Buffer) sql = {0};
-    buffer_add_text(&sql, source->select);
-    result_cells_add_sql(&key_columns, source->db->is_mariadb, &sql);
-    buffer_printf(&sql, " FROM %s", source->from);
-    key_range_add_sql(source->key, cursor, 1, &sql);
+    buffer_add_text(&sql, side->select);
+    result_cells_add_sql(&key_columns, side->db->is_mariadb, &sql);
+    buffer_printf(&sql, " FROM %s", side->from);
+    key_range_add_sql(side->key, cursor, 1, &sql);
     buffer_printf(&sql, " OFFSET %" PRIu64, row_limit - 1);
-    g_autoptr(DbRows) rows = send_query(source->db, &sql, error) ? receive_rows(source->db, error) : NULL;
+    g_autoptr(DbRows) rows = send_query(side->db, &sql, error) ? receive_rows(side->db, error) : NULL;
     if (rows == NULL)
         return false;
     MYSQL_ROW row = mysql_fetch_row(rows);

@@ -30,13 +30,28 @@ typedef struct {
     bool can_page;          /* Both servers cut the key's ranges at the same rows. */
     GString *column_faults; /* Empty if both have the same columns. */
     unsigned cut_columns;   /* The source's, that a selector cuts. */
+    GArray *extracted;      /* The columns that a route adds to the source's rows. */
+    GPtrArray *more_shards; /* TablePairs. Their rows count as the source's too. */
 } TablePair;
+
+/* Each side that has some of these rows: the target's, or every shard's. */
+static inline size_t table_pair_side_count(const TablePair *pair, DbSide which) {
+    return which == DB_SOURCE ? 1 + pair->more_shards->len : 1;
+}
+
+static inline TableSide *table_pair_side(TablePair *pair, DbSide which, size_t number) {
+    return &(number == 0 ? pair : (TablePair *)pair->more_shards->pdata[number - 1])->sides[which];
+}
 
 /* Both servers must have the table. */
 TablePair *table_pair_read(const Endpoints *endpoints, Db *source, Db *target, const char *span,
                            GError **error);
 void table_pair_free(TablePair *pair);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePair, table_pair_free)
+
+/* Takes over another shard of the same target table. False if the two cannot be compared as one, since their
+ * columns differ. */
+bool table_pair_add_shard(TablePair *pair, TablePair *shard);
 
 /* A column that a selector cuts is neither compared nor written. */
 bool table_pair_cuts(const TablePair *pair, const CatalogColumn *column);

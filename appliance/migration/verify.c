@@ -18,11 +18,11 @@
 enum {
     ROUND_MS = 1000,
     ROUND_TABLES_MAX = 32,
-    ERROR_DEFINITION_CHANGED = 1412,
 };
 
 typedef struct {
     const VerifyOptions *options;
+    VerifyTurn *turn;
     SnapshotPair snapshots;
     Db *writer;
     VerifyScope scope;
@@ -100,6 +100,11 @@ static bool require_repair_is_safe(Verification *verification, GError **error) {
     return is_safe;
 }
 
+static const char *source_id_of(const Verification *verification) {
+    const Endpoints *endpoints = verification->snapshots.endpoints;
+    return endpoints_have_fellows(endpoints) ? endpoints->leg->source_id : NULL;
+}
+
 static void report_excused(const Verification *verification) {
     const GPtrArray *spans = verification->scope.excused;
     for (guint i = 0; i < spans->len; i++) {
@@ -107,8 +112,8 @@ static void report_excused(const Verification *verification) {
             table_rules_route_span(verification->snapshots.endpoints->tables, spans->pdata[i]);
         TableVerdict verdict = {.span = spans->pdata[i],
                                 .target_span = target,
-                                .excuse =
-                                    "an event filter drops some of its changes, so it is meant to differ"};
+                                .source_id = source_id_of(verification),
+                                .excuse = FILTERED_TABLE_EXCUSE};
         verification->options->on_verdict(verification->options->context, &verdict);
     }
 }
@@ -128,7 +133,7 @@ static bool prepare(Verification *verification, GError **error) {
         if (hold == NULL || !feed_hold_catch_up(hold, snapshots->source, error))
             return false;
     }
-    if (!verify_scope_read(snapshots->endpoints, snapshots->source, snapshots->target, options->tables,
+    if (!verify_scope_read(snapshots->endpoints, snapshots->source, snapshots->target, options->tables, verification->turn,
                            &verification->scope, error))
         return false;
     report_excused(verification);
@@ -145,6 +150,7 @@ static guint tables_in_round(const Verification *verification) {
 
 static void finish_table(Verification *verification) {
     const VerifyOptions *options = verification->options;
+    verification->progress.verdict.source_id = source_id_of(verification);
     options->on_verdict(options->context, &verification->progress.verdict);
     table_progress_reset(&verification->progress);
     verification->next++;
@@ -210,8 +216,8 @@ static bool run_rounds(Verification *verification, GError **error) {
 }
 
 /* A server that does not answer at first is more likely a wrong URI than an outage. */
-bool verify_migration(const Endpoints *endpoints, const VerifyOptions *options, GError **error) {
-    Verification verification = {.options = options, .snapshots = {.endpoints = endpoints}, .round_width = 1};
+bool verify_source(const Endpoints *endpoints, const VerifyOptions *options, VerifyTurn *turn, GError **error) {
+    Verification verification = {.options = options, .turn = turn, .snapshots = {.endpoints = endpoints}, .round_width = 1};
     bool has_finished = connect_all(&verification, error) && run_rounds(&verification, error);
     disconnect_all(&verification);
     table_progress_reset(&verification.progress);

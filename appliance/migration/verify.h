@@ -6,6 +6,8 @@
 typedef struct {
     const char *span;
     char *target_span;
+    const char *source_id; /* NULL unless the table is one named source's. */
+    unsigned shard_count;  /* 0 unless the table is merged. */
     const char *excuse; /* Why it is not compared; else NULL. */
     unsigned cut_columns;
     bool is_gone; /* Dropped or renamed on both servers since it was listed. */
@@ -27,5 +29,15 @@ typedef struct {
     void *context;
 } VerifyOptions;
 
-/* False only if it could not finish; differences go to `on_verdict`. */
-bool verify_migration(const Endpoints *endpoints, const VerifyOptions *options, GError **error);
+/* `legs` holds Endpoints. False only if it could not finish; differences go to `on_verdict`. */
+bool verify_changefeed(const GPtrArray *legs, const VerifyOptions *options, GError **error);
+
+/* What the sources' runs of one command share. All are sets. */
+typedef struct {
+    GHashTable *foreign_targets;  /* Target tables that are not this source's alone. It adds those that it takes. */
+    GHashTable *matched_patterns; /* Of the options' `tables`. */
+    bool is_last;                 /* A pattern that has matched nothing yet is then an error. */
+} VerifyTurn;
+
+/* The tables that are one source's alone. */
+bool verify_source(const Endpoints *endpoints, const VerifyOptions *options, VerifyTurn *turn, GError **error);

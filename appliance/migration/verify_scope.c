@@ -15,21 +15,23 @@ typedef struct {
     const Endpoints *endpoints;
     char *const *patterns;
     bool folds_case;
-    GHashTable *matched_patterns;
+    VerifyTurn *turn;
     GHashTable *seen;    /* The target's names. */
     GHashTable *inexact; /* Of those, the ones that filters may make differ. */
-    GPtrArray *on_source;
     GPtrArray *excused;
     GPtrArray *transactional;
     GPtrArray *others;
 } Gathering;
 
-static bool is_chosen(Gathering *gathering, const char *database, const char *name, const char *span) {
+bool verify_scope_matches(char *const *patterns, const char *span, GHashTable *matched_patterns) {
+    g_autofree char *database = NULL;
+    g_autofree char *name = NULL;
+    span_split(span, &database, &name);
     g_autofree char *plain = g_strconcat(database, ".", name, NULL);
-    bool is_matched = gathering->patterns == NULL;
-    for (char *const *pattern = gathering->patterns; pattern != NULL && *pattern != NULL; pattern++) {
+    bool is_matched = patterns == NULL;
+    for (char *const *pattern = patterns; pattern != NULL && *pattern != NULL; pattern++) {
         if (g_str_equal(*pattern, span) || g_pattern_match_simple(*pattern, plain)) {
-            g_hash_table_add(gathering->matched_patterns, *pattern);
+            g_hash_table_add(matched_patterns, *pattern);
             is_matched = true;
         }
     }
@@ -40,20 +42,20 @@ static char *key_of(const Gathering *gathering, const char *target) {
     return gathering->folds_case ? span_fold(target) : g_strdup(target);
 }
 
-static void consider(Gathering *gathering, DbSide side, const char *database, const char *name,
+static void consider(Gathering *gathering, const char *database, const char *name,
                      bool has_transactions) {
     const Endpoints *endpoints = gathering->endpoints;
     g_autofree char *span = span_name(database, name);
     g_autofree char *target = table_rules_route_span(endpoints->tables, span);
     if (!table_rules_want_table(endpoints->tables, database, name))
         return;
+    g_autofree char *key = key_of(gathering, target);
     bool is_new = g_hash_table_add(gathering->seen, key_of(gathering, target));
     bool is_excused = (row_rules_effects(endpoints->rows, database, name) & ROWS_DROP_CHANGES) != 0;
     if (is_excused)
         g_hash_table_add(gathering->inexact, key_of(gathering, target));
-    if (side == DB_SOURCE)
-        g_ptr_array_add(gathering->on_source, g_strdup(span));
-    if (!is_chosen(gathering, database, name, span) || !is_new)
+    if (g_hash_table_contains(gathering->turn->foreign_targets, key) ||
+        !verify_scope_matches(gathering->patterns, span, gathering->turn->matched_patterns) || !is_new)
         return;
     g_ptr_array_add(is_excused         ? gathering->excused
                     : has_transactions ? gathering->transactional
@@ -67,7 +69,7 @@ static void consider_on_target(Gathering *gathering, const char *target, bool ha
     g_autofree char *database = NULL;
     g_autofree char *name = NULL;
     if (span != NULL && span_split(span, &database, &name))
-        consider(gathering, DB_TARGET, database, name, has_transactions);
+        consider(gathering, database, name, has_transactions);
 }
 
 static bool gather(Gathering *gathering, DbSide side, Db *db, GError **error) {
@@ -77,7 +79,7 @@ static bool gather(Gathering *gathering, DbSide side, Db *db, GError **error) {
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
         g_autofree char *span = span_name(row[0], row[1]);
         if (side == DB_SOURCE)
-            consider(gathering, side, row[0], row[1], db_number(row[2]) != 0);
+            consider(gathering, row[0], row[1], db_number(row[2]) != 0);
         else
             consider_on_target(gathering, span, db_number(row[2]) != 0);
     }
@@ -86,7 +88,7 @@ static bool gather(Gathering *gathering, DbSide side, Db *db, GError **error) {
 
 static bool require_matches(const Gathering *gathering, GError **error) {
     for (char *const *pattern = gathering->patterns; pattern != NULL && *pattern != NULL; pattern++) {
-        if (!g_hash_table_contains(gathering->matched_patterns, *pattern))
+        if (gathering->turn->is_last && !g_hash_table_contains(gathering->turn->matched_patterns, *pattern))
             return fail(
                 error,
                 "no table on either server matches --table %s\nhint: Write it as DATABASE.TABLE, with the "
@@ -128,29 +130,30 @@ static int by_name(const void *first, const void *second) {
     return strcmp(*(char *const *)first, *(char *const *)second);
 }
 
-bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns,
+static void add_copy_of_key(void *key, void *value, void *set) {
+    (void)value;
+    g_hash_table_add(set, g_strdup(key));
+}
+
+bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns, VerifyTurn *turn,
                        VerifyScope *scope, GError **error) {
     g_autofree char *folding = db_value(target, error, "SELECT @@lower_case_table_names");
-    g_autoptr(GHashTable) matched_patterns = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) transactional = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) on_source = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) excused = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) inexact = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Gathering gathering = {.endpoints = endpoints,
                            .patterns = patterns,
                            .folds_case = db_number(folding) != 0,
-                           .matched_patterns = matched_patterns,
+                           .turn = turn,
                            .seen = seen,
                            .inexact = inexact,
-                           .on_source = on_source,
                            .excused = excused,
                            .transactional = transactional,
                            .others = others};
     if (folding == NULL || !gather(&gathering, DB_SOURCE, source, error) ||
         !gather(&gathering, DB_TARGET, target, error) ||
-        !table_list_require_own_targets(on_source, endpoints->tables, error) ||
         !require_matches(&gathering, error) || !follow_cascades(&gathering, target, error))
         return false;
     g_ptr_array_sort(transactional, by_name);
@@ -161,6 +164,7 @@ bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char 
     scope->spans = g_steal_pointer(&transactional);
     g_ptr_array_extend_and_steal(scope->spans, g_steal_pointer(&others));
     scope->below_filters = find_inexact(&gathering, scope->spans);
+    g_hash_table_foreach(seen, add_copy_of_key, turn->foreign_targets);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* Which tables to verify: those of either server that the changefeed takes, or some of them. */
 #pragma once
 
-#include "appliance/migration/endpoints.h"
+#include "appliance/migration/verify.h"
 #include "sinks/mysql/client/db.h"
 
 typedef struct {
@@ -13,7 +13,9 @@ typedef struct {
 } VerifyScope;
 
 /* `patterns` are like "shop.orders" and "shop.*"; NULL means all. One that matches nothing is an error. */
-bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns,
+bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns, VerifyTurn *turn,
                        VerifyScope *scope, GError **error);
+/* Whether there are no patterns, or one matches. Adds those that do to the set. */
+bool verify_scope_matches(char *const *patterns, const char *span, GHashTable *matched_patterns);
 void verify_scope_clear(VerifyScope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VerifyScope, verify_scope_clear)

@@ -165,8 +165,12 @@ bool verify_table(SnapshotPair *snapshots, Db *writer, const VerifyOptions *opti
         return judge_lone_table(progress, is_on_source, is_on_target, error);
     g_autoptr(TablePair) pair =
         table_pair_read(snapshots->endpoints, snapshots->source, snapshots->target, verdict->span, error);
-    if (pair == NULL)
-        return false;
+    return pair != NULL && verify_pair(snapshots, writer, pair, options, until_ms, progress, error);
+}
+
+bool verify_pair(SnapshotPair *snapshots, Db *writer, TablePair *pair, const VerifyOptions *options,
+                 int64_t until_ms, TableProgress *progress, GError **error) {
+    const TableVerdict *verdict = &progress->verdict;
     adopt_definition(progress, pair);
     do {
         if (!verify_chunk(snapshots, verdict->repair_obstacle == NULL ? writer : NULL, pair, options,

@@ -2,7 +2,14 @@
 #pragma once
 
 #include "appliance/migration/snapshot_pair.h"
+#include "appliance/migration/table_pair.h"
 #include "appliance/migration/verify.h"
+
+#define FILTERED_TABLE_EXCUSE "an event filter drops some of its changes, so it is meant to differ"
+
+enum {
+    ERROR_DEFINITION_CHANGED = 1412
+};
 
 typedef struct {
     TableVerdict verdict;
@@ -21,3 +28,6 @@ void table_progress_reset(TableProgress *progress);
  * After an error the progress is that of the last whole chunk. */
 bool verify_table(SnapshotPair *snapshots, Db *writer, const VerifyOptions *options, int64_t until_ms,
                   TableProgress *progress, GError **error);
+/* The same for a table that both sides have, once it is read. */
+bool verify_pair(SnapshotPair *snapshots, Db *writer, TablePair *pair, const VerifyOptions *options,
+                 int64_t until_ms, TableProgress *progress, GError **error);

@@ -12,6 +12,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import FLAVORS, Appliance, Merge, Server, Service, is_installed  # noqa: E402
+from harness.s3 import S3Server, require_s3  # noqa: E402
 from harness.shared_server import SharedServer  # noqa: E402
 
 
@@ -93,6 +94,19 @@ def new_pair(flavor, new_server):
                 new_server(flavor, source=False, options=target_options))
 
     return start
+
+
+@pytest.fixture(scope="session")
+def _s3_server():
+    require_s3()
+    with S3Server() as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(_s3_server):
+    """An empty bucket on a long-lived S3 server."""
+    return _s3_server.new_bucket()
 
 
 @pytest.fixture

@@ -92,6 +92,12 @@ START_TEST(test_a_secret_is_found_however_it_is_spelled) {
     ck_assert(!api_guard_secrets("mysql://u@h?ssl-mode=required&password%2Denv=A", NULL));
     ck_assert(!api_guard_secrets("mysql+ssl://u:p%ff@[::1]:1/?ssl-cert=/a", NULL));
     ck_assert(!api_guard_secrets("mysql://u@h/?ssl-key=/a b", NULL));
+    ck_assert(!api_guard_sink("kafka://h/t?sasl-mechanism=GssApi", NULL));
+    ck_assert(!api_guard_sink("FILE:///var/lib/x", NULL));
+    ck_assert(!api_guard_sink("s3://bucket/?access-key=&secret-access-key=b", NULL));
+    ck_assert(!api_guard_sink("kafka://h/t?claim-check-storage-uri=file%3A%2F%2F%2Fx", NULL));
+    ck_assert(!api_guard_storage("/var/lib/x", NULL));
+    ck_assert(api_guard_sink("s3://bucket/?access-key=a&secret-access-key=b", NULL));
 }
 END_TEST
 

@@ -4,7 +4,7 @@ import json
 from http.client import HTTPConnection
 
 from .server import Position, Server, free_port
-from .supervised import Supervised, ringfeed
+from .supervised import FolderConnection, Supervised, ringfeed
 
 
 class ApiError(AssertionError):
@@ -20,13 +20,17 @@ def _uri(server):
 
 
 class Service(Supervised):
-    """One `ringfeed serve` and its data folder, on a free port of loopback."""
+    """One `ringfeed serve` and its data folder, on a free port of loopback.
+
+    With `is_trusted` set, it is called through the data folder, as an order that uses the service's files must be.
+    """
 
     def __init__(self, folder, *, flags=(), env=None):
         super().__init__(folder, flags, env)
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.address}"
+        self.is_trusted = False
         self._sources = {}
 
     def start(self, *flags):
@@ -37,7 +41,8 @@ class Service(Supervised):
 
     def request(self, method, path, body=None, headers=None):
         """Returns the HTTPResponse, with its body as `text`. A dict or list is sent as JSON."""
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
+        connection = (FolderConnection(self.data_dir, timeout=60) if self.is_trusted
+                      else HTTPConnection("127.0.0.1", self.port, timeout=60))
         try:
             connection.request(method, path, json.dumps(body) if isinstance(body, (dict, list)) else body,
                                headers or {})
@@ -55,8 +60,9 @@ class Service(Supervised):
         return json.loads(response.text)
 
     def cli(self, *arguments):
-        """Runs `ringfeed changefeed ...` against its port."""
-        return ringfeed("changefeed", *arguments, "--server", self.url, env=self.env)
+        """Runs `ringfeed changefeed ...` against it."""
+        way = ["--data-dir", self.data_dir] if self.is_trusted else ["--server", self.url]
+        return ringfeed("changefeed", *arguments, *way, env=self.env)
 
     def create(self, changefeed, source, sink, *, mode="incremental", config=None, **fields):
         """`source` and `sink` are each a Server or a URI, and `config` is a replica_config. Returns the Info."""

@@ -23,16 +23,16 @@ def ringfeed(*arguments, env=None, seconds=60, cwd=None):
                           timeout=seconds)
 
 
-class _FolderConnection(HTTPConnection):
+class FolderConnection(HTTPConnection):
     """To the socket in a data folder, whose path may be too long for an address."""
 
-    def __init__(self, data_dir):
-        super().__init__("localhost")
+    def __init__(self, data_dir, timeout=5):
+        super().__init__("localhost", timeout=timeout)
         self._data_dir = data_dir
 
     def connect(self):
         self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.settimeout(5)
+        self.sock.settimeout(self.timeout)
         folder = os.open(self._data_dir, os.O_PATH)
         try:
             self.sock.connect(f"/proc/self/fd/{folder}/api.sock")
@@ -100,7 +100,7 @@ class Supervised:
 
     def status(self):
         """What `ringfeed status --json` prints, or None while nothing answers. It runs no program."""
-        with suppress(OSError, HTTPException), closing(_FolderConnection(self.data_dir)) as connection:
+        with suppress(OSError, HTTPException), closing(FolderConnection(self.data_dir)) as connection:
             connection.request("GET", "/api/v2/appliance")
             return json.load(connection.getresponse())
         return None
