@@ -49,7 +49,7 @@ static bool refuse_local_user(const char *what, GError **error) {
 /* Looks at all the text after the first "?", so that it does not depend on how a URI is taken apart later. */
 bool api_guard_secrets(const char *uri, GError **error) {
     static const char *const names[] = {"password-file", "password-env", "ssl-cert", "ssl-key", "cert", "key",
-                                        "sasl-gssapi-keytab-path", "sasl-gssapi-auth-type", "gssapi"};
+                                        "schema-registry-cert", "schema-registry-key", "sasl-gssapi-keytab-path", "sasl-gssapi-auth-type", "gssapi"};
     g_autofree char *query = g_uri_unescape_string(uri + strcspn(uri, "?"), NULL);
     if (query == NULL)
         return refuse(error, API_INVALID_PARAMETER,
