@@ -303,6 +303,7 @@ bool row_filter_apply(RowFilter *filter, const Row *row, Buffer *out, GError **e
     size_t after_start = out->size;
     is_whole = is_whole && add_image(filter, row->after, out, &has_value);
     row_finish(out, start, after_start, row->header);
+    row_add_origin(out, start, row->origin);
     /* A minimal update that sets only columns that are cut has nothing left to say. */
     if (!is_whole || (row->header.kind == ROW_UPDATE && !has_value))
         out->size = start;
