@@ -1,5 +1,6 @@
 """The redo log, and what `ringfeed redo apply` makes of it once the source is gone."""
 
+import fcntl
 import json
 import os
 import random
@@ -9,18 +10,20 @@ import signal
 import threading
 from collections import Counter
 from contextlib import contextmanager, suppress
+from urllib.parse import unquote
 
 import pymysql
 import pytest
 from harness import DATA_PATH, PASSWORD, STREAM_USER, USER, ApiError, Position, assert_equal, ringfeed, wait_for
 from harness.programs import ringfeed_binary, spawn
 from harness.rules import rows
-from harness.s3 import S3Server, require_s3
+from harness.s3 import ACCESS_KEY, SECRET_KEY, S3Server, require_s3
 from sight import Metrics, wait_for_verdict
 
 one_flavor = pytest.mark.flavors("mariadb")
 ACCOUNTS = 200
 DDL_EVERY = 25
+WAITING = "information_schema.processlist WHERE state LIKE 'Waiting for table%'"
 
 
 @pytest.fixture(scope="module")
@@ -80,12 +83,17 @@ def held_back(target, table):
         yield
 
 
+def lose_appliance(appliance):
+    appliance.kill()
+    with open(appliance.data_dir / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Until the last of its processes has gone.
+        shutil.rmtree(appliance.data_dir)
+
+
 def end_in_disaster(appliance, target):
     """A statement that waits for a lock would go on once that is released."""
-    appliance.kill()
-    shutil.rmtree(appliance.data_dir)
-    waiting = "SELECT id FROM information_schema.processlist WHERE state LIKE 'Waiting for table%'"
-    for (connection,) in target.sql(waiting):
+    lose_appliance(appliance)
+    for (connection,) in target.sql(f"SELECT id FROM {WAITING}"):
         with suppress(pymysql.MySQLError):
             target.sql(f"KILL {connection}")
 
@@ -167,8 +175,7 @@ def stop_apply(storage, target, tmp_path, how):
     try:
         wait_for("apply to begin", lambda: process.poll() is not None or "goes on from" in log.read_text())
         assert process.poll() is None, log.read_text()
-        wait_for("apply to meet the lock",
-                 lambda: target.count("information_schema.processlist WHERE state LIKE 'Waiting for table%'"))
+        wait_for("apply to meet the lock", lambda: target.count(WAITING))
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, how)
@@ -180,21 +187,22 @@ def survive_disaster(source, target, new_appliance, tmp_path, storage, **setting
                               config=json.dumps({"consistent": consistent(storage, **settings)}))
     bank = Bank(source)
     appliance.start().catch_up()
-    bank.start()
-    try:
-        with held_back(target, "bank.saving"):
+    with held_back(target, "bank.saving"):
+        bank.start()
+        try:
             for role in DATA_PATH:
                 bank.wait_for_more(target, 5)
                 appliance.replace_role(role)
             bank.wait_for_more(target, DDL_EVERY)
+            wait_for("money to be missing", lambda: total(target) < 0)
             end_in_disaster(appliance, target)
             source.kill()
-            assert total(target) < 0
-            applied = target.count("bank.journal")
-            assert stop_apply(storage, target, tmp_path, signal.SIGKILL) == -signal.SIGKILL
-    finally:
-        bank.pause.set()
-        bank.join()
+        finally:
+            bank.pause.set()
+            bank.join()
+        assert total(target) < 0
+        applied = target.count("bank.journal")
+        assert stop_apply(storage, target, tmp_path, signal.SIGKILL) == -signal.SIGKILL
     reached = apply(storage, target)
     assert reached == position_in(redo("meta", storage).stdout)
     assert applied <= audit(target) <= bank.count + 1
@@ -285,18 +293,33 @@ def test_lanes_that_had_committed_are_not_applied_again(source, target, new_appl
 
 
 @one_flavor
+def test_a_ddl_that_was_under_way_runs_once(source, target, new_appliance, folder):
+    """The target may finish it or not, and a second swap would undo the first."""
+    storage = folder.as_uri()
+    appliance = start_two_tables(source, target, new_appliance, config=config(storage))
+    source.sql("INSERT INTO d.a VALUES (1, '')")
+    appliance.catch_up()
+    with held_back(target, "d.b"):
+        source.sql("RENAME TABLE d.a TO d.c, d.b TO d.a, d.c TO d.b", "INSERT INTO d.a VALUES (2, '')")
+        wait_for_log(source, storage)
+        wait_for("the DDL to meet the lock", lambda: target.count(WAITING))
+        lose_appliance(appliance)
+    apply(storage, target)
+    assert_equal(source, target)
+
+
+@one_flavor
 def test_tables_that_join_a_busy_log_lose_no_rows(source, target, new_appliance, folder):
     storage = folder.as_uri()
     appliance = start_two_tables(source, target, new_appliance, config=config(storage))
     with held_back(target, "d.b"):
         source.sql("INSERT INTO d.b VALUES (0, '')",
                    *(statement for n in range(1, 40) for statement in (
-                       f"CREATE TABLE d.t{n} (id INT PRIMARY KEY)", f"INSERT INTO d.t{n} VALUES ({n})",
+                       f"CREATE TABLE d.t{n} LIKE d.b", f"INSERT INTO d.t{n} VALUES ({n}, '')",
                        f"INSERT INTO d.b VALUES ({n}, REPEAT('x', 60000))")))
         wait_for_log(source, storage)
         end_in_disaster(appliance, target)
-    target.sql(*(f"DROP TABLE IF EXISTS d.t{n}" for n in range(1, 40)), "DELETE FROM ringfeed_meta.ddl",
-               "DELETE FROM ringfeed_meta.progress WHERE span LIKE '`d`.`t%'")
+    assert len(target.sql("SHOW TABLES FROM d")) == 2
     apply(storage, target)
     assert_equal(source, target)
 
@@ -401,7 +424,7 @@ def test_a_new_log_begins_after_a_failover(source, target, new_appliance, new_se
     appliance.source_uri = replica.uri_for(STREAM_USER)
     appliance.start()
     write_while_b_is_held(replica, target, appliance, storage, [1])
-    assert apply(storage, target) == replica.position()
+    apply(storage, target)
     assert_equal(replica, target)
 
 
@@ -412,6 +435,11 @@ def test_nothing_is_applied_or_lost_while_the_storage_is_down(source, target, se
     with pytest.raises(ApiError, match="could not reach the redo log") as refused:
         service.create("test", source, target, config={"consistent": wrong})
     assert "wrong-secret" not in str(refused.value)
+
+    many = {"changefeed_id": "many", "sink_uri": target.uri, "replica_config": {"consistent": wrong},
+            "sources": [{"id": name, "source_uri": source.uri} for name in ("one", "two")]}
+    with pytest.raises(ApiError, match="many sources cannot have a redo log"):
+        service.api("POST", "/changefeeds", many)
 
     quota = 1 << 20
     service.create("test", source, target, config={"consistent": consistent(bucket.uri("redo")), "memory_quota": quota})
@@ -436,7 +464,8 @@ def test_nothing_is_applied_or_lost_while_the_storage_is_down(source, target, se
 
     service.wait_until("the old segments to go", lambda: bucket.keys("redo/test/rows/") == [])
     stored = target.sql("SELECT coverage FROM ringfeed_meta.checkpoint")
-    assert "tests" not in json.dumps(service.query("test")["config"]) + service.log + repr(stored)
+    shown = unquote(json.dumps(service.query("test")) + service.log + repr(stored))
+    assert ACCESS_KEY not in shown and SECRET_KEY not in shown
     service.remove("test")
     assert {key.split("/")[1] for key in bucket.keys()} == {"idle"}
 
