@@ -2,6 +2,7 @@
 
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/nameless.h"
 #include "appliance/collector/redo_flow.h"
 #include "appliance/collector/sieve.h"
 #include "appliance/sources/replay.h"
@@ -131,9 +132,11 @@ static Block *block_of(Feed *feed, const Arrival *arrival, Position *failed_at, 
     if (!source_is_replay(feed->definition->source_uri))
         return sieve_rows(feed, arrival, failed_at, error);
     g_autofree RunTable *tables = g_new(RunTable, arrival->table_count);
-    for (size_t i = 0; i < arrival->table_count; i++)
+    for (size_t i = 0; i < arrival->table_count; i++) {
         tables[i] = (RunTable){&feed_span(feed, arrival->tables[i]->span)->table,
                                slice_of_field(arrival->tables[i]->definition)};
+        feed->source_lacks_names |= definition_lacks_names(tables[i].definition);
+    }
     return block_new(arrival->rows, tables, arrival->table_count, arrival->charge);
 }
 
