@@ -117,7 +117,7 @@ def test_check_holds_the_configuration_against_the_tables(source, target, tmp_pa
                   "sink": {"dispatchers": [{"matcher": ["other.*"], "target-table": "all"}],
                            "column-selectors": [{"matcher": ["*.item"], "columns": ["n"]}]}})
     assert done.returncode == 1
-    for fault in ('has no column "pni"', 'Did you mean "pin"?', "the routes send both", "cuts `id`"):
+    for fault in ('has no column "pni"', 'Did you mean "pin"?', "both go to `other`.`all`, but differ", "cuts `id`"):
         assert fault in done.stdout
 
 

@@ -3,7 +3,8 @@
 import json
 from http.client import HTTPConnection
 
-from .server import Position, Server, free_port
+from .appliance import has_reached
+from .server import Server, free_port
 from .supervised import FolderConnection, Supervised, ringfeed
 
 
@@ -17,6 +18,12 @@ class ApiError(AssertionError):
 
 def _uri(server):
     return server.uri if isinstance(server, Server) else server
+
+
+def _source_fields(source):
+    if isinstance(source, dict):
+        return {"sources": [{"id": name, "source_uri": _uri(server)} for name, server in source.items()]}
+    return {"source_uri": _uri(source)}
 
 
 class Service(Supervised):
@@ -65,8 +72,11 @@ class Service(Supervised):
         return ringfeed("changefeed", *arguments, *way, env=self.env)
 
     def create(self, changefeed, source, sink, *, mode="incremental", config=None, **fields):
-        """`source` and `sink` are each a Server or a URI, and `config` is a replica_config. Returns the Info."""
-        info = self.api("POST", "/changefeeds", {"changefeed_id": changefeed, "source_uri": _uri(source), "mode": mode,
+        """`source` and `sink` are each a Server or a URI, and `config` is a replica_config. Returns the Info.
+
+        `source` may also be a dict of those by id.
+        """
+        info = self.api("POST", "/changefeeds", {"changefeed_id": changefeed, **_source_fields(source), "mode": mode,
                                                  "sink_uri": _uri(sink), "replica_config": config, **fields})
         self._sources[info["id"]] = source
         return info
@@ -108,12 +118,16 @@ class Service(Supervised):
 
     def catch_up(self, changefeed, source=None, seconds=60):
         """Returns once its sink has all that the source has now, any copy included."""
-        end = (source or self._sources[changefeed]).position()
+        source = source or self._sources[changefeed]
+        for source_id, server in source.items() if isinstance(source, dict) else [(None, source)]:
+            self._reach(changefeed, source_id, server.position(), seconds)
 
-        def has_reached():
+    def _reach(self, changefeed, source_id, end, seconds):
+        def is_there():
             feed = self.feed(changefeed)
+            if source_id is not None:
+                (feed,) = (leg for leg in feed["sources"] if leg["id"] == source_id)
             assert feed["state"] != "failed", feed["error"]
-            mark = feed["checkpoint"]
-            return feed["state"] != "starting" and not feed["copy"] and Position(mark["file"], mark["offset"]) >= end
+            return feed["state"] != "starting" and has_reached(feed, end)
 
-        self.wait_until(f"{changefeed} to reach {end}", has_reached, seconds)
+        self.wait_until(f"{changefeed} to reach {end}", is_there, seconds)
