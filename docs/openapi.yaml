@@ -3,9 +3,9 @@ info:
   title: ringfeed
   version: "2"
   description: >-
-    The API of `ringfeed serve`, in the shapes of TiCDC's API v2. Under `ringfeed run` only the GET routes work.
-    A ts may be above 2^53, so read it as a 64-bit integer. Without a token, a changefeed that has password-file,
-    password-env, ssl-cert or ssl-key cannot be created, updated or have its DDL replaced over the port.
+    The API of `ringfeed serve`, in the shapes of TiCDC's API v2. Under `ringfeed run` only the GET routes and
+    unlock work. A ts may be above 2^53, so read it as a 64-bit integer. Without a token, a changefeed that uses the
+    service's secrets or folders cannot be created, updated or have its DDL replaced over the port.
 servers:
   - url: http://127.0.0.1:8300
 security:
@@ -122,6 +122,13 @@ paths:
     parameters: *changefeed
     post:
       summary: Stop it. Answers once it writes no more, or with 503 after 30 s
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                source_id: &source_id {type: string, description: Only this one of its sources}
       responses:
         "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
@@ -134,8 +141,9 @@ paths:
           application/json:
             schema:
               type: object
-              description: Either field replaces the checkpoint
+              description: Either position replaces the checkpoint
               properties:
+                source_id: *source_id
                 overwrite_checkpoint_ts: {$ref: "#/components/schemas/Ts"}
                 start_at: {type: string, description: "FILE:OFFSET, a GTID set, or now"}
       responses:
@@ -152,6 +160,7 @@ paths:
               type: object
               properties:
                 ddl_ts: &ddl_ts {type: integer, format: int64, description: Refuse unless failed_ddl has this ts}
+                source_id: *source_id
       responses:
         "200": {$ref: "#/components/responses/Info"}
         default: {$ref: "#/components/responses/Error"}
@@ -169,8 +178,42 @@ paths:
               properties:
                 statements: {type: array, minItems: 1, items: {type: string}}
                 ddl_ts: *ddl_ts
+                source_id: *source_id
       responses:
         "200": {$ref: "#/components/responses/Info"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/shard_locks:
+    parameters: *changefeed
+    get:
+      summary: Its open shard locks
+      responses:
+        "200":
+          description: The oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, items]
+                properties:
+                  total: {type: integer}
+                  items: {type: array, items: {$ref: "#/components/schemas/ShardLock"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/shard_locks/unlock:
+    parameters: *changefeed
+    post:
+      summary: Force a shard lock. Answers once the decision is stored. Under `ringfeed run` the port needs a token
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [lock_id, action]
+              properties:
+                lock_id: {type: string}
+                action: {type: string, enum: [exec, skip], description: Whether the target runs the lock's statement}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
 
   /api/v2/diagnosis:
@@ -247,6 +290,7 @@ components:
 
   schemas:
     Id: {type: string, pattern: "^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$", maxLength: 128}
+    SourceId: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.:-]*$", maxLength: 32}
     Ts: {type: integer, format: int64, minimum: 0}
     Count: {type: integer, format: int64, minimum: 0}
     Texts: {type: array, items: {type: string}}
@@ -297,12 +341,27 @@ components:
               address: {type: string}
               cluster_id: {type: string}
 
+    Sources:
+      type: array
+      description: In place of source_uri. In an update it is the whole list, and what is missing from an item stays
+      minItems: 1
+      items:
+        type: object
+        required: [id]
+        properties:
+          id: {$ref: "#/components/schemas/SourceId"}
+          source_uri: {type: string}
+          start_at: {type: string, description: "FILE:OFFSET or a GTID set. Counts only for a new source"}
+          replica_config: {$ref: "#/components/schemas/ReplicaConfig"}
+
     Create:
       type: object
-      required: [source_uri, sink_uri]
+      description: It needs either source_uri or sources
+      required: [sink_uri]
       properties:
         changefeed_id: {type: string, description: Made up if it is missing or empty}
         source_uri: {type: string}
+        sources: {$ref: "#/components/schemas/Sources"}
         sink_uri: {type: string}
         mode: {$ref: "#/components/schemas/Mode"}
         start_at: {type: string, description: "FILE:OFFSET or a GTID set. The mode is then incremental"}
@@ -316,6 +375,7 @@ components:
       description: What is missing stays. A URI whose password is still xxxxx keeps the stored password
       properties:
         source_uri: {type: string}
+        sources: {$ref: "#/components/schemas/Sources"}
         sink_uri: {type: string}
         target_ts: {$ref: "#/components/schemas/Ts"}
         target_at: {type: string, description: "FILE:OFFSET, in place of target_ts"}
@@ -366,30 +426,83 @@ components:
         checkpoint_time: {$ref: "#/components/schemas/DisplayTime"}
         checkpoint: {$ref: "#/components/schemas/Checkpoint"}
         error: {$ref: "#/components/schemas/RunningError"}
-        failed_ddl:
-          type: object
-          required: [ts, position, statement]
-          properties:
-            ts: {$ref: "#/components/schemas/Ts"}
-            position: {type: string}
-            statement: {type: string}
-        ddl_overrides:
+        failed_ddl: {$ref: "#/components/schemas/FailedDdl"}
+        ddl_overrides: {$ref: "#/components/schemas/DdlOverrides"}
+        sources:
           type: array
-          description: Each skip and replace, oldest first
-          items:
-            type: object
-            required: [ts, position, statement, action, replacements, time]
-            properties:
-              ts: {$ref: "#/components/schemas/Ts"}
-              position: {type: string}
-              statement: {type: string}
-              action: {type: string, enum: [skip, replace]}
-              replacements: {$ref: "#/components/schemas/Texts"}
-              time: {$ref: "#/components/schemas/Time"}
+          description: >-
+            Only with named sources, whose ts cannot be compared. The changefeed's source_uri is then empty, and with
+            several its own ts are 0 and its checkpoint null
+          items: {$ref: "#/components/schemas/SourceInfo"}
         table_count:
           type: integer
           description: Only from a create. The tables and views that the filter takes and the account can see
         warnings: {$ref: "#/components/schemas/Texts"}
+
+    SourceInfo:
+      type: object
+      required: [id, state, source_uri, mode, start_at, start_ts, resolved_ts, checkpoint_ts, checkpoint_time,
+                 checkpoint, ddl_overrides]
+      properties:
+        id: {$ref: "#/components/schemas/SourceId"}
+        state: {$ref: "#/components/schemas/State"}
+        source_uri: {type: string}
+        mode: {$ref: "#/components/schemas/Mode"}
+        start_at: {type: string}
+        start_ts: {$ref: "#/components/schemas/Ts"}
+        config: {$ref: "#/components/schemas/ReplicaConfig"}
+        resolved_ts: {$ref: "#/components/schemas/Ts"}
+        checkpoint_ts: {$ref: "#/components/schemas/Ts"}
+        checkpoint_time: {$ref: "#/components/schemas/DisplayTime"}
+        checkpoint: {$ref: "#/components/schemas/Checkpoint"}
+        error: {$ref: "#/components/schemas/RunningError"}
+        failed_ddl: {$ref: "#/components/schemas/FailedDdl"}
+        ddl_overrides: {$ref: "#/components/schemas/DdlOverrides"}
+
+    FailedDdl:
+      type: object
+      required: [ts, position, statement]
+      properties:
+        ts: {$ref: "#/components/schemas/Ts"}
+        position: {type: string}
+        statement: {type: string}
+
+    DdlOverrides:
+      type: array
+      description: Each skip and replace, oldest first
+      items:
+        type: object
+        required: [ts, position, statement, action, replacements, time]
+        properties:
+          ts: {$ref: "#/components/schemas/Ts"}
+          position: {type: string}
+          statement: {type: string}
+          action: {type: string, enum: [skip, replace]}
+          replacements: {$ref: "#/components/schemas/Texts"}
+          time: {$ref: "#/components/schemas/Time"}
+
+    Shards:
+      type: array
+      items:
+        type: object
+        required: [source, table]
+        properties:
+          source: {type: string, description: Empty if the changefeed's source has no id}
+          table: {type: string, description: Empty for a source that has not been read up to the DDL's time}
+
+    ShardLock:
+      type: object
+      required: [id, changefeed_id, target, statement, open_time, holds_rows, arrived, awaited, forced]
+      properties:
+        id: {type: string}
+        changefeed_id: {$ref: "#/components/schemas/Id"}
+        target: {type: string, description: The merged table}
+        statement: {type: string}
+        open_time: {$ref: "#/components/schemas/Time"}
+        holds_rows: {type: boolean, description: Whether later rows of the shards that have arrived wait}
+        arrived: {$ref: "#/components/schemas/Shards"}
+        awaited: {$ref: "#/components/schemas/Shards"}
+        forced: {type: string, nullable: true, description: The action of an unlock that is yet to take effect}
 
     Changefeeds:
       type: object
@@ -443,12 +556,16 @@ components:
           type: string
           description: Explained in monitoring.md. Later versions may add more
           enum: [healthy, finished, starting, paused, failed, process, source, puller, copy, scan, store_disk, barrier,
-                 locked_table, slow_table, sink, redo, volume, sync_point]
+                 locked_table, slow_table, sink, redo, volume, shard_lock, sync_point]
         severity: {type: string, enum: [ok, notice, problem]}
         stage: {type: string, nullable: true, description: The stage of the pipeline that is the bottleneck}
         summary: {type: string}
         evidence: {type: array, items: {type: string}}
         next_step: {type: string}
+        sources:
+          type: array
+          description: Only with named sources. Each has the fields above, with its own id; the first gives the verdict
+          items: {type: object}
         rows_per_second: {type: number, description: This field and those below are only in a Pipeline}
         quota_fill: {type: number, minimum: 0, maximum: 1}
         worker_busy_ratio: {type: number, minimum: 0, maximum: 1}
@@ -499,33 +616,36 @@ components:
               role: {type: string}
               pid: {type: integer}
               restarts: {$ref: "#/components/schemas/Count"}
-        changefeeds:
+        changefeeds: {type: array, items: {$ref: "#/components/schemas/Progress"}}
+    Progress:
+      type: object
+      required: [id, state, checkpoint_ts, resolved_ts, checkpoint, lag_ms, error, rows, ddls, copy, memory]
+      properties:
+        id: {type: string, description: The changefeed's or the source's}
+        state: {type: string, enum: [starting, normal, warning, stopped, failed, finished]}
+        checkpoint_ts: {$ref: "#/components/schemas/Ts"}
+        resolved_ts: {$ref: "#/components/schemas/Ts"}
+        checkpoint: {$ref: "#/components/schemas/Checkpoint"}
+        lag_ms: {$ref: "#/components/schemas/Count"}
+        error: {type: string, nullable: true}
+        rows: {$ref: "#/components/schemas/Count"}
+        ddls: {$ref: "#/components/schemas/Count"}
+        copy:
+          type: object
+          nullable: true
+          properties:
+            tables_left: {$ref: "#/components/schemas/Count"}
+            rows_copied: {$ref: "#/components/schemas/Count"}
+            rows_expected: {$ref: "#/components/schemas/Count"}
+        memory:
+          type: object
+          required: [quota, pending, releases, resets]
+          properties:
+            quota: {$ref: "#/components/schemas/Count"}
+            pending: {$ref: "#/components/schemas/Count"}
+            releases: {$ref: "#/components/schemas/Count"}
+            resets: {$ref: "#/components/schemas/Count"}
+        sources:
           type: array
-          items:
-            type: object
-            required: [id, state, checkpoint_ts, resolved_ts, checkpoint, lag_ms, error, rows, ddls, copy, memory]
-            properties:
-              id: {$ref: "#/components/schemas/Id"}
-              state: {type: string, enum: [starting, normal, warning, stopped, failed, finished]}
-              checkpoint_ts: {$ref: "#/components/schemas/Ts"}
-              resolved_ts: {$ref: "#/components/schemas/Ts"}
-              checkpoint: {$ref: "#/components/schemas/Checkpoint"}
-              lag_ms: {$ref: "#/components/schemas/Count"}
-              error: {type: string, nullable: true}
-              rows: {$ref: "#/components/schemas/Count"}
-              ddls: {$ref: "#/components/schemas/Count"}
-              copy:
-                type: object
-                nullable: true
-                properties:
-                  tables_left: {$ref: "#/components/schemas/Count"}
-                  rows_copied: {$ref: "#/components/schemas/Count"}
-                  rows_expected: {$ref: "#/components/schemas/Count"}
-              memory:
-                type: object
-                required: [quota, pending, releases, resets]
-                properties:
-                  quota: {$ref: "#/components/schemas/Count"}
-                  pending: {$ref: "#/components/schemas/Count"}
-                  releases: {$ref: "#/components/schemas/Count"}
-                  resets: {$ref: "#/components/schemas/Count"}
+          description: Only with named sources. Each has the fields above, of which the changefeed's are the sum
+          items: {type: object}
