@@ -132,13 +132,6 @@ static bool select_renames(const DdlContext *context, DdlPlan *plan, GError **er
     return true;
 }
 
-static bool is_like(const Pb__Ddl *ddl) {
-    ScanContext scan = ddl_scan_context(ddl);
-    SqlLexer lexer = ddl_lex_body(ddl, &scan);
-    sql_lexer_accept_symbol(&lexer, '(');
-    return ddl->kind == PB__DDL__KIND__CREATE_TABLE && sql_lexer_accept(&lexer, "LIKE");
-}
-
 /* `ours` is a name in it that is wanted. */
 static bool check_other_name(const DdlContext *context, const Pb__Ddl *ddl, const Pb__DdlName *ours,
                              const Pb__DdlName *other, GError **error) {
@@ -154,7 +147,7 @@ static bool check_other_name(const DdlContext *context, const Pb__Ddl *ddl, cons
                     "it moves rows between %s and %s, which the filter leaves out\n"
                     "hint: As for %s, " COPY_ANEW ".",
                     our_span, other_span, our_span);
-    return !is_like(ddl) ||
+    return !ddl_is_like(ddl) ||
            fail(error,
                 "it takes its definition from %s, which the filter leaves out\n"
                 "hint: As for %s, take it out of the filter, go on, and put it back, which copies it.",

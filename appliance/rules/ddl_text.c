@@ -38,6 +38,13 @@ SqlLexer ddl_lex_body(const Pb__Ddl *ddl, const ScanContext *context) {
     return lexer;
 }
 
+bool ddl_is_like(const Pb__Ddl *ddl) {
+    ScanContext context = ddl_scan_context(ddl);
+    SqlLexer lexer = ddl_lex_body(ddl, &context);
+    sql_lexer_accept_symbol(&lexer, '(');
+    return ddl->kind == PB__DDL__KIND__CREATE_TABLE && ddl->n_names > 1 && sql_lexer_accept(&lexer, "LIKE");
+}
+
 bool ddl_trigger_table(const Pb__Ddl *ddl, ScannedName *table) {
     ScanContext context = ddl_scan_context(ddl);
     SqlLexer lexer = ddl_lex_body(ddl, &context);

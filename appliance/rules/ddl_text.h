@@ -10,6 +10,8 @@ ScanContext ddl_scan_context(const Pb__Ddl *ddl);
 bool ddl_starts_with(const Pb__Ddl *ddl, const char *choices);
 /* A lexer for what follows its first name. */
 SqlLexer ddl_lex_body(const Pb__Ddl *ddl, const ScanContext *context);
+/* Whether it is a CREATE TABLE ... LIKE, whose second name is the model. */
+bool ddl_is_like(const Pb__Ddl *ddl);
 /* The table of a CREATE TRIGGER. False for any other statement. The caller frees the name's strings. */
 bool ddl_trigger_table(const Pb__Ddl *ddl, ScannedName *table);
 /* The caller frees it. */
