@@ -218,7 +218,7 @@ static bool can_share(const Dispatcher *dispatcher) {
 }
 
 static void start_write(Feed *feed, WriteJob *write, Worker *worker) {
-    if (write->windows->len == 0) {
+    if (write->windows->len == 0 || feed->phase == FEED_ENDED) {
         job_free(&write->job);
         return;
     }

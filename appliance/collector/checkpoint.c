@@ -2,6 +2,7 @@
 
 #include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/online_change.h"
 #include "appliance/collector/stop_mark.h"
 
 #include <inttypes.h>
@@ -55,7 +56,8 @@ static void save_finish(Job *job) {
         feed_end(feed, g_steal_pointer(&job->error));
         return;
     }
-    message_replace(&feed->checkpoint, saved->mark);
+    message_free(feed->checkpoint);
+    feed->checkpoint = online_change_carry(saved->mark, NULL);
     feed->saved_while_copying = saved->is_copying;
     tell_store(feed);
 }
@@ -70,7 +72,7 @@ static bool save(Feed *feed, const Pb__Mark *mark) {
         return false;
     SaveJob *job = g_new(SaveJob, 1);
     *job = (SaveJob){.job = {.run = save_run, .finish = save_finish, .clear = save_clear},
-                     .checkpoint = {message_copy(mark), is_copying, feed->rows_copied}};
+                     .checkpoint = {online_change_mark(feed, mark), is_copying, feed->rows_copied}};
     feed_start_job(feed, worker, &job->job);
     return false;
 }

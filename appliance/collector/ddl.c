@@ -3,6 +3,7 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/ddl_job.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/online_change.h"
 #include "proto/span.h"
 
 static GBytes *position_key(Position position) {
@@ -20,6 +21,7 @@ static void planned_free(void *data) {
 }
 
 void ddl_clear(Feed *feed) {
+    online_change_clear(feed);
     barriers_free(feed->barriers);
     g_hash_table_unref(feed->done_ddls);
     g_queue_clear_full(&feed->planned, planned_free);
@@ -42,7 +44,8 @@ static BarrierScope least_scope(const DdlPlan *plan) {
 }
 
 /* Takes over `ddl`. Returns NULL if the sink has no use for it. */
-static Barrier *add_barrier(Feed *feed, Position position, Pb__Ddl *ddl, bool is_planned) {
+static Barrier *add_barrier(Feed *feed, Position position, Pb__Ddl *ddl, bool is_planned,
+                            const GError *refusal) {
     if (!feed->sink->ops->wants_ddl(ddl)) {
         message_free(ddl);
         return NULL;
@@ -54,6 +57,10 @@ static Barrier *add_barrier(Feed *feed, Position position, Pb__Ddl *ddl, bool is
     DdlPlan *plan = ddl_plan_new(&context, ddl);
     if (plan == NULL)
         return NULL;
+    if (refusal != NULL && !plan->is_ignored) {
+        g_clear_error(&plan->refusal);
+        plan->refusal = g_error_copy(refusal);
+    }
     const Pb__DdlOverride *override = find_override(feed, position);
     if (override != NULL)
         ddl_plan_override(plan, override);
@@ -68,13 +75,14 @@ static Barrier *add_barrier(Feed *feed, Position position, Pb__Ddl *ddl, bool is
 void ddl_admit_planned(Feed *feed, Position known) {
     SavedDdl *next = NULL;
     while ((next = g_queue_peek_head(&feed->planned)) != NULL && !position_before(known, next->position)) {
-        if (add_barrier(feed, next->position, next->planned, true) == NULL)
+        if (add_barrier(feed, next->position, next->planned, true, NULL) == NULL)
             feed->planned_count--;
         g_free(g_queue_pop_head(&feed->planned));
     }
 }
 
 void ddl_restore(Feed *feed, GArray *saved) {
+    online_change_restore(feed);
     for (guint i = 0; i < saved->len; i++) {
         SavedDdl *ddl = &g_array_index(saved, SavedDdl, i);
         if (ddl->planned != NULL)
@@ -87,10 +95,27 @@ void ddl_restore(Feed *feed, GArray *saved) {
     ddl_admit_planned(feed, dispatcher_received(feed->ddl));
 }
 
+/* Takes over `ddl`. An online schema change may make none of it, or several. */
+static void admit(Feed *feed, Position position, Pb__Ddl *ddl) {
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GPtrArray) statements = online_change_translate(feed, position, ddl, &refusal);
+    for (guint i = 0; i < statements->len; i++, position.ordinal++) {
+        g_autoptr(GBytes) key = position_key(position);
+        if (g_hash_table_remove(feed->done_ddls, key))
+            continue;
+        uint64_t charge = pb__ddl__get_packed_size(statements->pdata[i]);
+        Barrier *barrier =
+            add_barrier(feed, position, g_steal_pointer(&statements->pdata[i]), false, refusal);
+        if (barrier == NULL)
+            continue;
+        barrier->charge = charge;
+        feed->barrier_bytes += charge;
+    }
+}
+
 void ddl_on_rows(Feed *feed, Slice rows) {
     for (Row row; row_next(&rows, &row);) {
         g_autoptr(Pb__Ddl) ddl = pb__ddl__unpack(NULL, row.after.size, row.after.data);
-        g_autoptr(GBytes) key = position_key(row.header.position);
         if (ddl == NULL) {
             feed_end(feed, g_error_new_literal(RF_ERROR, RF_ERROR_FATAL,
                                                "a stored DDL is damaged\nhint: Delete the data folder's "
@@ -98,13 +123,7 @@ void ddl_on_rows(Feed *feed, Slice rows) {
             return;
         }
         ddl_admit_planned(feed, row.header.position);
-        if (g_hash_table_remove(feed->done_ddls, key))
-            continue;
-        Barrier *barrier = add_barrier(feed, row.header.position, g_steal_pointer(&ddl), false);
-        if (barrier == NULL)
-            continue;
-        barrier->charge = row.after.size;
-        feed->barrier_bytes += barrier->charge;
+        admit(feed, row.header.position, g_steal_pointer(&ddl));
     }
     feed_horizon_moved(feed);
 }

@@ -7,6 +7,7 @@
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/nameless.h"
+#include "appliance/collector/online_change.h"
 #include "appliance/collector/parents.h"
 #include "appliance/collector/redo.h"
 #include "appliance/collector/retirement.h"
@@ -233,10 +234,10 @@ static void begin(Feed *feed, const Pb__Located *located) {
 }
 
 static void move_to_server(Feed *feed, const Pb__Mark *start) {
-    const Pb__Mark *old = feed->loaded->checkpoint;
+    g_autoptr(Pb__Mark) old = feed->loaded->checkpoint;
     g_message("changefeed %s moves from the server %s to %s, after \"%s\"", feed->definition->id, old->server,
               start->server, old->gtids);
-    message_replace(&feed->loaded->checkpoint, start);
+    feed->loaded->checkpoint = online_change_carry(start, old);
     feed->loaded->checkpoint->origin = feed_new_id();
     start_control_job(feed, (Job){.run = move_run, .finish = move_finish});
 }

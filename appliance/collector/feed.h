@@ -14,6 +14,7 @@
 typedef struct Feed Feed;
 typedef struct Dispatcher Dispatcher;
 typedef struct RangeCopy RangeCopy;
+typedef struct OnlineChange OnlineChange;
 
 typedef struct {
     SinkTable table;        /* First, so that the sink's pointer to it leads back here. */
@@ -29,7 +30,8 @@ typedef struct {
     GList copy_link;     /* In the feed's copy_order. */
     uint64_t dropped_ts; /* 0 unless the last DDL that named it took it away. */
     bool has_row_rules;
-    bool is_inexact; /* Filters drop some of its changes, so the sink's rows may not be the source's. */
+    bool may_be_helper; /* Of an online schema change, at some position. */
+    bool is_inexact;    /* Filters drop some of its changes, so the sink's rows may not be the source's. */
     GHashTable *row_filters; /* By definition; may be NULL. */
 } Span;
 
@@ -165,6 +167,7 @@ struct Feed {
 
     Dispatcher *ddl;
     Barriers *barriers;
+    OnlineChange *online;    /* NULL without online-ddl. */
     GHashTable *done_ddls;   /* Positions above the checkpoint. */
     GQueue planned;          /* SavedDdl that the stream has not come to. */
     guint planned_count;     /* Those, and the planned barriers. */

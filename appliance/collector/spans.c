@@ -1,5 +1,6 @@
 #include "appliance/collector/spans.h"
 
+#include "appliance/collector/online_change.h"
 #include "proto/span.h"
 
 enum {
@@ -143,6 +144,7 @@ Span *feed_span(Feed *feed, const char *name) {
     span->progress.position = span->since;
     span->committed.position = span->since;
     span->copy_link.data = span;
+    span->may_be_helper = online_change_knows(feed, name);
     learn_filters(feed, span);
     file_span(feed, span);
     return span;

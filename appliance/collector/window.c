@@ -2,6 +2,7 @@
 
 #include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/online_change.h"
 
 static void move_clear(void *data) {
     g_bytes_unref(((ProgressMove *)data)->to.cursor);
@@ -67,7 +68,8 @@ static uint64_t add_run(Window *window, Dispatcher *dispatcher, RowRun run) {
         const RunTable *table = &run.tables[row.header.table];
         Span *span = (Span *)table->table;
         span->passed_ts = row.header.position.ts;
-        if (!is_wanted(span, &row))
+        if (!is_wanted(span, &row) ||
+            (span->may_be_helper && !online_change_wants_row(dispatcher->feed, span, row.header.position)))
             continue;
         ProgressMove *move = move_of(window, span);
         move->to.position = row.header.position;

@@ -3,7 +3,8 @@
 #include "appliance/rules/ddl_text.h"
 
 #define CLOCKS                                                                                               \
-    "CURRENT_TIMESTAMP NOW LOCALTIME LOCALTIMESTAMP CURRENT_DATE CURDATE CURRENT_TIME CURTIME UTC_TIMESTAMP " \
+    "CURRENT_TIMESTAMP NOW LOCALTIME LOCALTIMESTAMP CURRENT_DATE CURDATE CURRENT_TIME CURTIME "              \
+    "UTC_TIMESTAMP "                                                                                         \
     "UTC_DATE UTC_TIME UNIX_TIMESTAMP"
 
 static bool text_matches(const Pb__Ddl *ddl, const char *pattern) {
@@ -15,8 +16,8 @@ bool sign_of_gh_ost(const Pb__Ddl *ddl) {
     return text_matches(ddl, "\\A\\s*\\w+ /\\* gh-ost \\*/");
 }
 
-/* A server logs CREATE TABLE ... SELECT in much the same form: MariaDB without the engine, and MySQL with START
- * TRANSACTION at its end. */
+/* A server logs CREATE TABLE ... SELECT in much the same form: MariaDB without the engine, and MySQL with
+ * START TRANSACTION at its end. */
 bool sign_of_pt_create(const Pb__Ddl *ddl) {
     return text_matches(ddl, "\\ACREATE TABLE `[^\\n]+`\\.`[^\\n]+` \\(\\n  `.*\\n\\) ENGINE=") &&
            !text_matches(ddl, "START TRANSACTION\\z");

@@ -20,7 +20,8 @@ static void version_clear(void *element) {
     message_free(((Version *)element)->helper);
 }
 
-static void add_version(HelperTables *tables, const char *span, const Pb__HelperTable *helper, Position from) {
+static void add_version(HelperTables *tables, const char *span, const Pb__HelperTable *helper,
+                        Position from) {
     GArray *history = g_hash_table_lookup(tables->histories, span);
     if (history == NULL) {
         history = g_array_new(false, false, sizeof(Version));
@@ -44,11 +45,11 @@ static bool check_state(const Pb__OnlineDdlState *state, GError **error) {
     if (state == NULL)
         return fail(error, "the checkpoint's record of online schema changes is damaged\n"
                            "hint: Copy the data again, under a new --changefeed-id.");
-    return state->format <= STATE_FORMAT ||
-           fail(error,
-                "the checkpoint's record of online schema changes has format %u, and this ringfeed reads up to %d\n"
-                "hint: Run the newer ringfeed that wrote it.",
-                state->format, STATE_FORMAT);
+    return state->format <= STATE_FORMAT || fail(error,
+                                                 "the checkpoint's record of online schema changes has "
+                                                 "format %u, and this ringfeed reads up to %d\n"
+                                                 "hint: Run the newer ringfeed that wrote it.",
+                                                 state->format, STATE_FORMAT);
 }
 
 HelperTables *helper_tables_new(const Pb__Mark *checkpoint, GError **error) {

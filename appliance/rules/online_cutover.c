@@ -1,5 +1,5 @@
-/* Follows a rename from pair to pair. The real table steps aside and the shadow takes its name, in one statement
- * or in two, and a tool that fails in between puts the real table back. */
+/* Follows a rename from pair to pair. The real table steps aside and the shadow takes its name, in one
+ * statement or in two, and a tool that fails in between puts the real table back. */
 #include "appliance/rules/ddl_text.h"
 #include "appliance/rules/helper_signs.h"
 #include "appliance/rules/online_translation.h"
@@ -25,7 +25,8 @@ static bool can_rename_in_sink(const Translation *translation, const char *shado
 }
 
 static bool is_cut_over(const Translation *translation, const Pb__HelperTable *helper, const char *real) {
-    return helper != NULL && helper->kind != PB__HELPER_TABLE__KIND__TRASH && g_str_equal(helper->real, real) &&
+    return helper != NULL && helper->kind != PB__HELPER_TABLE__KIND__TRASH &&
+           g_str_equal(helper->real, real) &&
            (helper->kind != PB__HELPER_TABLE__KIND__REPLICATED ||
             !can_rename_in_sink(translation, helper->span, real));
 }
@@ -69,7 +70,8 @@ static bool end_absence(const Translation *translation, const char *real) {
 static void refuse(Translation *translation, const Pair *pair, const char *cause) {
     if (translation->refusal == NULL && translation_wants(translation, pair->to))
         fail(&translation->refusal,
-             "it puts %s in the place of %s, and %s\nhint: Make the ALTER that the tool stood for on the target, "
+             "it puts %s in the place of %s, and %s\nhint: Make the ALTER that the tool stood for on the "
+             "target, "
              "and have a filter ignore this statement by its text.",
              pair->from, pair->to, cause);
 }
@@ -93,11 +95,13 @@ static void move_helper(Translation *translation, const Pair *pair) {
         moved.span = pair->to;
         moved.n_alters = 0;
         g_autofree char *unused = NULL;
-        if (translation_classify(translation, translation->ddl->names[pair->index + 1], &unused) != HELPER_NONE)
+        if (translation_classify(translation, translation->ddl->names[pair->index + 1], &unused) !=
+            HELPER_NONE)
             helper_tables_put(translation->context->helpers, &moved, translation->position);
         else
             refuse(translation, pair, "its rows were left out as those of an online schema change");
-    } else if (!end_absence(translation, pair->to) || (helper->kind == PB__HELPER_TABLE__KIND__TRASH && !is_put_back)) {
+    } else if (!end_absence(translation, pair->to) ||
+               (helper->kind == PB__HELPER_TABLE__KIND__TRASH && !is_put_back)) {
         refuse(translation, pair, "its rows were left out as those of an online schema change");
     } else if (helper->is_stale) {
         refuse(translation, pair, "it lacks a change that the real table has had since");

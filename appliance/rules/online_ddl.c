@@ -32,7 +32,8 @@ static bool recognise(const Translation *translation, Pb__HelperTable *helper, c
     const Pb__Ddl *ddl = translation->ddl;
     HelperKind by_name = translation_classify(translation, ddl->names[0], real);
     bool is_gh_ost = translation->context->names != NULL && sign_of_gh_ost(ddl);
-    g_autofree char *model = ddl_is_like(ddl) ? span_name(ddl->names[1]->database, ddl->names[1]->table) : NULL;
+    g_autofree char *model =
+        ddl_is_like(ddl) ? span_name(ddl->names[1]->database, ddl->names[1]->table) : NULL;
     if (model != NULL && (is_gh_ost || (by_name == HELPER_SHADOW && g_str_equal(model, *real)))) {
         g_free(*real);
         *real = g_steal_pointer(&model);
@@ -73,7 +74,8 @@ static void translate_create(Translation *translation) {
 
 /* gh-ost follows the user's ALTER with one for the counter, which differs from shard to shard. */
 static bool only_carries_counter(const Pb__HelperTable *shadow, const Pb__Ddl *ddl) {
-    EventSet counter = EVENT_BIT(EVENT_ANY_DDL) | EVENT_BIT(EVENT_ALTER_TABLE) | EVENT_BIT(EVENT_AUTO_INCREMENT);
+    EventSet counter =
+        EVENT_BIT(EVENT_ANY_DDL) | EVENT_BIT(EVENT_ALTER_TABLE) | EVENT_BIT(EVENT_AUTO_INCREMENT);
     return shadow->n_alters > 0 && ddl_events(ddl) == counter;
 }
 
@@ -95,7 +97,8 @@ static void note_change_of_real(const Translation *translation) {
     g_autoptr(GPtrArray) helpers = helper_tables_list(translation->context->helpers, translation->position);
     for (guint i = 0; i < helpers->len; i++) {
         Pb__HelperTable helper = *(const Pb__HelperTable *)helpers->pdata[i];
-        if (helper.is_stale || helper.kind == PB__HELPER_TABLE__KIND__TRASH || !g_str_equal(helper.real, span))
+        if (helper.is_stale || helper.kind == PB__HELPER_TABLE__KIND__TRASH ||
+            !g_str_equal(helper.real, span))
             continue;
         helper.is_stale = true;
         put(translation, &helper);
@@ -118,7 +121,8 @@ static bool note_drop_swap(const Translation *translation) {
     const Pb__DdlName *name = translation->ddl->names[0];
     g_autofree char *span = span_name(name->database, name->table);
     const Pb__HelperTable *shadow = translation_shadow_of(translation, span);
-    if (shadow == NULL || shadow->kind != PB__HELPER_TABLE__KIND__SHADOW || !sign_of_pt_drop_swap(translation->ddl))
+    if (shadow == NULL || shadow->kind != PB__HELPER_TABLE__KIND__SHADOW ||
+        !sign_of_pt_drop_swap(translation->ddl))
         return false;
     Pb__HelperTable heir = *shadow;
     heir.stands_in = true;
@@ -168,8 +172,8 @@ static void translate_trigger(Translation *translation) {
     g_autofree char *span = ddl_trigger_table(ddl, &table) ? span_name(table.database, table.table) : NULL;
     g_free(table.database);
     g_free(table.table);
-    bool is_on_helper =
-        span != NULL && is_left_out(helper_tables_at(translation->context->helpers, span, translation->position));
+    bool is_on_helper = span != NULL && is_left_out(helper_tables_at(translation->context->helpers, span,
+                                                                     translation->position));
     if (sign_of_pt_trigger(ddl) && span != NULL)
         prove_shadow(translation, span);
     else if (!sign_of_pt_trigger(ddl) && !is_on_helper)
@@ -188,13 +192,15 @@ static void forget_database(const Translation *translation) {
 static bool only_renames(const Pb__Ddl *ddl) {
     return ddl->kind == PB__DDL__KIND__RENAME_TABLE ||
            (ddl->kind == PB__DDL__KIND__ALTER_TABLE && ddl->n_names == 2 &&
-            ddl->names[1]->role == PB__DDL_NAME__ROLE__NEW && (ddl_events(ddl) & EVENT_BIT(EVENT_SEVERAL_CHANGES)) == 0);
+            ddl->names[1]->role == PB__DDL_NAME__ROLE__NEW &&
+            (ddl_events(ddl) & EVENT_BIT(EVENT_SEVERAL_CHANGES)) == 0);
 }
 
 static void translate(Translation *translation) {
     const Pb__Ddl *ddl = translation->ddl;
     Pb__Ddl__Kind kind = ddl->n_names == 0 ? PB__DDL__KIND__UNKNOWN : ddl->kind;
-    if (kind == PB__DDL__KIND__DROP_DATABASE || (kind == PB__DDL__KIND__CREATE_DATABASE && ddl_starts_with(ddl, "REPLACE")))
+    if (kind == PB__DDL__KIND__DROP_DATABASE ||
+        (kind == PB__DDL__KIND__CREATE_DATABASE && ddl_starts_with(ddl, "REPLACE")))
         forget_database(translation);
     if (kind != PB__DDL__KIND__UNKNOWN && only_renames(ddl))
         translate_renames(translation);
@@ -212,8 +218,10 @@ static void translate(Translation *translation) {
 
 GPtrArray *online_ddl_translate(const OnlineContext *context, Position position, const Pb__Ddl *ddl,
                                 GError **refusal) {
-    Translation translation = {
-        .context = context, .position = position, .ddl = ddl, .out = g_ptr_array_new_with_free_func(message_free)};
+    Translation translation = {.context = context,
+                               .position = position,
+                               .ddl = ddl,
+                               .out = g_ptr_array_new_with_free_func(message_free)};
     translate(&translation);
     if (translation.refusal != NULL)
         g_propagate_error(refusal, translation.refusal);
@@ -225,16 +233,18 @@ bool online_ddl_wants_row(const HelperTables *helpers, const char *span, Positio
     if (!is_left_out(helper))
         return true;
     if (helper->kind == PB__HELPER_TABLE__KIND__PRESUMED)
-        return fail(error,
-                    "%s was created as pt-online-schema-change creates a shadow table, but has rows without that "
-                    "tool's triggers\nhint: If it is an ordinary table, set shadow-table-rules that do not match "
-                    "it, and create it on the target if it is still missing then.",
-                    span);
+        return fail(
+            error,
+            "%s was created as pt-online-schema-change creates a shadow table, but has rows without that "
+            "tool's triggers\nhint: If it is an ordinary table, set shadow-table-rules that do not match "
+            "it, and create it on the target if it is still missing then.",
+            span);
     if (helper->stands_in)
-        return fail(error,
-                    "%s has changes, while %s has left its name for an online schema change that did not end\n"
-                    "hint: Leave %s out in the filter, and mend the target with `ringfeed verify --repair`.",
-                    span, helper->real, span);
+        return fail(
+            error,
+            "%s has changes, while %s has left its name for an online schema change that did not end\n"
+            "hint: Leave %s out in the filter, and mend the target with `ringfeed verify --repair`.",
+            span, helper->real, span);
     return false;
 }
 

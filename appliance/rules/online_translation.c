@@ -50,5 +50,6 @@ void translation_emit(Translation *translation, const Pb__Ddl *ddl) {
 }
 
 void translation_emit_drop(Translation *translation, const char *spans) {
-    g_ptr_array_add(translation->out, ddl_in_session_printf(translation->ddl, "DROP TABLE IF EXISTS %s", spans));
+    g_ptr_array_add(translation->out,
+                    ddl_in_session_printf(translation->ddl, "DROP TABLE IF EXISTS %s", spans));
 }
