@@ -53,13 +53,14 @@ static Node *copy_node(TreeSource *source, const Node *from, unsigned depth, GEr
 
 static Node *read_node(YamlReader *reader, unsigned depth, GError **error);
 
+/* The message leaves the name out, since it may be a password without quotes. */
 static Node *read_alias(YamlReader *reader, unsigned depth, GError **error) {
     const Node *anchored = g_hash_table_lookup(reader->anchors, reader->event.data.alias.anchor);
     if (anchored != NULL)
         return copy_node(reader->source, anchored, depth, error);
-    tree_fail(reader->source, event_line(reader), error,
-              "YAML takes *%.64s for an alias, and there is no such anchor\nhint: " QUOTE_HINT,
-              reader->event.data.alias.anchor);
+    tree_fail(
+        reader->source, event_line(reader), error,
+        "YAML takes a word that starts with * for an alias, and there is no such anchor\nhint: " QUOTE_HINT);
     return NULL;
 }
 

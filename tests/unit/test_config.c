@@ -145,7 +145,8 @@ START_TEST(test_yaml_traps_are_refused) {
     assert_refused("filter:\n  rules:\n  - *.*", CONFIG_YAML, "feed:3: this is not valid YAML");
     assert_refused("filter: {}\nfilter: {}", CONFIG_YAML, "feed:2: filter is given twice");
     assert_refused("filter: {}\n---\nsink: {}", CONFIG_YAML, "feed:2: a second document");
-    assert_refused("filter: &a [*a]", CONFIG_YAML, "feed:1: YAML takes *a for an alias");
+    assert_refused("filter: &a [*a]", CONFIG_YAML,
+                   "feed:1: YAML takes a word that starts with * for an alias");
     assert_refused("- a", CONFIG_YAML, "feed:1: expected a section");
     assert_refused("sink:\n  dispatchers:\n  - target-table: {table}", CONFIG_YAML,
                    "feed:3: sink.dispatchers.target-table: expected a text");

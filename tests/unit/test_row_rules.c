@@ -86,6 +86,58 @@ START_TEST(test_rows_are_dropped_by_kind_transaction_and_value) {
 }
 END_TEST
 
+START_TEST(test_a_filter_can_work_as_dms_do) {
+#define BOTH(old, new)                                                                                       \
+    FILTER("match-both-values: true, ignore-update-old-value-expr: " old                                     \
+           ", ignore-update-new-value-expr: " new)
+    assert_keeps(BOTH("n = 1", "n = 2"), "134");
+    assert_keeps(BOTH("n = 1", "n = 1"), "1234");
+    assert_keeps(BOTH("n = 2", "n = 2"), "1234");
+    assert_keeps(BOTH("n = 1", "''"), "134");
+    assert_keeps(BOTH("''", "n = 2"), "134");
+    assert_keeps(FILTER("keep-event: [update, all ddl]"), "2");
+    assert_keeps(FILTER("binlog-only: true, keep-event: [none]"), "4");
+    assert_keeps(FILTER("binlog-only: true, ignore-insert-value-expr: n = 1"), "234");
+    assert_keeps(FILTER("allow-missing-columns: true, ignore-delete-value-expr: n = 2 OR gone = 1"), "1234");
+    assert_keeps(FILTER("stop-event: [insert], ignore-event: [insert], binlog-only: true"), "234");
+
+    g_auto(Buffer) rows = {0};
+    g_auto(Buffer) out = {0};
+    g_autoptr(GError) error = NULL;
+    add_row(&rows, (Position){1, 0}, (int64_t[]){9, 5, 1}, NULL, COLUMN_COUNT);
+    ck_assert(!apply(FILTER("stop-event: [delete]"), &rows, &out, &error));
+    assert_contains(error->message, "stops the changefeed at a delete");
+}
+END_TEST
+
+#define EXTRACT(column)                                                                                      \
+    "sink: {dispatchers: [{matcher: [d.t], extract-columns: [{from: table, regexp: (.), "                    \
+    "target-column: " column "}]}]}"
+
+START_TEST(test_extract_columns_end_each_image_and_join_the_key) {
+    g_auto(Buffer) rows = {0};
+    g_auto(Buffer) out = {0};
+    add_row(&rows, (Position){1, 2}, (int64_t[]){9, 5, 1}, NULL, COLUMN_COUNT);
+    ck_assert(apply(EXTRACT("shard"), &rows, &out, NULL));
+    Row row;
+    Cell cells[COLUMN_COUNT + 1];
+    ck_assert(row_next(&(Slice){out.data, out.size}, &row));
+    ck_assert(image_read(row.before, cells, G_N_ELEMENTS(cells)) && row.after.size == 0);
+    ck_assert(slice_equal(cells[COLUMN_COUNT].bytes, slice_of_text("t")));
+
+    g_autoptr(RowRules) rules = rules_of(EXTRACT("shard"));
+    g_autoptr(RowFilter) filter = filter_of(rules, NULL);
+    Slice packed = row_filter_definition(filter);
+    g_autoptr(Pb__Table) table = pb__table__unpack(NULL, packed.size, packed.data);
+    ck_assert_uint_eq(table->n_primary_key, 2);
+    ck_assert_str_eq(table->columns[table->primary_key[1]]->name, "shard");
+
+    g_autoptr(GError) error = NULL;
+    ck_assert(!apply(EXTRACT("N"), &rows, &out, &error));
+    assert_contains(error->message, "which is a column of `d`.`t` already");
+}
+END_TEST
+
 START_TEST(test_a_selector_cuts_cells_and_definition) {
     const char *yaml = SELECTOR("'*', '!secret']}, {matcher: ['*.*'], columns: [id");
     g_auto(Buffer) rows = {0};
@@ -134,5 +186,6 @@ START_TEST(test_minimal_images) {
 }
 END_TEST
 
-UNIT_SUITE(row_rules, test_rows_are_dropped_by_kind_transaction_and_value,
-           test_a_selector_cuts_cells_and_definition, test_the_key_must_remain, test_minimal_images)
+UNIT_SUITE(row_rules, test_a_filter_can_work_as_dms_do, test_extract_columns_end_each_image_and_join_the_key,
+           test_rows_are_dropped_by_kind_transaction_and_value, test_a_selector_cuts_cells_and_definition,
+           test_the_key_must_remain, test_minimal_images)

@@ -160,7 +160,36 @@ START_TEST(test_a_newer_or_damaged_record_is_refused) {
 }
 END_TEST
 
-UNIT_SUITE(table_rules, test_the_whole_configuration_is_kept_without_a_new_era,
+START_TEST(test_the_form_of_the_routes_tells_a_merged_target) {
+    static const struct {
+        const char *routes;
+        const char *target;
+        bool is_merged;
+    } cases[] = {
+        {"", "`d`.`t`", false},
+        {"d.t_*>e.t", "`e`.`t`", true},
+        {"d.t_*>e.t", "`e`.`u`", false},
+        {"d.t_*>.t", "`d`.`t`", true},
+        {"d.t_*>.t", "`e`.`t`", false},
+        {"d_*.*>e.", "`e`.`u`", true},
+        {"d_*.t>e.", "`e`.`u`", false},
+        {"d.*>e.", "`e`.`t`", false},
+        {"*.*>e.{schema}_{table}", "`e`.`d_t`", false},
+        {"d.a>e.t", "`e`.`t`", false},
+        {"d.a>e.t;d.b>e.t", "`e`.`t`", true},
+        {"d.a>e.t;d.*>e.", "`e`.`t`", false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Pb__Config) config = config_of("", cases[i].routes);
+        g_autoptr(TableRules) rules = table_rules_new(config, NULL);
+        ck_assert_msg(table_rules_merge_into(rules, cases[i].target) == cases[i].is_merged, "%s and %s",
+                      cases[i].routes, cases[i].target);
+    }
+}
+END_TEST
+
+UNIT_SUITE(table_rules, test_the_form_of_the_routes_tells_a_merged_target,
+           test_the_whole_configuration_is_kept_without_a_new_era,
            test_each_form_of_rule_matches_what_it_says, test_a_bad_rule_is_refused_with_its_cause,
            test_a_database_is_wanted_in_part_or_whole, test_the_first_route_renames_and_can_be_traced_back,
            test_a_table_counts_from_its_last_return, test_a_newer_or_damaged_record_is_refused)
