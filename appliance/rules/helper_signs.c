@@ -16,11 +16,9 @@ bool sign_of_gh_ost(const Pb__Ddl *ddl) {
     return text_matches(ddl, "\\A\\s*\\w+ /\\* gh-ost \\*/");
 }
 
-/* A server logs CREATE TABLE ... SELECT in much the same form: MariaDB without the engine, and MySQL with
- * START TRANSACTION at its end. */
+/* A server logs CREATE TABLE ... SELECT in much the same form, but names an engine only if the user did. */
 bool sign_of_pt_create(const Pb__Ddl *ddl) {
-    return text_matches(ddl, "\\ACREATE TABLE `[^\\n]+`\\.`[^\\n]+` \\(\\n  `.*\\n\\) ENGINE=") &&
-           !text_matches(ddl, "START TRANSACTION\\z");
+    return text_matches(ddl, "\\ACREATE TABLE `[^\\n]+`\\.`[^\\n]+` \\(\\n  `.*\\n\\) ENGINE=");
 }
 
 bool sign_of_pt_trigger(const Pb__Ddl *ddl) {

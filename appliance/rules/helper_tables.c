@@ -37,7 +37,7 @@ void helper_tables_put(HelperTables *tables, const Pb__HelperTable *helper, Posi
 }
 
 void helper_tables_remove(HelperTables *tables, const char *span, Position from) {
-    if (helper_tables_know(tables, span))
+    if (helper_tables_at(tables, span, from) != NULL)
         add_version(tables, span, NULL, from);
 }
 

@@ -60,16 +60,17 @@ def test_pt_online_schema_change_becomes_its_alter(source, target, new_appliance
                "INSERT INTO line VALUES (1, 1)", "CREATE DATABASE other", "USE other",
                "CREATE TABLE shop._line_new SELECT * FROM shop.line")
     appliance.start()
+    run_pt(source, "orders", "ADD lost INT", "--no-swap-tables", "--no-drop-new-table",
+           "--alter-foreign-keys-method=none", "--force")
     run_pt(source, "orders", "ADD note VARCHAR(9) DEFAULT 'é'", "--charset=utf8",
            "--alter-foreign-keys-method=rebuild_constraints")
     source.sql("INSERT INTO shop.orders VALUES (4, 4, 'four')")
-    run_pt(source, "orders", "DROP n", "--alter-foreign-keys-method=drop_swap")
-    source.sql("INSERT INTO shop.orders VALUES (5, 'five')")
+    source.sql("DROP TABLE shop._orders_new")
     appliance.catch_up()
-    assert columns(target) == ["id", "note"]
+    assert columns(target) == ["id", "n", "note"]
     assert tables(target) == tables(source)
     assert [rows_differ(source, target, table) for table in tables(source)] == [None] * 4
-    assert appliance.feed()["rows"] == 8
+    assert appliance.feed()["rows"] == 7
 
 
 @pytest.mark.flavors("mariadb")

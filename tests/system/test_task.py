@@ -55,7 +55,7 @@ def test_filters_work_as_in_dm(source, target, new_appliance):
                "CREATE TABLE item (id INT PRIMARY KEY, n INT)", "INSERT INTO item VALUES (1, 1), (2, 1), (3, 2)")
     appliance = new_appliance({"a": source}, target, task=FILTERS).start()
     appliance.catch_up()
-    assert "task.yaml:23: syncers.global.batch has no effect" in appliance.log
+    assert "task.yaml:22: syncers.global.batch has no effect" in appliance.log
     source.sql("USE shop", "INSERT INTO log VALUES (3)", "DELETE FROM log WHERE id = 1",
                "UPDATE item SET n = IF(id = 2, 5, 50)", "INSERT INTO item VALUES (4, 4)")
     appliance.catch_up()

@@ -181,7 +181,7 @@ START_TEST(test_each_clause_has_its_event) {
         {"ALTER TABLE t ADD CONSTRAINT PRIMARY KEY (x)", "add primary key"},
         {"ALTER TABLE t DROP FOREIGN KEY k", "drop foreign key"},
         {"ALTER TABLE t DROP `index`", "drop column"},
-        {"ALTER TABLE t WAIT 5 CHANGE x y INT", "modify column"},
+        {"ALTER TABLE t WAIT 5 CHANGE x X INT", "modify column"},
         {"ALTER TABLE t ALTER x SET DEFAULT 1", "set default value"},
         {"ALTER TABLE t DROP PARTITION p0, p1", "drop table partition"},
         {"/*!40000 ALTER TABLE t RENAME TO u */", "rename table"},

@@ -159,7 +159,7 @@ START_TEST(test_a_name_alone_makes_no_helper) {
     g_autoptr(HelperTables) helpers =
         RUN("", {"CREATE TABLE _t_new (id INT)", SAME}, {"ALTER TABLE _t_new ADD a INT", SAME},
             {PT_SWAP, SAME}, {"CREATE TABLE _t_del (id INT)", SAME}, {"CREATE TABLE _u_gho LIKE t", SAME},
-            {PT_CREATE("_v_new") " START TRANSACTION", SAME}, {"RENAME TABLE u TO _u_old", SAME},
+            {"CREATE TABLE `d`.`_v_new` (\n  `id` int\n)", SAME}, {"RENAME TABLE u TO _u_old", SAME},
             {"CREATE TABLE _t_new LIKE t", SAME}, {"ALTER TABLE _t_new ADD b INT", SAME}, {PT_SWAP, SAME});
     ck_assert(wants_row(helpers, "`d`.`_t_new`", 2));
     ck_assert(wants_row(helpers, "`d`.`_t_new`", 9));
