@@ -68,7 +68,8 @@ char *task_pattern_rule(const char *database, const char *table) {
 
 bool task_pattern_check(const char *pattern, GError **error) {
     g_autofree char *rule = task_pattern_rule(pattern, "");
-    g_autoptr(Matcher) matcher = matcher_new_tables(&rule, 1, true, NULL);
+    g_autoptr(GError) in_other_words = NULL;
+    g_autoptr(Matcher) matcher = matcher_new_tables(&rule, 1, true, &in_other_words);
     g_autofree char *quoted = spelling_quote(pattern);
     return (matcher != NULL && pattern[0] != '\0') ||
            fail(error,

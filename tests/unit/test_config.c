@@ -38,16 +38,18 @@ static const char yaml[] = "memory-quota: 256 MiB\n"
 
 static const char json[] =
     "{\"memory_quota\": 268435456, \"case_sensitive\": false, \"enable_sync_point\": true,"
-    " \"sync_point_interval\": 90000000000, \"filter\": {\"rules\": [\"*.*\", \"!tést.*\"],"
-    " \"ignore_txn_start_ts\": [9007199254740993], \"event_filters\": [{\"matcher\": [\"shop.*\"],"
-    " \"ignore_event\": [\"delete\"], \"ignore_sql\": [], \"ignore_insert_value_expr\": \"id > 1\\n  AND id "
-    "< 9\","
-    " \"ignore_update_old_value_expr\": \"\", \"ignore_update_new_value_expr\": \"\","
-    " \"ignore_delete_value_expr\": \"\"}]}, \"sink\": {\"dispatchers\": [{\"matcher\": [\"a.*\"],"
-    " \"target-schema\": \"2024\", \"target-table\": \"\", \"topic\": \"\", \"partition\": \"\", \"index\": "
-    "\"\", \"columns\": []}], \"column_selectors\": [{\"matcher\": "
-    "[\"shop.*\"],"
-    " \"columns\": [\"*\", \"!pin\"]}], \"safe_mode\": true, \"mysql_config\": {\"worker_count\": 4}}}";
+    " \"sync_point_interval\": 90000000000, \"shard_mode\": \"\", \"strict_optimistic_shard_mode\": false,"
+    " \"online_ddl\": false, \"shadow_table_rules\": [], \"trash_table_rules\": [],"
+    " \"filter\": {\"rules\": [\"*.*\", \"!tést.*\"], \"ignore_txn_start_ts\": [9007199254740993],"
+    " \"event_filters\": [{\"matcher\": [\"shop.*\"], \"ignore_event\": [\"delete\"], \"ignore_sql\": [],"
+    " \"ignore_insert_value_expr\": \"id > 1\\n  AND id < 9\", \"ignore_update_old_value_expr\": \"\","
+    " \"ignore_update_new_value_expr\": \"\", \"ignore_delete_value_expr\": \"\", \"keep_event\": [],"
+    " \"keep_sql\": [], \"stop_event\": [], \"stop_sql\": [], \"binlog_only\": false,"
+    " \"tables_only\": false, \"match_both_values\": false, \"allow_missing_columns\": false}]},"
+    " \"sink\": {\"dispatchers\": [{\"matcher\": [\"a.*\"], \"target-schema\": \"2024\", \"target-table\": \"\","
+    " \"extract_columns\": [], \"topic\": \"\", \"partition\": \"\", \"index\": \"\", \"columns\": []}],"
+    " \"column_selectors\": [{\"matcher\": [\"shop.*\"], \"columns\": [\"*\", \"!pin\"]}],"
+    " \"safe_mode\": true, \"mysql_config\": {\"worker_count\": 4}}}";
 
 static Pb__Config *read_text(const char *text, ConfigFormat format, GPtrArray *warnings, GError **error) {
     return config_read_text("feed", slice_of_text(text), format, warnings, error);
