@@ -156,7 +156,7 @@ static void warn_of_unused_rules(const Reading *reading) {
 }
 
 /* A task's name may hold anything, and an id only letters, digits and single hyphens. */
-static char *id_of(const TaskFile *task, GError **error) {
+static char *id_of(const TaskFile *task) {
     const Node *name = task_child(task->root, "name");
     g_autoptr(GString) id = g_string_new(NULL);
     for (const char *next = name->text; *next != '\0'; next++) {
@@ -166,10 +166,9 @@ static char *id_of(const TaskFile *task, GError **error) {
             g_string_append_c(id, '-');
         g_string_append_c(id, *next);
     }
-    if (id->len == 0 || !g_str_is_ascii(name->text)) {
-        tree_fail(&task->source, name->line, error,
-                  "the name cannot be a changefeed's id\nhint: Use ASCII letters, digits and hyphens.");
-        return NULL;
+    if (id->len == 0 || !g_str_is_ascii(name->text)) { /* Names that differ only there stay apart. */
+        g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name->text, -1);
+        g_string_append_printf(id, "%s-%.8s", id->len == 0 ? "task" : "", hash);
     }
     if (!g_str_equal(id->str, name->text))
         task_file_warn(task, name,
@@ -180,9 +179,8 @@ static char *id_of(const TaskFile *task, GError **error) {
 
 static Pb__Changefeed *define(Reading *reading, GError **error) {
     const TaskFile *task = reading->task;
-    g_autofree char *id = id_of(task, error);
-    g_autofree char *sink_uri =
-        id == NULL ? NULL : task_server_uri(task, task_child(task->root, "target-database"), error);
+    g_autofree char *id = id_of(task);
+    g_autofree char *sink_uri = task_server_uri(task, task_child(task->root, "target-database"), error);
     g_autoptr(Pb__Config) config = sink_uri == NULL ? NULL : task_common_config(task, error);
     if (config == NULL || !read_mode(reading, error) || !add_sources(reading, error))
         return NULL;

@@ -76,6 +76,13 @@ START_TEST(test_the_servers_and_the_settings_are_read) {
 }
 END_TEST
 
+START_TEST(test_any_name_gives_an_id) {
+    g_autoptr(Pb__Changefeed) definition =
+        definition_of("name: 订单\ntask-mode: all\n" TARGET "mysql-instances: [{source-id: a}]", SOURCE);
+    ck_assert_str_eq(definition->id, "task-3d5436ea");
+}
+END_TEST
+
 START_TEST(test_meta_gives_the_start) {
     static const char *const cases[][3] = {
         {"{binlog-name: b.000002, binlog-pos: 77, binlog-gtid: 0-1-5}", "false", "b.000002:77"},
@@ -250,7 +257,7 @@ START_TEST(test_mistakes_are_refused_with_their_line) {
 }
 END_TEST
 
-UNIT_SUITE(task, test_the_servers_and_the_settings_are_read, test_meta_gives_the_start,
-           test_a_block_allow_list_takes_what_dm_takes, test_a_route_for_tables_wins_and_extracts,
-           test_filters_ignore_keep_or_stop, test_what_has_no_effect_gets_a_warning,
-           test_mistakes_are_refused_with_their_line)
+UNIT_SUITE(task, test_any_name_gives_an_id, test_the_servers_and_the_settings_are_read,
+           test_meta_gives_the_start, test_a_block_allow_list_takes_what_dm_takes,
+           test_a_route_for_tables_wins_and_extracts, test_filters_ignore_keep_or_stop,
+           test_what_has_no_effect_gets_a_warning, test_mistakes_are_refused_with_their_line)
