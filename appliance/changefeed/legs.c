@@ -3,8 +3,6 @@
 #include "appliance/sources/source.h"
 #include "shm/ledger.h"
 
-#define LEG_ID_SEPARATOR "@"
-
 enum {
     SOURCE_ID_BYTES_MAX = 32
 };
@@ -59,12 +57,14 @@ bool legs_check(const Pb__Changefeed *whole, GError **error) {
             return false;
     }
     if (whole->n_sources > 0 && whole->target_ts != 0)
-        return fail(error, "a changefeed with named sources cannot have a target ts, since each source has a ts "
-                           "of its own\nhint: Leave it out, and pause the changefeed or use --until-caught-up.");
+        return fail(error,
+                    "a changefeed with named sources cannot have a target ts, since each source has a ts "
+                    "of its own\nhint: Leave it out, and pause the changefeed or use --until-caught-up.");
     if (whole->n_sources > 1 && !takes_many_sources(whole->sink_uri))
-        return fail(error, "a stream of messages cannot have several sources: the ts and watermarks of different "
-                           "servers cannot be compared\nhint: Create a changefeed for each source, each with a "
-                           "topic of its own.");
+        return fail(error,
+                    "a stream of messages cannot have several sources: the ts and watermarks of different "
+                    "servers cannot be compared\nhint: Create a changefeed for each source, each with a "
+                    "topic of its own.");
     return true;
 }
 
@@ -95,7 +95,8 @@ Pb__Changefeed *leg_definition(const Pb__Changefeed *whole, size_t number) {
     return message_copy(&definition);
 }
 
-bool legs_check_sinks(const Pb__Changefeed *whole, const char *data_dir, GPtrArray *warnings, GError **error) {
+bool legs_check_sinks(const Pb__Changefeed *whole, const char *data_dir, GPtrArray *warnings,
+                      GError **error) {
     if (whole->n_sources == 0)
         return definition_check_sink(whole, data_dir, warnings, error);
     for (size_t number = 0; number < whole->n_sources; number++) {
@@ -120,6 +121,14 @@ GPtrArray *legs_complete(const Pb__Changefeed *whole, const Pb__Settings *settin
         g_ptr_array_add(all, definition_complete(leg, settings));
     }
     return all;
+}
+
+bool leg_has_fellow(const Pb__Leg *leg, const char *source_id) {
+    for (size_t i = 0; leg != NULL && i < leg->n_source_ids; i++) {
+        if (g_str_equal(leg->source_ids[i], source_id))
+            return true;
+    }
+    return false;
 }
 
 bool leg_name_in_error(const Pb__Changefeed *definition, GError **error) {

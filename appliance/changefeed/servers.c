@@ -32,8 +32,8 @@ static void add_warnings(const Findings *findings, const Pb__Changefeed *about, 
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
         if (finding->severity == FINDING_WARNING)
-            g_ptr_array_add(warnings,
-                            about == NULL ? g_strdup(finding->message) : leg_name_in_text(about, finding->message));
+            g_ptr_array_add(warnings, about == NULL ? g_strdup(finding->message)
+                                                    : leg_name_in_text(about, finding->message));
     }
 }
 

@@ -40,8 +40,9 @@ bool changefeed_parse(int argc, char **argv, const ChangefeedUsage *usage, Chang
         {"keyspace", 'k', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &keyspace, "", NULL},
         {0},
     };
-    g_autofree GOptionEntry *entries = options_join(
-        (const GOptionEntry *[]){usage->id_use == ID_NONE ? shared + 1 : shared, usage->id_use == ID_AND_SOURCE ? narrowing : narrowing + 1, usage->entries, NULL});
+    g_autofree GOptionEntry *entries = options_join((const GOptionEntry *[]){
+        usage->id_use == ID_NONE ? shared + 1 : shared,
+        usage->id_use == ID_AND_SOURCE ? narrowing : narrowing + 1, usage->entries, NULL});
     if (!client_flags_parse(argc, argv, entries, usage->summary, usage->examples, &command->client, error))
         return false;
     command->id = id;
@@ -103,8 +104,9 @@ void changefeed_print(const char *label, const json_t *json, size_t json_flags) 
 bool command_changefeed(int argc, char **argv, GError **error) {
     static const CommandGroup group = {
         .summary = "Adds and changes the changefeeds of a running `ringfeed serve`.",
-        .examples = "  ringfeed changefeed create -c shop --source mysql://feed@db1/ --sink-uri mysql://feed@db2/\n"
-                    "  ringfeed changefeed list\n",
+        .examples =
+            "  ringfeed changefeed create -c shop --source mysql://feed@db1/ --sink-uri mysql://feed@db2/\n"
+            "  ringfeed changefeed list\n",
         .commands = commands,
     };
     return commands_run_group(&group, argc, argv, error);

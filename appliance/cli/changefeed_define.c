@@ -19,10 +19,12 @@ static struct {
 
 /* The hidden ones are TiCDC's, and have no effect. */
 static const GOptionEntry shared_entries[] = {
-    OPTION_TEXTS("source", flags.definition.sources, "The server to follow: mysql://user:password@host:port/; for several, repeat ID=URI", "URI"),
-    OPTION_TEXT("sink-uri", flags.definition.sink_uri, "Where changes go: mysql://..., stdout:// or blackhole://",
-                "URI"),
-    OPTION_TEXT("config", flags.definition.config, "Filters, routes and sink options, in TOML or YAML", "FILE"),
+    OPTION_TEXTS("source", flags.definition.sources,
+                 "The server to follow: mysql://user:password@host:port/; for several, repeat ID=URI", "URI"),
+    OPTION_TEXT("sink-uri", flags.definition.sink_uri,
+                "Where changes go: mysql://..., stdout:// or blackhole://", "URI"),
+    OPTION_TEXT("config", flags.definition.config, "Filters, routes and sink options, in TOML or YAML",
+                "FILE"),
     OPTIONS_OF_TASK(flags.definition),
     OPTION_TEXT("target-ts", flags.target_ts, "Finish at this ts or FILE:OFFSET (0: never)", "TS"),
     OPTION_SWITCH("no-confirm", flags.skips_confirmation, "Ask no question"),
@@ -35,14 +37,17 @@ static const GOptionEntry shared_entries[] = {
 static const GOptionEntry start_entries[] = {
     OPTION_TEXT("mode", flags.definition.mode,
                 "all: copy, then follow (the default); full: only copy; incremental: only follow", "MODE"),
-    OPTION_TEXTS("start-at", flags.definition.start_ats, "Only follow, from FILE:OFFSET or after a GTID set; or ID=WHERE", "WHERE"),
+    OPTION_TEXTS("start-at", flags.definition.start_ats,
+                 "Only follow, from FILE:OFFSET or after a GTID set; or ID=WHERE", "WHERE"),
     OPTION_TEXT("start-ts", flags.start_ts, "Only follow, after this checkpoint ts", "TS"),
     {0},
 };
 
 static const GOptionEntry update_entries[] = {
-    OPTION_TEXTS("start-at", flags.definition.start_ats, "Only follow a source that is added, from there", "ID=WHERE"),
-    OPTION_TEXTS("remove-source", flags.removed_sources, "Forget this source and its checkpoint; its rows stay", "ID"),
+    OPTION_TEXTS("start-at", flags.definition.start_ats, "Only follow a source that is added, from there",
+                 "ID=WHERE"),
+    OPTION_TEXTS("remove-source", flags.removed_sources,
+                 "Forget this source and its checkpoint; its rows stay", "ID"),
     {0},
 };
 
@@ -72,7 +77,8 @@ static bool add_schema_registry(Pb__Changefeed *definition, GError **error) {
         return true;
     }
     g_autofree char *escaped = g_uri_escape_string(flags.schema_registry, NULL, false);
-    g_autofree char *joined = g_strconcat(uri, strchr(uri, '?') == NULL ? "?" : "&", "schema-registry=", escaped, NULL);
+    g_autofree char *joined =
+        g_strconcat(uri, strchr(uri, '?') == NULL ? "?" : "&", "schema-registry=", escaped, NULL);
     field_set_text(&definition->sink_uri, joined);
     return true;
 }
@@ -137,10 +143,11 @@ bool changefeed_create(int argc, char **argv, GError **error) {
         .summary =
             "Checks the servers, and starts a changefeed. Without an id, one is made up. No change that the\n"
             "source makes after this command has answered is missed.",
-        .examples = "Examples:\n"
-                    "  ringfeed changefeed create -c shop --config shop.toml \\\n"
-                    "    --source mysql://feed:secret@db1:3306/ --sink-uri mysql://feed:secret@db2:3306/\n"
-                    "  ringfeed changefeed create --task task.yaml --source-config a.yaml --source-config b.yaml\n",
+        .examples =
+            "Examples:\n"
+            "  ringfeed changefeed create -c shop --config shop.toml \\\n"
+            "    --source mysql://feed:secret@db1:3306/ --sink-uri mysql://feed:secret@db2:3306/\n"
+            "  ringfeed changefeed create --task task.yaml --source-config a.yaml --source-config b.yaml\n",
         .id_use = ID_OPTIONAL,
         .entries = entries,
     };
@@ -204,7 +211,7 @@ static json_t *find_source(const json_t *object, const char *id) {
 static void print_source_changes(const json_t *info, const json_t *body) {
     const json_t *old = json_object_get(info, "sources");
     const json_t *new = json_object_get(body, "sources");
-    for (size_t i = 0; new != NULL && i < json_array_size(old); i++) {
+    for (size_t i = 0; new != NULL &&i < json_array_size(old); i++) {
         const char *id = json_text_at(json_array_get(old, i), "id");
         if (find_source(body, id) == NULL)
             printf("- source %s, and its checkpoint\n", id);
@@ -263,8 +270,9 @@ static bool keep_other_sources(json_t *body, const json_t *info, GError **error)
 
 static bool update(const ChangefeedCommand *command, json_t *body, GError **error) {
     if (json_object_size(body) == 0 && flags.removed_sources == NULL)
-        return fail(error, "there is nothing to update\nhint: Give --config, --sink-uri, --source, --remove-source, "
-                           "--task or --target-ts.");
+        return fail(error,
+                    "there is nothing to update\nhint: Give --config, --sink-uri, --source, --remove-source, "
+                    "--task or --target-ts.");
     g_autoptr(json_t) earlier = changefeed_call(command, "GET", "", NULL, error);
     if (earlier == NULL || !keep_other_sources(body, earlier, error))
         return false;
@@ -278,7 +286,8 @@ static bool update(const ChangefeedCommand *command, json_t *body, GError **erro
 }
 
 bool changefeed_update(int argc, char **argv, GError **error) {
-    g_autofree GOptionEntry *entries = options_join((const GOptionEntry *[]){shared_entries, update_entries, NULL});
+    g_autofree GOptionEntry *entries =
+        options_join((const GOptionEntry *[]){shared_entries, update_entries, NULL});
     const ChangefeedUsage usage = {
         .summary =
             "Changes a changefeed that is stopped, failed or finished. What is not given stays; --config\n"

@@ -107,7 +107,8 @@ static const json_t *latest_to_decide(const json_t *info) {
     const json_t *latest = info;
     for (size_t i = 0; i < json_array_size(sources); i++) {
         const json_t *source = json_array_get(sources, i);
-        if (strcmp(json_text_at(last_decision(source), "time"), json_text_at(last_decision(latest), "time")) > 0)
+        if (strcmp(json_text_at(last_decision(source), "time"), json_text_at(last_decision(latest), "time")) >
+            0)
             latest = source;
     }
     return latest;

@@ -57,7 +57,8 @@ bool command_check(int argc, char **argv, GError **error) {
         g_autofree char *heading =
             endpoints->leg == NULL ? NULL : g_strdup_printf("Source %s:", endpoints->leg->source_id);
         endpoints_recall_config(endpoints, NULL); /* The checks report a target that does not answer. */
-        report(heading, check_migration(endpoints, mode != PB__CHANGEFEED__MODE__INCREMENTAL, CHECK_IN_FULL), all);
+        report(heading, check_migration(endpoints, mode != PB__CHANGEFEED__MODE__INCREMENTAL, CHECK_IN_FULL),
+               all);
     }
     report(legs->len > 1 ? "All sources:" : NULL, check_shards(legs, CHECK_IN_FULL), all);
     return conclude(all, error);

@@ -23,7 +23,8 @@ bool commands_asks_for_help(const char *word) {
 static void print_group_help(const CommandGroup *group, const char *name) {
     printf("%s\n\nUsage: ringfeed %s COMMAND [OPTION...]\n\n", group->summary, name);
     commands_print(group->commands, stdout);
-    printf("\nExamples:\n%s\n`ringfeed %s COMMAND --help` lists a command's options.\n", group->examples, name);
+    printf("\nExamples:\n%s\n`ringfeed %s COMMAND --help` lists a command's options.\n", group->examples,
+           name);
 }
 
 bool commands_run_group(const CommandGroup *group, int argc, char **argv, GError **error) {
@@ -33,7 +34,8 @@ bool commands_run_group(const CommandGroup *group, int argc, char **argv, GError
     }
     const Command *command = argc > 1 ? commands_find(group->commands, argv[1]) : NULL;
     if (command == NULL)
-        return fail(error, "`ringfeed %s` needs a command next, such as %s or %s\nhint: See `ringfeed %s --help`.",
+        return fail(error,
+                    "`ringfeed %s` needs a command next, such as %s or %s\nhint: See `ringfeed %s --help`.",
                     argv[0], group->commands[0].name, group->commands[1].name, argv[0]);
     g_autofree char *name = g_strconcat(argv[0], " ", command->name, NULL);
     argv[1] = name;

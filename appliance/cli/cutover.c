@@ -33,14 +33,18 @@ static void print_work(const Endpoints *endpoints, const CutoverReport *report) 
 }
 
 static void print_steps_for_source(const Endpoints *endpoints, const CutoverReport *report) {
-    g_autofree char *source =
-        endpoints->leg == NULL ? g_strdup("the source") : g_strconcat("the source ", endpoints->leg->source_id, NULL);
+    g_autofree char *source = endpoints->leg == NULL
+                                  ? g_strdup("the source")
+                                  : g_strconcat("the source ", endpoints->leg->source_id, NULL);
     for (guint i = 0; i < report->stranded->len; i++) {
         const char *span = report->stranded->pdata[i];
         if (endpoints_have_fellows(endpoints))
-            printf("- If the target needs %s of %s, create it there once the changefeed has stopped.\n", span, source);
+            printf("- If the target needs %s of %s, create it there once the changefeed has stopped.\n", span,
+                   source);
         else
-            printf("- Create %s on the target yourself: it names something that is renamed or left out there.\n", span);
+            printf(
+                "- Create %s on the target yourself: it names something that is renamed or left out there.\n",
+                span);
     }
     if (report->source_lock != NULL && endpoints_are_filtered(endpoints))
         printf("- Keep writers off these tables on %s, for example by revoking their privileges.\n", source);
@@ -102,7 +106,8 @@ bool command_cutover(int argc, char **argv, GError **error) {
     g_autoptr(GPtrArray) legs =
         endpoint_flags_parse(argc, argv, &(EndpointUsage){summary, examples, entries, NULL}, error);
     CutoverOptions options = {.quiet_ms = DEFAULT_QUIET_MS, .timeout_ms = DEFAULT_TIMEOUT_MS};
-    if (legs == NULL || !options_duration_ms("--quiet-for", quiet_for, QUIET_MS_MIN, &options.quiet_ms, error) ||
+    if (legs == NULL ||
+        !options_duration_ms("--quiet-for", quiet_for, QUIET_MS_MIN, &options.quiet_ms, error) ||
         !options_duration_ms("--timeout", timeout, 1, &options.timeout_ms, error) ||
         !endpoint_flags_prepare_target(legs, error))
         return false;

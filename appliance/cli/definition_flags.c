@@ -47,7 +47,8 @@ static bool read_start_at(Pb__Changefeed *definition, const char *text, GError *
     }
     Pb__Source *source = id == NULL ? NULL : legs_find_source(definition, id);
     if (source == NULL)
-        return fail(error, "--start-at %.200s names none of the sources\nhint: Write it as --start-at ID=WHERE.",
+        return fail(error,
+                    "--start-at %.200s names none of the sources\nhint: Write it as --start-at ID=WHERE.",
                     text);
     field_set_text(&source->start_at, stripped);
     return true;
@@ -66,15 +67,17 @@ static Pb__Changefeed *read_plain_flags(const DefinitionFlags *flags, GPtrArray 
         if (!read_start_at(definition, *text, error))
             return NULL;
     }
-    if (flags->config != NULL && (definition->config = config_read_file(flags->config, warnings, error)) == NULL)
+    if (flags->config != NULL &&
+        (definition->config = config_read_file(flags->config, warnings, error)) == NULL)
         return NULL;
     return g_steal_pointer(&definition);
 }
 
 static Pb__Changefeed *read_task(const DefinitionFlags *flags, GPtrArray *warnings, GError **error) {
     if (flags->sources != NULL || flags->start_ats != NULL || flags->config != NULL) {
-        fail(error, "--task was given with --source, --start-at or --config\nhint: Leave those out: DM's files "
-                    "say all that.");
+        fail(error,
+             "--task was given with --source, --start-at or --config\nhint: Leave those out: DM's files "
+             "say all that.");
         return NULL;
     }
     if (flags->source_configs == NULL) {

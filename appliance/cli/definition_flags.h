@@ -18,9 +18,10 @@ typedef struct {
 #define OPTION_TEXTS(name, variable, help, value)                                                            \
     { name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(variable), help, value }
 #define OPTIONS_OF_TASK(flags)                                                                               \
-    OPTION_TEXT("task", (flags).task, "DM's task file, in place of --source, --sink-uri and --config", "FILE"), \
-        OPTION_TEXTS("source-config", (flags).source_configs, "With --task: DM's file for a source; repeat it", \
-                     "FILE")
+    OPTION_TEXT("task", (flags).task, "DM's task file, in place of --source, --sink-uri and --config",       \
+                "FILE"),                                                                                     \
+        OPTION_TEXTS("source-config", (flags).source_configs,                                                \
+                     "With --task: DM's file for a source; repeat it", "FILE")
 
 /* A new definition, in which what was not given is empty. It checks how the flags go together, but no URI. */
 Pb__Changefeed *definition_flags_read(const DefinitionFlags *flags, GPtrArray *warnings, GError **error);

@@ -2,6 +2,7 @@
 
 #include "appliance/cli/definition_flags.h"
 #include "appliance/migration/feed_hold.h"
+#include "appliance/migration/stored_feed.h"
 
 #include <stdio.h>
 
@@ -18,7 +19,8 @@ GPtrArray *endpoint_flags_parse(int argc, char **argv, const EndpointUsage *usag
     static DefinitionFlags flags;
     static const GOptionEntry entries[] = {
         OPTION_TEXT("data-dir", data_dir, "The appliance's folder (" DEFAULT_DATA_DIR ")", "DIR"),
-        OPTION_TEXTS("source", flags.sources, "The source (the running appliance's); for several, repeat ID=URI", "URI"),
+        OPTION_TEXTS("source", flags.sources,
+                     "The source (the running appliance's); for several, repeat ID=URI", "URI"),
         OPTION_TEXT("sink-uri", flags.sink_uri, "The target (the running appliance's)", "URI"),
         {"changefeed-id", 'c', 0, G_OPTION_ARG_FILENAME, &flags.changefeed_id,
          "Which changefeed (the appliance's only one, or " DEFAULT_CHANGEFEED_ID ")", "ID"},
@@ -40,8 +42,13 @@ GPtrArray *endpoint_flags_parse(int argc, char **argv, const EndpointUsage *usag
 
 bool endpoint_flags_prepare_target(const GPtrArray *legs, GError **error) {
     for (guint i = 0; i < legs->len; i++) {
-        if (!endpoints_require_target(legs->pdata[i], error) || !endpoints_recall_config(legs->pdata[i], error))
+        if (!endpoints_require_target(legs->pdata[i], error) ||
+            !endpoints_recall_config(legs->pdata[i], error))
             return false;
     }
-    return feed_hold_require_no_shard_lock(legs->pdata[0], error);
+    const Endpoints *first = legs->pdata[0];
+    if (first->is_served)
+        return feed_hold_require_no_shard_lock(first, error);
+    g_autoptr(Db) target = db_connect(first->target, error);
+    return target != NULL && stored_feed_require_all_sources(target, first->changefeed_id, first->leg, error);
 }

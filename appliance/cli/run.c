@@ -41,17 +41,20 @@ static struct {
 } flags;
 
 static const GOptionEntry own_entries[] = {
-    OPTION_TEXTS("source", flags.definition.sources, "The server to follow: mysql://user:password@host:port/; for several, repeat ID=URI", "URI"),
-    OPTION_TEXT("sink-uri", flags.definition.sink_uri, "Where changes go: mysql://..., stdout:// or blackhole://",
-                "URI"),
+    OPTION_TEXTS("source", flags.definition.sources,
+                 "The server to follow: mysql://user:password@host:port/; for several, repeat ID=URI", "URI"),
+    OPTION_TEXT("sink-uri", flags.definition.sink_uri,
+                "Where changes go: mysql://..., stdout:// or blackhole://", "URI"),
     OPTION_TEXT("changefeed-id", flags.definition.changefeed_id,
                 "The name that progress is kept under (" DEFAULT_CHANGEFEED_ID ")", "ID"),
-    OPTION_TEXT("config", flags.definition.config, "Filters, routes and sink options, in TOML or YAML", "FILE"),
+    OPTION_TEXT("config", flags.definition.config, "Filters, routes and sink options, in TOML or YAML",
+                "FILE"),
     OPTIONS_OF_TASK(flags.definition),
     OPTION_TEXT("mode", flags.definition.mode,
                 "all: copy, then follow (the default); full: only copy; incremental: only follow", "MODE"),
     OPTION_TEXTS("start-at", flags.definition.start_ats,
-                "With --mode incremental: FILE:OFFSET or a GTID set (the binlog's end); or ID=WHERE", "WHERE"),
+                 "With --mode incremental: FILE:OFFSET or a GTID set (the binlog's end); or ID=WHERE",
+                 "WHERE"),
     OPTION_TEXT("target-ts", flags.target_ts, "Apply nothing past this ts or FILE:OFFSET, and exit there",
                 "TS"),
     OPTION_SWITCH("until-caught-up", flags.until_caught_up,
@@ -75,10 +78,13 @@ static bool read_own_flags(Pb__Changefeed *changefeed, GError **error) {
 static bool check_changefeed(const Pb__Changefeed *changefeed, const char *data_dir, GPtrArray *warnings,
                              GError **error) {
     if (!definition_has_source(changefeed) || changefeed->sink_uri[0] == '\0')
-        return fail(error, "`ringfeed run` needs --source and --sink-uri, or --task\nhint: See `ringfeed run --help`.");
+        return fail(
+            error,
+            "`ringfeed run` needs --source and --sink-uri, or --task\nhint: See `ringfeed run --help`.");
     return definition_check_id("--changefeed-id", changefeed->id, error) &&
            definition_check_start(changefeed, error) &&
-           (changefeed->n_sources > 0 || source_validate(changefeed->source_uri, changefeed->start_at, error)) &&
+           (changefeed->n_sources > 0 ||
+            source_validate(changefeed->source_uri, changefeed->start_at, error)) &&
            legs_check(changefeed, error) && legs_check_sinks(changefeed, data_dir, warnings, error);
 }
 
@@ -88,7 +94,8 @@ static Pb__Changefeed *read_changefeed(const Pb__Settings *settings, GPtrArray *
         return NULL;
     if (flags.definition.changefeed_id == NULL && changefeed->id[0] == '\0')
         field_set_text(&changefeed->id, DEFAULT_CHANGEFEED_ID);
-    return check_changefeed(changefeed, settings->data_dir, warnings, error) ? g_steal_pointer(&changefeed) : NULL;
+    return check_changefeed(changefeed, settings->data_dir, warnings, error) ? g_steal_pointer(&changefeed)
+                                                                             : NULL;
 }
 
 static uint64_t sum_quotas(const GPtrArray *parts) {
@@ -110,7 +117,8 @@ static bool check_before_start(const GPtrArray *parts, const char *data_dir, GPt
     signal(SIGINT, exit_at_once);
     bool may_start = true;
     for (guint i = 0; may_start && i < parts->len; i++)
-        may_start = servers_check(parts->pdata[i], data_dir, warnings, error) || leg_name_in_error(parts->pdata[i], error);
+        may_start = servers_check(parts->pdata[i], data_dir, warnings, error) ||
+                    leg_name_in_error(parts->pdata[i], error);
     may_start = may_start && servers_check_shards(parts, data_dir, warnings, error);
     for (guint i = 0; i < warnings->len; i++)
         g_warning("%s", (const char *)warnings->pdata[i]);

@@ -61,7 +61,8 @@ static void print_lock(const json_t *lock) {
 static bool list(int argc, char **argv, GError **error) {
     gboolean as_json = false;
     const ChangefeedUsage usage = {
-        .summary = "Lists the open shard locks of one changefeed or of all, with the shards that each awaits.",
+        .summary =
+            "Lists the open shard locks of one changefeed or of all, with the shards that each awaits.",
         .examples = "Examples:\n  ringfeed shard-lock list\n",
         .id_use = ID_OPTIONAL,
         .entries = (GOptionEntry[]){OPTION_SWITCH("json", as_json, "Print JSON instead of text"), {0}},
@@ -94,7 +95,8 @@ static const json_t *find_lock(const json_t *locks, const char *lock_id, GError 
         }
     }
     if (count == 0)
-        fail(error, "no shard lock \"%.200s\" is open\nhint: `ringfeed shard-lock list` shows them.", lock_id);
+        fail(error, "no shard lock \"%.200s\" is open\nhint: `ringfeed shard-lock list` shows them.",
+             lock_id);
     else if (count > 1)
         fail(error, "several changefeeds have a lock %.200s\nhint: Give --changefeed-id.", lock_id);
     return count == 1 ? found : NULL;
@@ -111,7 +113,8 @@ static bool force(ChangefeedCommand *command, const char *lock_id, const char *a
     if (answer == NULL)
         return false;
     print_lock(lock);
-    printf("\nThe lock is forced, and its statement is to be %s.\n", g_str_equal(action, "exec") ? "run" : "skipped");
+    printf("\nThe lock is forced, and its statement is to be %s.\n",
+           g_str_equal(action, "exec") ? "run" : "skipped");
     return true;
 }
 
@@ -119,21 +122,24 @@ static bool unlock(int argc, char **argv, GError **error) {
     g_autofree char *lock_id = NULL;
     g_autofree char *action = NULL;
     const ChangefeedUsage usage = {
-        .summary = "Stops a shard lock from waiting for the shards that have not arrived. A shard whose rows\n"
-                   "then no longer fit the target's table stops the changefeed.",
+        .summary =
+            "Stops a shard lock from waiting for the shards that have not arrived. A shard whose rows\n"
+            "then no longer fit the target's table stops the changefeed.",
         .examples = "Examples:\n  ringfeed shard-lock unlock --lock-id 1767225600000000 --action exec\n",
         .id_use = ID_OPTIONAL,
         .entries = (GOptionEntry[]){OPTION_TEXT("lock-id", lock_id, "From `ringfeed shard-lock list`", "ID"),
                                     OPTION_TEXT("action", action,
-                                                "exec: run the lock's statement on the target; skip: do not", "ACTION"),
+                                                "exec: run the lock's statement on the target; skip: do not",
+                                                "ACTION"),
                                     {0}},
     };
     ChangefeedCommand command;
     if (!changefeed_parse(argc, argv, &usage, &command, error))
         return false;
     if (lock_id == NULL || (g_strcmp0(action, "exec") != 0 && g_strcmp0(action, "skip") != 0))
-        return fail(error, "`ringfeed shard-lock unlock` needs --lock-id, and --action exec or skip\nhint: See "
-                           "`ringfeed shard-lock unlock --help`.");
+        return fail(error,
+                    "`ringfeed shard-lock unlock` needs --lock-id, and --action exec or skip\nhint: See "
+                    "`ringfeed shard-lock unlock --help`.");
     return force(&command, lock_id, action, error);
 }
 

@@ -33,10 +33,10 @@ static void print_changefeed(const json_t *changefeed, int indent, int id_width)
                                  : g_strdup("-");
     g_autofree char *use = g_strdup_printf("%lld/%lld MiB", json_number_at(memory, "pending") >> 20,
                                            json_number_at(memory, "quota") >> 20);
-    printf("%*s%-*s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", indent, "", id_width - indent, json_text_at(changefeed, "id"),
-           json_text_at(changefeed, "state"), (double)json_number_at(changefeed, "lag_ms") / 1000, place,
-           json_number_at(changefeed, "rows"), use, json_number_at(memory, "releases"),
-           json_number_at(memory, "resets"));
+    printf("%*s%-*s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", indent, "", id_width - indent,
+           json_text_at(changefeed, "id"), json_text_at(changefeed, "state"),
+           (double)json_number_at(changefeed, "lag_ms") / 1000, place, json_number_at(changefeed, "rows"),
+           use, json_number_at(memory, "releases"), json_number_at(memory, "resets"));
     if (json_object_get(changefeed, "sources") != NULL)
         return;
     if (json_is_object(copy))
@@ -58,7 +58,8 @@ static void print_table(const json_t *status) {
     const json_t *changefeeds = json_object_get(status, "changefeeds");
     int id_width = MAX((int)strlen("CHANGEFEED"), widest_id(changefeeds));
     for (size_t i = 0; i < json_array_size(changefeeds); i++)
-        id_width = MAX(id_width, SOURCE_INDENT + widest_id(json_object_get(json_array_get(changefeeds, i), "sources")));
+        id_width = MAX(id_width,
+                       SOURCE_INDENT + widest_id(json_object_get(json_array_get(changefeeds, i), "sources")));
     printf("%-*s %-9s %9s  %-26s %10s %13s %9s %7s\n", id_width, "CHANGEFEED", "STATE", "LAG", "CHECKPOINT",
            "ROWS", "MEMORY", "RELEASES", "RESETS");
     for (size_t i = 0; i < json_array_size(changefeeds); i++) {

@@ -147,8 +147,10 @@ static void warn_unless_held(const GPtrArray *legs) {
         const Endpoints *endpoints = legs->pdata[i];
         if (endpoints->has_appliance)
             continue;
-        printf("%s in %s, so the servers are compared as they are: changes on their way show as differences.\n\n",
-               endpoints->is_served ? "The changefeed does not run" : "No appliance runs", endpoints->data_dir);
+        printf("%s in %s, so the servers are compared as they are: changes on their way show as "
+               "differences.\n\n",
+               endpoints->is_served ? "The changefeed does not run" : "No appliance runs",
+               endpoints->data_dir);
         return;
     }
 }
@@ -168,7 +170,8 @@ bool command_verify(int argc, char **argv, GError **error) {
          "TIME"},
         {0},
     };
-    g_autoptr(GPtrArray) legs = endpoint_flags_parse(argc, argv, &(EndpointUsage){summary, examples, entries, NULL}, error);
+    g_autoptr(GPtrArray) legs =
+        endpoint_flags_parse(argc, argv, &(EndpointUsage){summary, examples, entries, NULL}, error);
     Tally tally = {.repairs = repairs, .is_narrowed = tables != NULL};
     VerifyOptions options = {.tables = tables,
                              .repairs = repairs,
@@ -176,8 +179,7 @@ bool command_verify(int argc, char **argv, GError **error) {
                              .on_verdict = on_verdict,
                              .on_cutover = on_cutover,
                              .context = &tally};
-    if (legs == NULL ||
-        !read_names_max(max_keys, &options.names_max, error) ||
+    if (legs == NULL || !read_names_max(max_keys, &options.names_max, error) ||
         !options_duration_ms("--timeout", timeout, 1, &options.timeout_ms, error) ||
         !endpoint_flags_prepare_target(legs, error))
         return false;

@@ -40,16 +40,26 @@ bool api_guard_token(const char *authorization, const char *token, GError **erro
 }
 
 static bool refuse_local_user(const char *what, GError **error) {
-    return refuse(error, API_FORBIDDEN,
-                  "%s, and any local user can call this port\nhint: Give --data-dir in place of --server, as root "
-                  "or as the service's user, or start the service with --token-file.",
-                  what);
+    return refuse(
+        error, API_FORBIDDEN,
+        "%s, and any local user can call this port\nhint: Give --data-dir in place of --server, as root "
+        "or as the service's user, or start the service with --token-file.",
+        what);
 }
 
 /* Looks at all the text after the first "?", so that it does not depend on how a URI is taken apart later. */
 bool api_guard_secrets(const char *uri, GError **error) {
-    static const char *const names[] = {"password-file", "password-env", "ssl-cert", "ssl-key", "cert", "key",
-                                        "schema-registry-cert", "schema-registry-key", "sasl-gssapi-keytab-path", "sasl-gssapi-auth-type", "gssapi"};
+    static const char *const names[] = {"password-file",
+                                        "password-env",
+                                        "ssl-cert",
+                                        "ssl-key",
+                                        "cert",
+                                        "key",
+                                        "schema-registry-cert",
+                                        "schema-registry-key",
+                                        "sasl-gssapi-keytab-path",
+                                        "sasl-gssapi-auth-type",
+                                        "gssapi"};
     g_autofree char *query = g_uri_unescape_string(uri + strcspn(uri, "?"), NULL);
     if (query == NULL)
         return refuse(error, API_INVALID_PARAMETER,

@@ -67,10 +67,10 @@ const Changefeed *route_choose_changefeed(const Changefeeds *changefeeds, ApiReq
 
 static json_t *definition_json(const Changefeed *changefeed) {
     const Pb__Changefeed *definition = changefeed->definition;
-    return json_pack("{ss ss ss* so so so}", "id", definition->id, "state",
-                     changefeed_state_name(changefeed->state), "source_id", leg_source_id(definition),
-                     "source_uri", json_text(definition->source_uri), "sink_uri",
-                     json_text(definition->sink_uri), "replica_config", config_to_json_with_secrets(definition->config));
+    return json_pack(
+        "{ss ss ss* so so so}", "id", definition->id, "state", changefeed_state_name(changefeed->state),
+        "source_id", leg_source_id(definition), "source_uri", json_text(definition->source_uri), "sink_uri",
+        json_text(definition->sink_uri), "replica_config", config_to_json_with_secrets(definition->config));
 }
 
 /* For commands that reach the servers themselves. The URIs hold passwords. */

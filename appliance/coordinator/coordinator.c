@@ -136,8 +136,7 @@ static void on_tick(void *role) {
     Coordinator *coordinator = role;
     sight_on_tick(coordinator->sight);
     sync_relay_expire(coordinator->sync_relay, process_now_ms(coordinator->process));
-    for (size_t i = 0; serves(coordinator) && i < changefeeds_count(coordinator->changefeeds);
-         i++)
+    for (size_t i = 0; serves(coordinator) && i < changefeeds_count(coordinator->changefeeds); i++)
         save_if_due(coordinator, changefeeds_at(coordinator->changefeeds, i));
 }
 
@@ -198,7 +197,8 @@ static bool start(Coordinator *coordinator, GError **error) {
     Process *process = coordinator->process;
     coordinator->changefeeds = changefeeds_new(process);
     const char *data_dir = process_settings(process)->data_dir;
-    Records *records = serves(coordinator) ? records_in_folder(data_dir, "changefeeds") : records_of_run(data_dir);
+    Records *records =
+        serves(coordinator) ? records_in_folder(data_dir, "changefeeds") : records_of_run(data_dir);
     coordinator->operations = operations_new(process, coordinator->changefeeds, records);
     if (serves(coordinator) ? !load_changefeeds(coordinator, records, error)
                             : !take_changefeed_from_flags(coordinator, records, error))

@@ -59,7 +59,8 @@ static Pb__Source *read_source(const Operation *operation, json_t *given, GError
     const Pb__Source *earlier = legs_find_source(operation->record->definition, id);
     g_autoptr(Pb__Source) source = message_copy(earlier == NULL ? &blank : earlier);
     const char *start_at = source->start_at;
-    if (!read_uri(given, "source_uri", &source->uri, error) || !body_text(given, "start_at", &start_at, error) ||
+    if (!read_uri(given, "source_uri", &source->uri, error) ||
+        !body_text(given, "start_at", &start_at, error) ||
         !read_config(given, &source->config, operation->warnings, error)) {
         g_prefix_error(error, "source %s: ", id);
         return NULL;
@@ -98,14 +99,16 @@ static bool read_sources(Operation *operation, GError **error) {
     if (!gives_list && definition->n_sources == 0)
         return read_uri(operation->body, "source_uri", &definition->source_uri, error);
     if (uri != NULL)
-        return refuse(error, API_INVALID_PARAMETER,
-                      "source_uri is given for a changefeed with named sources\nhint: Put each URI into sources; "
-                      "on the command line, give --source ID=URI.");
+        return refuse(
+            error, API_INVALID_PARAMETER,
+            "source_uri is given for a changefeed with named sources\nhint: Put each URI into sources; "
+            "on the command line, give --source ID=URI.");
     if (definition->source_uri[0] != '\0')
-        return refuse(error, API_UPDATE_REFUSED,
-                      "changefeed %s was created with one source that has no id, and cannot get others\nhint: "
-                      "Create a new changefeed that names each source, and starts this one at its checkpoint.",
-                      operation->id);
+        return refuse(
+            error, API_UPDATE_REFUSED,
+            "changefeed %s was created with one source that has no id, and cannot get others\nhint: "
+            "Create a new changefeed that names each source, and starts this one at its checkpoint.",
+            operation->id);
     return !gives_list || read_source_list(operation, error);
 }
 
@@ -115,10 +118,11 @@ static bool require_use_for_config(const Operation *operation, GError **error) {
     for (size_t i = 0; i < definition->n_sources; i++)
         is_used |= definition->sources[i]->config == NULL;
     return is_used || !has_field(operation->body, "replica_config") ||
-           refuse(error, API_UPDATE_REFUSED,
-                  "each source of changefeed %s has a configuration of its own, which wins\nhint: Give --task "
-                  "again, or a replica_config in each of the sources.",
-                  operation->id);
+           refuse(
+               error, API_UPDATE_REFUSED,
+               "each source of changefeed %s has a configuration of its own, which wins\nhint: Give --task "
+               "again, or a replica_config in each of the sources.",
+               operation->id);
 }
 
 static bool check_definition(const Operation *operation, GError **error) {
@@ -183,9 +187,10 @@ static bool has_source_with_start(const Pb__Changefeed *definition) {
 }
 
 static bool refuse_position_of_whole(GError **error) {
-    return refuse(error, API_INVALID_PARAMETER,
-                  "a position is given for a changefeed with named sources, each of which has a binlog of its "
-                  "own\nhint: Give each source its own start_at, and no target.");
+    return refuse(
+        error, API_INVALID_PARAMETER,
+        "a position is given for a changefeed with named sources, each of which has a binlog of its "
+        "own\nhint: Give each source its own start_at, and no target.");
 }
 
 /* A start position says that nothing is to be copied. */

@@ -1,9 +1,9 @@
 #include "appliance/coordinator/leg_summary.h"
 
 static int urgency_of(const Changefeed *leg) {
-    static const int urgencies[] = {[CHANGEFEED_FINISHED] = 0, [CHANGEFEED_STOPPED] = 1,
-                                    [CHANGEFEED_NORMAL] = 2,   [CHANGEFEED_WARNING] = 3,
-                                    [CHANGEFEED_FAILED] = 4,   [CHANGEFEED_REMOVED] = 5};
+    static const int urgencies[] = {
+        [CHANGEFEED_FINISHED] = 0, [CHANGEFEED_STOPPED] = 1, [CHANGEFEED_NORMAL] = 2,
+        [CHANGEFEED_WARNING] = 3,  [CHANGEFEED_FAILED] = 4,  [CHANGEFEED_REMOVED] = 5};
     return urgencies[leg->state];
 }
 

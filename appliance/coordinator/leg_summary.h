@@ -3,6 +3,6 @@
 
 #include "appliance/coordinator/changefeeds.h"
 
-/* Renews the state, status and counts of a changefeed that has legs. The state is the worst of theirs, the error
- * names its source, and the time that the sink has reached is the earliest. */
+/* Renews the state, status and counts of a changefeed that has legs. The state is the worst of theirs, the
+ * error names its source, and the time that the sink has reached is the earliest. */
 void leg_summary_renew(Changefeed *whole);

@@ -54,7 +54,8 @@ bool operation_save(Operation *operation, GError **error) {
 }
 
 bool operation_is_for(const Operation *operation, const Pb__Record *part) {
-    return operation->source_id == NULL || g_strcmp0(operation->source_id, leg_source_id(part->definition)) == 0;
+    return operation->source_id == NULL ||
+           g_strcmp0(operation->source_id, leg_source_id(part->definition)) == 0;
 }
 
 bool operation_order(Operation *operation, GError **error) {
@@ -103,7 +104,8 @@ bool operations_has(const Operations *operations, const char *id) {
 
 static int take_free_place(Operations *operations, const Task *task) {
     for (uint32_t place = 0; place < LEDGER_FEEDS_MAX; place++) {
-        if (operations->place_takers[place] == NULL && changefeeds_in_place(operations->changefeeds, place) == NULL) {
+        if (operations->place_takers[place] == NULL &&
+            changefeeds_in_place(operations->changefeeds, place) == NULL) {
             operations->place_takers[place] = task;
             return (int)place;
         }

@@ -13,9 +13,9 @@ typedef struct {
     const Pb__Settings *settings;
     Records *records;
     char *id;
-    json_t *body;       /* Of the request. */
-    bool is_trusted;    /* Its caller is more than just any local user. */
-    Pb__Record *record; /* A copy to work on; NULL if there is no such changefeed. */
+    json_t *body;          /* Of the request. */
+    bool is_trusted;       /* Its caller is more than just any local user. */
+    Pb__Record *record;    /* A copy to work on; NULL if there is no such changefeed. */
     const char *source_id; /* Of the one leg that the order is for; NULL for all. */
     /* For the answer */
     GPtrArray *warnings;
@@ -42,8 +42,8 @@ bool operation_save(Operation *operation, GError **error);
 bool operation_is_for(const Operation *operation, const Pb__Record *part);
 /* Saves, with a new revision for each part that the order is for, which makes the collector act on it. */
 bool operation_order(Operation *operation, GError **error);
-/* Waits until the collector has stopped writing for those parts, and renews `record`. False at `deadline_us` of the monotonic
- * clock. */
+/* Waits until the collector has stopped writing for those parts, and renews `record`. False at `deadline_us`
+ * of the monotonic clock. */
 bool operation_await_stop(Operation *operation, int64_t deadline_us);
 /* A place in the ledger, which no other gets while the operation lasts; -1 if all are taken. */
 int operation_take_place(Operation *operation);

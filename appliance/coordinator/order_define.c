@@ -51,20 +51,21 @@ static bool check_servers(Operation *operation, const Pb__Changefeed *complete, 
            refuse_as(error, API_CHECK_FAILED);
 }
 
-static bool adopt_checkpoint(Operation *operation, Pb__Record *part, const Pb__Changefeed *complete, const Pb__Mark *checkpoint,
-                             GError **error) {
+static bool adopt_checkpoint(Operation *operation, Pb__Record *part, const Pb__Changefeed *complete,
+                             const Pb__Mark *checkpoint, GError **error) {
     if (!servers_check_checkpoint(complete, operation->settings->data_dir, checkpoint, error))
         return refuse_as(error, API_CHECK_FAILED);
     g_autofree char *warning = g_strdup_printf("the sink has a checkpoint under this id, at %s:%" PRIu64
-                                    ", which wins over the mode and the start position",
-                                    checkpoint->file, checkpoint->offset);
+                                               ", which wins over the mode and the start position",
+                                               checkpoint->file, checkpoint->offset);
     g_ptr_array_add(operation->warnings, leg_name_in_text(complete, warning));
     record_set_start(part, checkpoint);
     return true;
 }
 
 /* "Now" is settled here, so that nothing after the answer is missed, however late the first run begins. */
-static bool locate_start(Operation *operation, Pb__Record *part, const Pb__Changefeed *complete, GError **error) {
+static bool locate_start(Operation *operation, Pb__Record *part, const Pb__Changefeed *complete,
+                         GError **error) {
     const char *data_dir = operation->settings->data_dir;
     uint64_t start_ts = part->start_ts;
     g_autoptr(Pb__Mark) start = start_ts != 0 ? servers_locate_ts(complete, data_dir, start_ts, NULL, error)
@@ -110,9 +111,9 @@ static bool start_parts(Operation *operation, GError **error) {
 }
 
 bool order_create(Operation *operation, GError **error) {
-    static const char *const fields[] = {"changefeed_id", "source_uri", "sources", "sink_uri",  "mode",
-                                         "start_at",       "start_ts",   "target_ts", "target_at",
-                                         "replica_config", NULL};
+    static const char *const fields[] = {"changefeed_id", "source_uri",     "sources",  "sink_uri",
+                                         "mode",          "start_at",       "start_ts", "target_ts",
+                                         "target_at",     "replica_config", NULL};
     if (operation->record != NULL)
         return refuse(error, API_CHANGEFEED_EXISTS,
                       "there is a changefeed %s already\nhint: Give another id, or remove that one first.",
@@ -121,7 +122,8 @@ bool order_create(Operation *operation, GError **error) {
     definition.id = operation->id;
     operation->record = record_new(&definition, 0);
     if (!body_has_only(operation->body, fields, error) || !body_read_definition(operation, error) ||
-        !body_read_start(operation, error) || !start_parts(operation, error) || !operation_order(operation, error))
+        !body_read_start(operation, error) || !start_parts(operation, error) ||
+        !operation_order(operation, error))
         return false;
     g_message("changefeed %s is created", operation->id);
     return true;
@@ -150,13 +152,15 @@ static bool check_new_servers(Operation *operation, Pb__Record *record, GError *
         return refuse_as(error, API_CHECK_FAILED);
     record->definition->mode = PB__CHANGEFEED__MODE__INCREMENTAL;
     record_set_start(record, reached);
-    g_autofree char *warning = g_strdup_printf("this sink has no checkpoint, so it gets the changes from %s on, and no copy",
+    g_autofree char *warning =
+        g_strdup_printf("this sink has no checkpoint, so it gets the changes from %s on, and no copy",
                         record->definition->start_at);
     g_ptr_array_add(operation->warnings, leg_name_in_text(complete, warning));
     return true;
 }
 
-/* A source that is added waits, like the others, for the changefeed to be resumed. `earlier` is NULL for one. */
+/* A source that is added waits, like the others, for the changefeed to be resumed. `earlier` is NULL for one.
+ */
 static bool update_part(Operation *operation, Pb__Record *part, const Pb__Record *earlier, GError **error) {
     if (earlier == NULL) {
         part->state = PB__RECORD__STATE__STOPPED;
@@ -172,7 +176,8 @@ static bool update_parts(Operation *operation, const Pb__Record *earlier, GError
     for (size_t i = 0; i < record_part_count(record); i++) {
         Pb__Record *part = record_part(record, i);
         const char *source_id = leg_source_id(part->definition);
-        if (!update_part(operation, part, source_id == NULL ? earlier : record_find_leg(earlier, source_id), error))
+        if (!update_part(operation, part, source_id == NULL ? earlier : record_find_leg(earlier, source_id),
+                         error))
             return leg_name_in_error(part->definition, error);
     }
     if (record->n_legs > 0 && !check_sources_together(operation, error))
@@ -205,10 +210,12 @@ static bool require_idle(const Operation *operation, GError **error) {
 }
 
 static bool check_update_fields(const Operation *operation, GError **error) {
-    static const char *const fields[] = {"changefeed_id", "source_uri", "sources", "sink_uri", "start_ts",
-                                         "target_ts",     "target_at",  "replica_config", NULL};
+    static const char *const fields[] = {"changefeed_id", "source_uri",     "sources",
+                                         "sink_uri",      "start_ts",       "target_ts",
+                                         "target_at",     "replica_config", NULL};
     uint64_t start_ts = 0;
-    if (!body_has_only(operation->body, fields, error) || !body_ts(operation->body, "start_ts", &start_ts, error))
+    if (!body_has_only(operation->body, fields, error) ||
+        !body_ts(operation->body, "start_ts", &start_ts, error))
         return false;
     return start_ts == 0 ||
            refuse(error, API_INVALID_PARAMETER,

@@ -65,12 +65,12 @@ static void log_override(const Pb__Record *part, const Pb__DdlOverride *decision
               decision->n_replacements == 0 ? "skips" : "replaces", place, (int)decision->original.len,
               decision->original.len == 0 ? "" : (const char *)decision->original.data);
     for (size_t i = 0; i < decision->n_replacements; i++)
-        g_message("changefeed %s runs in its place: %.*s", part->definition->id, (int)decision->replacements[i].len,
-                  (const char *)decision->replacements[i].data);
+        g_message("changefeed %s runs in its place: %.*s", part->definition->id,
+                  (int)decision->replacements[i].len, (const char *)decision->replacements[i].data);
 }
 
-static bool override_ddl(Operation *operation, Pb__Record *part, ProtobufCBinaryData *replacements, size_t count,
-                         GError **error) {
+static bool override_ddl(Operation *operation, Pb__Record *part, ProtobufCBinaryData *replacements,
+                         size_t count, GError **error) {
     g_autoptr(Pb__Record) failed = message_copy(part); /* Going on forgets the statement. */
     const Pb__FailedDdl *ddl = failed->status->failed_ddl;
     Pb__DdlOverride decision = PB__DDL_OVERRIDE__INIT;

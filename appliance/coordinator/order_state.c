@@ -32,7 +32,8 @@ static bool await_target(const Operation *operation, int64_t deadline_us) {
             continue;
         if (error_is(cause, RF_ERROR_LOCKED))
             return false;
-        order_warn(operation, operation->record, "the target may yet finish a write that it has been sent", cause);
+        order_warn(operation, operation->record, "the target may yet finish a write that it has been sent",
+                   cause);
         break;
     }
     return true;
@@ -89,9 +90,10 @@ static Pb__Mark *locate_new_start(const Operation *operation, const Pb__Changefe
 
 static bool may_overwrite_checkpoint(const Operation *operation, GError **error) {
     if (operation->source_id == NULL && operation->record->n_legs > 1)
-        return refuse(error, API_INVALID_PARAMETER,
-                      "each source of changefeed %s has a checkpoint of its own\nhint: Name one with --source-id.",
-                      operation->id);
+        return refuse(
+            error, API_INVALID_PARAMETER,
+            "each source of changefeed %s has a checkpoint of its own\nhint: Name one with --source-id.",
+            operation->id);
     return only_part(operation)->status->copy == NULL ||
            refuse(error, API_UPDATE_REFUSED,
                   "changefeed %s is still copying tables, which would stay incomplete\nhint: Let it finish, "
@@ -118,7 +120,8 @@ static bool overwrite_checkpoint(Operation *operation, uint64_t ts, const char *
         return false;
     if (!servers_forget_checkpoint(complete, operation->settings->data_dir, error))
         return refuse_as(error, API_CHECK_FAILED);
-    g_message("changefeed %s has its checkpoint overwritten with %s", complete->id, part->definition->start_at);
+    g_message("changefeed %s has its checkpoint overwritten with %s", complete->id,
+              part->definition->start_at);
     return true;
 }
 
@@ -199,7 +202,7 @@ bool order_remove(Operation *operation, GError **error) {
     if (has_stopped && clean_sink(operation, parts, &cause) &&
         operation->records->remove(operation->records, operation->id, &cause))
         return true;
-    order_warn(operation, operation->record, "its checkpoint stays in the sink until this id is created again",
-               cause);
+    order_warn(operation, operation->record,
+               "its checkpoint stays in the sink until this id is created again", cause);
     return true;
 }

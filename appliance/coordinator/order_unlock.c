@@ -21,18 +21,21 @@ static bool read_decision(const Operation *operation, Pb__ShardUnlock *decision,
     static const char *const fields[] = {"lock_id", "action", NULL};
     const char *lock_id = "";
     const char *action = "";
-    if (!body_has_only(operation->body, fields, error) || !body_text(operation->body, "lock_id", &lock_id, error) ||
+    if (!body_has_only(operation->body, fields, error) ||
+        !body_text(operation->body, "lock_id", &lock_id, error) ||
         !body_text(operation->body, "action", &action, error))
         return false;
     if (!g_str_equal(action, "exec") && !g_str_equal(action, "skip"))
-        return refuse(error, API_INVALID_PARAMETER,
-                      "the action is neither exec nor skip\nhint: Give exec to run the lock's statement on the "
-                      "target now, or skip to go on without it.");
+        return refuse(
+            error, API_INVALID_PARAMETER,
+            "the action is neither exec nor skip\nhint: Give exec to run the lock's statement on the "
+            "target now, or skip to go on without it.");
     if (!is_open(operation->record, lock_id))
-        return refuse(error, API_INVALID_PARAMETER,
-                      "changefeed %s has no open shard lock \"%.200s\"\nhint: `ringfeed shard-lock list` shows "
-                      "them.",
-                      operation->id, lock_id);
+        return refuse(
+            error, API_INVALID_PARAMETER,
+            "changefeed %s has no open shard lock \"%.200s\"\nhint: `ringfeed shard-lock list` shows "
+            "them.",
+            operation->id, lock_id);
     decision->lock_id = (char *)lock_id;
     decision->runs_statement = g_str_equal(action, "exec");
     decision->decided_at_us = g_get_real_time();

@@ -17,16 +17,18 @@ bool order_choose_source(Operation *operation, GError **error) {
     if (!body_text(operation->body, "source_id", &operation->source_id, error))
         return false;
     return operation->source_id == NULL || record_find_leg(operation->record, operation->source_id) != NULL ||
-           refuse(error, API_INVALID_PARAMETER,
-                  "changefeed %s has no source \"%.*s\"\nhint: `ringfeed changefeed query` lists its sources.",
-                  operation->id, (int)MIN(strcspn(operation->source_id, "/"), 100), operation->source_id);
+           refuse(
+               error, API_INVALID_PARAMETER,
+               "changefeed %s has no source \"%.*s\"\nhint: `ringfeed changefeed query` lists its sources.",
+               operation->id, (int)MIN(strcspn(operation->source_id, "/"), 100), operation->source_id);
 }
 
 bool order_refuse_running(const Operation *operation, const char *verb, GError **error) {
-    return refuse(error, API_UPDATE_REFUSED,
-                  "changefeed %s is running, and only one that is stopped, failed or finished can be %s\nhint: "
-                  "Pause it first.",
-                  operation->id, verb);
+    return refuse(
+        error, API_UPDATE_REFUSED,
+        "changefeed %s is running, and only one that is stopped, failed or finished can be %s\nhint: "
+        "Pause it first.",
+        operation->id, verb);
 }
 
 bool order_require_right_to_secrets(const Operation *operation, GError **error) {
@@ -44,7 +46,8 @@ bool order_require_right_to_secrets(const Operation *operation, GError **error) 
 }
 
 void order_warn(const Operation *operation, const Pb__Record *part, const char *words, const GError *cause) {
-    g_autofree char *text = g_strdup_printf("%s: %.*s", words, (int)strcspn(cause->message, "\n"), cause->message);
+    g_autofree char *text =
+        g_strdup_printf("%s: %.*s", words, (int)strcspn(cause->message, "\n"), cause->message);
     g_ptr_array_add(operation->warnings, leg_name_in_text(part->definition, text));
 }
 

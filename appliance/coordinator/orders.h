@@ -23,8 +23,8 @@ bool order_unlock(Operation *operation, GError **error);
 
 /* What they share, in orders.c */
 bool refuse_unknown_id(const char *id, GError **error);
-/* Fails unless the changefeed exists. Makes the order one for the source that the body's source_id names, if it
- * names any. */
+/* Fails unless the changefeed exists. Makes the order one for the source that the body's source_id names, if
+ * it names any. */
 bool order_choose_source(Operation *operation, GError **error);
 /* `verb` is for the message. Returns false. */
 bool order_refuse_running(const Operation *operation, const char *verb, GError **error);

@@ -7,8 +7,8 @@
 static json_t *shards_json(Pb__ShardName *const *shards, size_t count) {
     json_t *all = json_array();
     for (size_t i = 0; i < count; i++) {
-        json_array_append_new(
-            all, json_pack("{so so}", "source", json_text(shards[i]->source_id), "table", json_text(shards[i]->span)));
+        json_array_append_new(all, json_pack("{so so}", "source", json_text(shards[i]->source_id), "table",
+                                             json_text(shards[i]->span)));
     }
     return all;
 }
@@ -36,7 +36,8 @@ static json_t *lock_json(const Changefeed *changefeed, const Pb__ShardLockView *
     return json;
 }
 
-/* Each leg reports the whole lock, as it saw it last. Shards only arrive, so the fullest view is the newest. */
+/* Each leg reports the whole lock, as it saw it last. Shards only arrive, so the fullest view is the newest.
+ */
 static void take_view(GPtrArray *locks, Pb__ShardLockView *view) {
     for (guint i = 0; i < locks->len; i++) {
         const Pb__ShardLockView *known = locks->pdata[i];
@@ -47,6 +48,31 @@ static void take_view(GPtrArray *locks, Pb__ShardLockView *view) {
         return;
     }
     g_ptr_array_add(locks, view);
+}
+
+static bool has_shard_of(Pb__ShardName *const *shards, size_t count, const char *source_id) {
+    for (size_t i = 0; i < count; i++) {
+        if (shards[i]->span[0] != '\0' && g_strcmp0(shards[i]->source_id, source_id) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool flows(const Changefeed *part) {
+    return changefeed_is_running(part) && part->status->insight != NULL;
+}
+
+/* A leg that does not flow goes on showing what it saw last. One that flows and has a shard there knows
+ * better. */
+static bool is_outdated(const Changefeed *part, const Pb__ShardLockView *view) {
+    for (size_t i = 0; !flows(part) && i < changefeed_part_count(part->whole); i++) {
+        const Changefeed *other = changefeed_part(part->whole, i);
+        const char *source_id = leg_source_id(other->definition);
+        if (flows(other) && (has_shard_of(view->arrived, view->n_arrived, source_id) ||
+                             has_shard_of(view->awaited, view->n_awaited, source_id)))
+            return true;
+    }
+    return false;
 }
 
 static int compare_ages(const void *left, const void *right) {
@@ -62,8 +88,10 @@ static void get_locks(void *context, ApiRequest *request) {
     g_autoptr(GPtrArray) locks = g_ptr_array_new();
     for (size_t number = 0; number < changefeed_part_count(changefeed); number++) {
         const Changefeed *part = changefeed_part(changefeed, number);
-        for (size_t i = 0; part->state != CHANGEFEED_FINISHED && i < part->status->n_shard_locks; i++)
-            take_view(locks, part->status->shard_locks[i]);
+        for (size_t i = 0; part->state != CHANGEFEED_FINISHED && i < part->status->n_shard_locks; i++) {
+            if (!is_outdated(part, part->status->shard_locks[i]))
+                take_view(locks, part->status->shard_locks[i]);
+        }
     }
     g_ptr_array_sort(locks, compare_ages);
     json_t *items = json_array();
@@ -77,11 +105,13 @@ static void post_unlock(void *data, ApiRequest *request) {
     if (route_find_changefeed(context, request) == NULL)
         return;
     if (process_settings(context->process)->serves || api_caller_is_trusted(request))
-        operations_start(context->operations, api_path_id(request), request, order_unlock, route_answer_briefly);
+        operations_start(context->operations, api_path_id(request), request, order_unlock,
+                         route_answer_briefly);
     else
-        api_refuse(request, API_FORBIDDEN,
-                   "without a token, the port of `ringfeed run` is only for reading\nhint: Give --data-dir in "
-                   "place of --server.");
+        api_refuse(
+            request, API_FORBIDDEN,
+            "without a token, the port of `ringfeed run` is only for reading\nhint: Give --data-dir in "
+            "place of --server.");
 }
 
 void shard_lock_routes_add(Api *api, RouteContext *context) {

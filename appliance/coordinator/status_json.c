@@ -38,7 +38,8 @@ static json_t *memory_json(const Changefeed *changefeed, const Ledger *ledger) {
 }
 
 uint64_t changefeed_resolved_ts(const Changefeed *changefeed, const Ledger *ledger) {
-    return changefeed_part_count(changefeed) > 1 ? 0 : ledger_get(&ledger->feeds[changefeed->index].resolved_ts);
+    return changefeed_part_count(changefeed) > 1 ? 0
+                                                 : ledger_get(&ledger->feeds[changefeed->index].resolved_ts);
 }
 
 const char *changefeed_shown_id(const Changefeed *changefeed) {
@@ -74,7 +75,8 @@ static json_t *progress_json(const Changefeed *changefeed, const Ledger *ledger)
     json_object_set_new(json, "state", json_string(state_name(changefeed)));
     json_object_set_new(json, "checkpoint_ts",
                         json_integer((json_int_t)changefeed_checkpoint_ts(changefeed)));
-    json_object_set_new(json, "resolved_ts", json_integer((json_int_t)changefeed_resolved_ts(changefeed, ledger)));
+    json_object_set_new(json, "resolved_ts",
+                        json_integer((json_int_t)changefeed_resolved_ts(changefeed, ledger)));
     json_object_set_new(json, "checkpoint", checkpoint_json(status->checkpoint));
     json_object_set_new(json, "lag_ms", json_integer(lag_us / 1000));
     json_object_set_new(json, "error", status->error[0] == '\0' ? json_null() : json_text(status->error));

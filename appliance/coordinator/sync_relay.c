@@ -43,7 +43,8 @@ static void post_sync_point(void *context, ApiRequest *request) {
     if (step == NULL)
         api_refuse(request, API_INVALID_PARAMETER, "step must be hold, reach, renew or release");
     else if (changefeed->legs != NULL)
-        api_refuse(request, API_INVALID_PARAMETER, "each source of the changefeed has sync points of its own");
+        api_refuse(request, API_INVALID_PARAMETER,
+                   "each source of the changefeed has sync points of its own");
     else if (!changefeed_is_running(changefeed))
         api_refuse(request, API_UPDATE_REFUSED, "changefeed %s is %s\nhint: Resume it first.",
                    changefeed->definition->id, changefeed_state_name(changefeed->state));

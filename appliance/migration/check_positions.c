@@ -1,4 +1,5 @@
-/* Without full row metadata, columns go by position, so each table of the target must be as the source's is. */
+/* Without full row metadata, columns go by position, so each table of the target must be as the source's is.
+ */
 #include "appliance/migration/check_private.h"
 #include "appliance/migration/column_match.h"
 #include "appliance/migration/table_list.h"
@@ -53,7 +54,8 @@ bool check_column_positions(Check *check, GError **error) {
     g_autoptr(GHashTable) on_target = table_list_as_set(target_list);
     guint finding_count = check->findings->len;
     guint compared = 0;
-    for (guint i = 0; i < spans->len && (check->depth == CHECK_IN_FULL || compared < TABLES_AT_START_MAX); i++) {
+    for (guint i = 0; i < spans->len && (check->depth == CHECK_IN_FULL || compared < TABLES_AT_START_MAX);
+         i++) {
         g_autofree char *target = table_rules_route_span(rules, spans->pdata[i]);
         if (!g_hash_table_contains(on_target, target))
             continue;

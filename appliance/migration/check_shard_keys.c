@@ -6,7 +6,7 @@
 
 #define SUBJECT "shard keys"
 #define KEY_HINT                                                                                             \
-    "hint: Two rows with one key stop the changefeed. Unless the application rules that out, create the "     \
+    "hint: Two rows with one key stop the changefeed. Unless the application rules that out, create the "    \
     "target's table with an extract column in each unique key."
 
 /* What one shard has in the first column of a key. */
@@ -69,11 +69,12 @@ static bool is_number(const CatalogColumn *column) {
 }
 
 static bool read_counter(Db *db, const CatalogColumn *column, KeyUse *use, GError **error) {
-    g_autoptr(DbRows) columns = db_query(db, error, "SHOW COLUMNS FROM %s WHERE Extra LIKE '%%auto_increment%%'",
-                                         use->shard->span);
+    g_autoptr(DbRows) columns =
+        db_query(db, error, "SHOW COLUMNS FROM %s WHERE Extra LIKE '%%auto_increment%%'", use->shard->span);
     g_autoptr(DbRows) steps =
-        columns == NULL ? NULL
-                        : db_query(db, error, "SELECT @@global.auto_increment_increment, @@global.auto_increment_offset");
+        columns == NULL
+            ? NULL
+            : db_query(db, error, "SELECT @@global.auto_increment_increment, @@global.auto_increment_offset");
     MYSQL_ROW step = steps == NULL ? NULL : mysql_fetch_row(steps);
     if (step == NULL)
         return steps != NULL;
@@ -130,8 +131,8 @@ static void report_first_hazard(const KeyCheck *key_check, const GArray *uses) {
             g_autofree char *one_name = shard_describe(check->legs, one->shard);
             g_autofree char *other_name = shard_describe(check->legs, other->shard);
             findings_add(check->findings, FINDING_WARNING, SUBJECT,
-                         "%s and %s %s %s, and so may write the same key of %s\n" KEY_HINT, one_name, other_name,
-                         hazard, key_check->lead->quoted_name, key_check->group->target);
+                         "%s and %s %s %s, and so may write the same key of %s\n" KEY_HINT, one_name,
+                         other_name, hazard, key_check->lead->quoted_name, key_check->group->target);
             return;
         }
     }
@@ -158,7 +159,8 @@ static bool check_key(KeyCheck *key_check, const CatalogTable *shard_table, GErr
 bool check_shard_keys(ShardCheck *check, const ShardGroup *group, const CatalogTable *shard_table,
                       const CatalogTable *merged, GError **error) {
     for (guint i = 0; i < merged->unique_keys->len; i++) {
-        KeyCheck key_check = {.check = check, .group = group, .table = merged, .key = merged->unique_keys->pdata[i]};
+        KeyCheck key_check = {
+            .check = check, .group = group, .table = merged, .key = merged->unique_keys->pdata[i]};
         if (!check_key(&key_check, shard_table, error))
             return false;
     }

@@ -8,8 +8,8 @@ static const Endpoints *leg_at(const ShardCheck *check, guint number) {
     return check->legs->pdata[number];
 }
 
-/* Addresses can differ for one server, but a lock is on one. `servers` gets, for each leg, the number of the first
- * that has the same server. */
+/* Addresses can differ for one server, but a lock is on one. `servers` gets, for each leg, the number of the
+ * first that has the same server. */
 static bool find_servers(const ShardCheck *check, guint *servers, GError **error) {
     g_autofree char *random = g_uuid_string_random();
     for (guint i = 0; i < check->legs->len; i++) {
@@ -63,14 +63,16 @@ static bool report_same_server(ShardCheck *check, guint first, guint second, GEr
                             ? "every table"
                             : table_taken_twice(groups, first, second);
     if (twice != NULL)
-        findings_add(check->findings, FINDING_FAILURE, "distinct sources",
-                     "the sources %s and %s are one server, and both take %s, whose changes would arrive twice\n"
-                     "hint: Mend the address of one, or give each other tables.",
-                     first_id, second_id, twice);
+        findings_add(
+            check->findings, FINDING_FAILURE, "distinct sources",
+            "the sources %s and %s are one server, and both take %s, whose changes would arrive twice\n"
+            "hint: Mend the address of one, or give each other tables.",
+            first_id, second_id, twice);
     else
-        findings_add(check->findings, FINDING_WARNING, "distinct sources",
-                     "the sources %s and %s are one server\nhint: See that their rules never take the same table.",
-                     first_id, second_id);
+        findings_add(
+            check->findings, FINDING_WARNING, "distinct sources",
+            "the sources %s and %s are one server\nhint: See that their rules never take the same table.",
+            first_id, second_id);
     return true;
 }
 
@@ -142,9 +144,10 @@ static bool check_definitions(ShardCheck *check, const ShardGroup *group, const 
 
 static void check_merged_table(ShardCheck *check, const ShardGroup *group, const CatalogTable *merged) {
     if (!merged->is_transactional || merged->is_versioned)
-        findings_add(check->findings, FINDING_FAILURE, "merged tables",
-                     "%s %s, so shards cannot share it\nhint: Create it on the target as a plain InnoDB table.",
-                     group->target, merged->is_versioned ? "is system-versioned" : "has no transactions");
+        findings_add(
+            check->findings, FINDING_FAILURE, "merged tables",
+            "%s %s, so shards cannot share it\nhint: Create it on the target as a plain InnoDB table.",
+            group->target, merged->is_versioned ? "is system-versioned" : "has no transactions");
 }
 
 /* Leaves *table NULL if the target lacks it. */
@@ -163,6 +166,8 @@ static bool check_group(ShardCheck *check, const ShardGroup *group, GError **err
     g_autoptr(CatalogTable) first = read_shard(check, shard_at(group, 0), error);
     g_autoptr(CatalogTable) on_target = NULL;
     bool are_alike = false;
+    if (first != NULL && first->is_sequence)
+        return true;
     if (first == NULL || !read_merged_table(check, group, &on_target, error) ||
         !check_definitions(check, group, first, &are_alike, error))
         return false;

@@ -12,5 +12,7 @@ typedef struct {
     Findings *findings;
 } ShardCheck;
 
-/* Warns if two shards may write one value of a unique key of `merged`: the target's table, or else a shard's. */
-bool check_shard_keys(ShardCheck *check, const ShardGroup *group, const CatalogTable *shard_table, const CatalogTable *merged, GError **error);
+/* Warns if two shards may write one value of a unique key of `merged`: the target's table, or else a shard's.
+ */
+bool check_shard_keys(ShardCheck *check, const ShardGroup *group, const CatalogTable *shard_table,
+                      const CatalogTable *merged, GError **error);

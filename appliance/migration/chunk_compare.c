@@ -58,7 +58,8 @@ static bool add_shard_checksums(TableSide *shard, Slice where, bool by_bucket, C
     if (rows == NULL)
         return false;
     note_checksums(rows, DB_SOURCE, checksums);
-    return db_errno(shard->db) == 0 ? table_side_require_whole_values(shard, error) : db_fail(shard->db, error);
+    return db_errno(shard->db) == 0 ? table_side_require_whole_values(shard, error)
+                                    : db_fail(shard->db, error);
 }
 
 /* Fills in one Checksums, or one for each bucket. */
@@ -76,8 +77,8 @@ static bool read_checksums(const Comparison *comparison, bool by_bucket, Checksu
         buffer_free(&sql[side]);
     }
     for (size_t i = 1; is_read && i < table_pair_side_count(comparison->pair, DB_SOURCE); i++)
-        is_read = add_shard_checksums(table_pair_side(comparison->pair, DB_SOURCE, i), comparison->where, by_bucket,
-                                      checksums, error);
+        is_read = add_shard_checksums(table_pair_side(comparison->pair, DB_SOURCE, i), comparison->where,
+                                      by_bucket, checksums, error);
     return is_read;
 }
 
@@ -153,7 +154,8 @@ static bool list_buckets(const Comparison *comparison, DbSide which, const char 
         g_auto(Buffer) where = {0};
         buffer_add_slice(&where, comparison->where);
         if (buckets != NULL)
-            buffer_printf(&where, " AND %s MOD %d IN (%s)", buffer_text(&side->identity), BUCKET_COUNT, buckets);
+            buffer_printf(&where, " AND %s MOD %d IN (%s)", buffer_text(&side->identity), BUCKET_COUNT,
+                          buckets);
         if (!list_rows(side, which, buffer_slice(&where), entries, error))
             return false;
     }

@@ -146,7 +146,8 @@ static bool complete(Cutover *cutover, Handover *handover, GError **error) {
            handover_start_events(handover, error);
 }
 
-/* With several sources none is created: another's last rows would still fire it, and each may have its own. */
+/* With several sources none is created: another's last rows would still fire it, and each may have its own.
+ */
 static bool set_aside_stranded(Cutover *cutover, GPtrArray *objects, GError **error) {
     const Endpoints *endpoints = cutover->endpoints;
     GPtrArray *stranded = cutover->report->stranded;

@@ -106,8 +106,8 @@ static bool require_same_config(const Pb__Config *given, const json_t *running, 
 }
 
 /* `running` is the appliance's definition of the leg or changefeed that `given` is about. */
-static bool add_served(GPtrArray *all, const char *data_dir, const Pb__Changefeed *given, const json_t *running,
-                       GError **error) {
+static bool add_served(GPtrArray *all, const char *data_dir, const Pb__Changefeed *given,
+                       const json_t *running, GError **error) {
     static const char *const idle_states[] = {"stopped", "failed", "finished", NULL};
     const char *running_source = json_text_at(running, "source_uri");
     const char *running_sink = json_text_at(running, "sink_uri");
@@ -132,7 +132,8 @@ static bool add_served(GPtrArray *all, const char *data_dir, const Pb__Changefee
 }
 
 /* What was given, with a source for each of the appliance's legs. */
-static Pb__Changefeed *with_running_sources(const Pb__Changefeed *given, const json_t *running, GError **error) {
+static Pb__Changefeed *with_running_sources(const Pb__Changefeed *given, const json_t *running,
+                                            GError **error) {
     const json_t *legs = json_object_get(running, "legs");
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(message_free);
     size_t matched = 0;
@@ -144,8 +145,9 @@ static Pb__Changefeed *with_running_sources(const Pb__Changefeed *given, const j
         g_ptr_array_add(sources, message_copy(source == NULL ? &blank : source));
     }
     if (matched < given->n_sources || (sources->len > 0 && given->source_uri[0] != '\0')) {
-        fail(error, "the sources that were given are not those of the appliance's changefeed\nhint: Leave them "
-                    "out, or give another --data-dir or --changefeed-id.");
+        fail(error,
+             "the sources that were given are not those of the appliance's changefeed\nhint: Leave them "
+             "out, or give another --data-dir or --changefeed-id.");
         return NULL;
     }
     Pb__Changefeed whole = *given;
@@ -178,7 +180,8 @@ static GPtrArray *make_as_given(const char *data_dir, const Pb__Changefeed *give
     if (!legs_check(&whole, error))
         return NULL;
     for (size_t i = 0; i < MAX(whole.n_sources, 1); i++) {
-        g_autoptr(Pb__Changefeed) part = whole.n_sources == 0 ? message_copy(&whole) : leg_definition(&whole, i);
+        g_autoptr(Pb__Changefeed) part =
+            whole.n_sources == 0 ? message_copy(&whole) : leg_definition(&whole, i);
         Endpoints *endpoints = endpoints_new(data_dir, part, error);
         if (endpoints == NULL)
             return NULL;

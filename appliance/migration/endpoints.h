@@ -1,4 +1,5 @@
-/* The two servers of a migration or of one of its legs, and the appliance that runs between them, if one does. */
+/* The two servers of a migration or of one of its legs, and the appliance that runs between them, if one
+ * does. */
 #pragma once
 
 #include "appliance/rules/ddl_rules.h"
@@ -10,9 +11,9 @@ typedef struct {
     char *data_dir;
     char *changefeed_id; /* Of the leg, if it is one. */
     Pb__Leg *leg;        /* Else NULL. */
-    bool has_appliance; /* And it runs the changefeed. */
-    bool is_served;     /* An appliance has the changefeed, running or not. */
-    bool knows_config;  /* From an appliance, or from --config. */
+    bool has_appliance;  /* And it runs the changefeed. */
+    bool is_served;      /* An appliance has the changefeed, running or not. */
+    bool knows_config;   /* From an appliance, or from --config. */
     DbAddress *source;
     DbAddress *target; /* NULL if the sink is no server. */
     /* The changefeed's, and never NULL. */
@@ -24,9 +25,9 @@ typedef struct {
 
 /* Asks no appliance. The definition is a leg's, or has no `sources`. */
 Endpoints *endpoints_new(const char *data_dir, const Pb__Changefeed *definition, GError **error);
-/* A new array with the Endpoints of each leg, or of the changefeed. What is empty in `given` is taken from the
- * appliance in the data folder. A URI that is given may name another account, but must name the appliance's
- * server; a configuration must be the appliance's. */
+/* A new array with the Endpoints of each leg, or of the changefeed. What is empty in `given` is taken from
+ * the appliance in the data folder. A URI that is given may name another account, but must name the
+ * appliance's server; a configuration must be the appliance's. */
 GPtrArray *endpoints_find(const char *data_dir, const Pb__Changefeed *given, GError **error);
 /* An empty array that frees its Endpoints. */
 GPtrArray *endpoints_array_new(void);

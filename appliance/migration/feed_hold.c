@@ -108,15 +108,13 @@ void feed_hold_free(FeedHold *hold) {
 }
 
 bool feed_hold_require_no_shard_lock(const Endpoints *endpoints, GError **error) {
-    if (!endpoints->is_served)
-        return true;
     const char *id = endpoints->leg == NULL ? endpoints->changefeed_id : endpoints->leg->changefeed_id;
     g_autofree char *target = g_strdup_printf("/api/v2/changefeeds/%s/shard_locks", id);
     g_autoptr(json_t) answer = api_call(endpoints->data_dir, "GET", target, ANSWER_LIMIT_S, NULL);
     const json_t *lock = json_array_get(json_object_get(answer, "items"), 0);
-    return lock == NULL ||
-           fail(error,
-                "the shards of %s are in the middle of a DDL\nhint: Finish it on those that `ringfeed shard-lock "
-                "list` shows as awaited, and try again.",
-                json_text_at(lock, "target"));
+    return lock == NULL || fail(error,
+                                "the shards of %s are in the middle of a DDL\nhint: Finish it on those that "
+                                "`ringfeed shard-lock "
+                                "list` shows as awaited, and try again.",
+                                json_text_at(lock, "target"));
 }

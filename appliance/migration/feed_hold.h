@@ -24,5 +24,6 @@ void feed_hold_keep(FeedHold *hold);
 bool feed_hold_confirm(FeedHold *hold, GError **error);
 bool feed_hold_release(FeedHold *hold, GError **error);
 
-/* Fails while a shard lock of the changefeed is open, since that keeps it from reaching any later position. */
+/* Fails while a shard lock of the served changefeed is open, since that keeps it from reaching any later
+ * position. */
 bool feed_hold_require_no_shard_lock(const Endpoints *endpoints, GError **error);

@@ -5,7 +5,7 @@
 
 #define BASE_TABLES                                                                                          \
     "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type IN ('BASE TABLE', "     \
-    "'SYSTEM VERSIONED') AND table_schema " IS_REPLICATED " ORDER BY 1, 2"
+    "'SYSTEM VERSIONED', 'SEQUENCE') AND table_schema " IS_REPLICATED " ORDER BY 1, 2"
 
 static void group_free(void *data) {
     ShardGroup *group = data;
@@ -35,8 +35,9 @@ static ShardGroup *group_for(GPtrArray *groups, GHashTable *by_key, const char *
     if (group != NULL)
         return group;
     group = g_new(ShardGroup, 1);
-    *group = (ShardGroup){
-        .key = g_steal_pointer(&key), .target = g_strdup(target), .shards = g_array_new(false, false, sizeof(Shard))};
+    *group = (ShardGroup){.key = g_steal_pointer(&key),
+                          .target = g_strdup(target),
+                          .shards = g_array_new(false, false, sizeof(Shard))};
     g_ptr_array_add(groups, group);
     g_hash_table_insert(by_key, group->key, group);
     return group;
@@ -47,8 +48,8 @@ static void add_shard(ShardGroup *group, const GPtrArray *legs, guint leg_number
     Shard shard = {leg_number, g_strdup(span)};
     g_array_append_val(group->shards, shard);
     g_autoptr(GArray) extracted = shard_extracted(legs, &shard);
-    group->is_merged |=
-        group->shards->len > 1 || extracted->len > 0 || table_rules_merge_into(endpoints->tables, group->target);
+    group->is_merged |= group->shards->len > 1 || extracted->len > 0 ||
+                        table_rules_merge_into(endpoints->tables, group->target);
 }
 
 static int by_key(const void *left, const void *right) {
@@ -62,7 +63,8 @@ GPtrArray *shard_map_read(const GPtrArray *legs, Db *const *sources, bool folds_
         const TableRules *rules = ((const Endpoints *)legs->pdata[number])->tables;
         if (sources[number] == NULL)
             continue;
-        g_autoptr(GPtrArray) spans = table_list_keep_wanted(table_list_query(sources[number], BASE_TABLES, error), rules);
+        g_autoptr(GPtrArray) spans =
+            table_list_keep_wanted(table_list_query(sources[number], BASE_TABLES, error), rules);
         if (spans == NULL)
             return NULL;
         for (guint i = 0; i < spans->len; i++) {

@@ -17,7 +17,7 @@ typedef struct {
 } ShardGroup;
 
 /* A new array of ShardGroups, by their keys. `legs` holds Endpoints, and `sources` a connection for each, or
- * NULL for one to leave out. Views and sequences are left out. */
+ * NULL for one to leave out. Views are left out. */
 GPtrArray *shard_map_read(const GPtrArray *legs, Db *const *sources, bool folds_case, GError **error);
 
 static inline const Shard *shard_at(const ShardGroup *group, guint number) {

@@ -1,5 +1,6 @@
 #include "appliance/migration/stored_feed.h"
 
+#include "appliance/changefeed/legs.h"
 #include "appliance/rules/coverage.h"
 #include "appliance/sources/mysql/copy/copy_session.h"
 #include "appliance/sources/mysql/server.h"
@@ -80,6 +81,25 @@ bool stored_feed_require_none(Db *target, const char *changefeed_id, GError **er
            fail(error,
                 "%s has no checkpoint of the changefeed %s, but of %s\nhint: Give that as --changefeed-id.",
                 target->address->label, changefeed_id, known);
+}
+
+bool stored_feed_require_all_sources(Db *target, const char *changefeed_id, const Pb__Leg *leg,
+                                     GError **error) {
+    g_autofree char *prefix =
+        g_strconcat(leg == NULL ? changefeed_id : leg->changefeed_id, LEG_ID_SEPARATOR, NULL);
+    g_autoptr(DbRows) rows = db_query(target, error, "SELECT changefeed FROM ringfeed_meta.checkpoint");
+    if (rows == NULL)
+        return excuse_absence(target, error);
+    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
+        if (g_str_has_prefix(row[0], prefix) && !leg_has_fellow(leg, row[0] + strlen(prefix)))
+            return fail(
+                error,
+                "%s also has the rows of %s, a source that was not given\nhint: Give each source as "
+                "--source ID=URI, or the task's files. If that one is gone for good, delete its row from "
+                "ringfeed_meta.checkpoint.",
+                target->address->label, row[0]);
+    }
+    return true;
 }
 
 bool stored_feed_fence(Db *target, const char *changefeed_id, GError **error) {

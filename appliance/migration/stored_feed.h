@@ -29,3 +29,6 @@ bool stored_feed_record_cutover(Db *target, const char *changefeed_id, GError **
 bool stored_feed_require_no_cutover(Db *target, const char *changefeed_id, GError **error);
 /* False also if the target will not say. */
 bool stored_feed_is_cut_over(Db *target, const char *changefeed_id);
+/* Fails if the changefeed has a checkpoint of a source that `leg` does not list. `leg` may be NULL. */
+bool stored_feed_require_all_sources(Db *target, const char *changefeed_id, const Pb__Leg *leg,
+                                     GError **error);

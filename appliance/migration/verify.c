@@ -133,8 +133,8 @@ static bool prepare(Verification *verification, GError **error) {
         if (hold == NULL || !feed_hold_catch_up(hold, snapshots->source, error))
             return false;
     }
-    if (!verify_scope_read(snapshots->endpoints, snapshots->source, snapshots->target, options->tables, verification->turn,
-                           &verification->scope, error))
+    if (!verify_scope_read(snapshots->endpoints, snapshots->source, snapshots->target, options->tables,
+                           verification->turn, &verification->scope, error))
         return false;
     report_excused(verification);
     return true;
@@ -216,8 +216,10 @@ static bool run_rounds(Verification *verification, GError **error) {
 }
 
 /* A server that does not answer at first is more likely a wrong URI than an outage. */
-bool verify_source(const Endpoints *endpoints, const VerifyOptions *options, VerifyTurn *turn, GError **error) {
-    Verification verification = {.options = options, .turn = turn, .snapshots = {.endpoints = endpoints}, .round_width = 1};
+bool verify_source(const Endpoints *endpoints, const VerifyOptions *options, VerifyTurn *turn,
+                   GError **error) {
+    Verification verification = {
+        .options = options, .turn = turn, .snapshots = {.endpoints = endpoints}, .round_width = 1};
     bool has_finished = connect_all(&verification, error) && run_rounds(&verification, error);
     disconnect_all(&verification);
     table_progress_reset(&verification.progress);

@@ -8,7 +8,7 @@ typedef struct {
     char *target_span;
     const char *source_id; /* NULL unless the table is one named source's. */
     unsigned shard_count;  /* 0 unless the table is merged. */
-    const char *excuse; /* Why it is not compared; else NULL. */
+    const char *excuse;    /* Why it is not compared; else NULL. */
     unsigned cut_columns;
     bool is_gone; /* Dropped or renamed on both servers since it was listed. */
     uint64_t rows;
@@ -34,10 +34,13 @@ bool verify_changefeed(const GPtrArray *legs, const VerifyOptions *options, GErr
 
 /* What the sources' runs of one command share. All are sets. */
 typedef struct {
-    GHashTable *foreign_targets;  /* Target tables that are not this source's alone. It adds those that it takes. */
+    GHashTable
+        *foreign_targets; /* Target tables that are not this source's alone. It adds those that it takes. */
     GHashTable *matched_patterns; /* Of the options' `tables`. */
+    GHashTable *older_targets;    /* The target's tables from before the sources were listed; NULL for all. */
     bool is_last;                 /* A pattern that has matched nothing yet is then an error. */
 } VerifyTurn;
 
 /* The tables that are one source's alone. */
-bool verify_source(const Endpoints *endpoints, const VerifyOptions *options, VerifyTurn *turn, GError **error);
+bool verify_source(const Endpoints *endpoints, const VerifyOptions *options, VerifyTurn *turn,
+                   GError **error);

@@ -24,7 +24,8 @@ GPtrArray *verify_merged_read_map(MergedVerification *verification, GError **err
         }
         sources[i] = verification->snapshots[i].source;
     }
-    g_autofree char *folding = db_value(verification->snapshots->target, error, "SELECT @@lower_case_table_names");
+    g_autofree char *folding =
+        db_value(verification->snapshots->target, error, "SELECT @@lower_case_table_names");
     verification->folds_case = db_number(folding) != 0;
     return folding == NULL ? NULL : shard_map_read(legs, sources, verification->folds_case, error);
 }
@@ -74,8 +75,8 @@ static void end_early(TableProgress *progress, const char *fault, const char *ex
 }
 
 /* Leaves *all NULL, and the table done, if it cannot be compared. */
-static bool read_shards(MergedVerification *verification, const ShardGroup *group, Db *target, TablePair **all,
-                        TableProgress *progress, GError **error) {
+static bool read_shards(MergedVerification *verification, const ShardGroup *group, Db *target,
+                        TablePair **all, TableProgress *progress, GError **error) {
     g_autoptr(TablePair) first = NULL;
     for (guint i = 0; i < group->shards->len; i++) {
         const Shard *shard = shard_at(group, i);
@@ -84,7 +85,8 @@ static bool read_shards(MergedVerification *verification, const ShardGroup *grou
             end_early(progress, NULL, "a shard was dropped or renamed meanwhile; verify again");
             return true;
         }
-        TablePair *pair = table_pair_read(snapshots->endpoints, snapshots->source, target, shard->span, error);
+        TablePair *pair =
+            table_pair_read(snapshots->endpoints, snapshots->source, target, shard->span, error);
         if (pair == NULL)
             return false;
         if (first == NULL) {
@@ -107,7 +109,8 @@ static bool use_snapshots(MergedVerification *verification, const ShardGroup *gr
         return false;
     if (pair == NULL)
         return true;
-    if (pair->sides[DB_TARGET].table->is_transactional && !for_each_leg(last, snapshot_pair_release_hold, error))
+    if (pair->sides[DB_TARGET].table->is_transactional &&
+        !for_each_leg(last, snapshot_pair_release_hold, error))
         return false;
     return verify_pair(last, NULL, pair, verification->options, monotonic_ms() + ROUND_MS, progress, error);
 }

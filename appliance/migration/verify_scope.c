@@ -42,8 +42,7 @@ static char *key_of(const Gathering *gathering, const char *target) {
     return gathering->folds_case ? span_fold(target) : g_strdup(target);
 }
 
-static void consider(Gathering *gathering, const char *database, const char *name,
-                     bool has_transactions) {
+static void consider(Gathering *gathering, const char *database, const char *name, bool has_transactions) {
     const Endpoints *endpoints = gathering->endpoints;
     g_autofree char *span = span_name(database, name);
     g_autofree char *target = table_rules_route_span(endpoints->tables, span);
@@ -63,8 +62,12 @@ static void consider(Gathering *gathering, const char *database, const char *nam
                     g_steal_pointer(&span));
 }
 
-/* A table that only the target has is the changefeed's if one of the source would have come there. */
+/* A table that only the target has is the changefeed's if one of the source would have come there. A new
+ * one may be another source's. */
 static void consider_on_target(Gathering *gathering, const char *target, bool has_transactions) {
+    GHashTable *older_targets = gathering->turn->older_targets;
+    if (older_targets != NULL && !g_hash_table_contains(older_targets, target))
+        return;
     g_autofree char *span = table_rules_find_source(gathering->endpoints->tables, target, NULL);
     g_autofree char *database = NULL;
     g_autofree char *name = NULL;
@@ -135,8 +138,8 @@ static void add_copy_of_key(void *key, void *value, void *set) {
     g_hash_table_add(set, g_strdup(key));
 }
 
-bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns, VerifyTurn *turn,
-                       VerifyScope *scope, GError **error) {
+bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns,
+                       VerifyTurn *turn, VerifyScope *scope, GError **error) {
     g_autofree char *folding = db_value(target, error, "SELECT @@lower_case_table_names");
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) transactional = g_ptr_array_new_with_free_func(g_free);
@@ -153,8 +156,8 @@ bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char 
                            .transactional = transactional,
                            .others = others};
     if (folding == NULL || !gather(&gathering, DB_SOURCE, source, error) ||
-        !gather(&gathering, DB_TARGET, target, error) ||
-        !require_matches(&gathering, error) || !follow_cascades(&gathering, target, error))
+        !gather(&gathering, DB_TARGET, target, error) || !require_matches(&gathering, error) ||
+        !follow_cascades(&gathering, target, error))
         return false;
     g_ptr_array_sort(transactional, by_name);
     g_ptr_array_sort(others, by_name);

@@ -13,8 +13,8 @@ typedef struct {
 } VerifyScope;
 
 /* `patterns` are like "shop.orders" and "shop.*"; NULL means all. One that matches nothing is an error. */
-bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns, VerifyTurn *turn,
-                       VerifyScope *scope, GError **error);
+bool verify_scope_read(const Endpoints *endpoints, Db *source, Db *target, char *const *patterns,
+                       VerifyTurn *turn, VerifyScope *scope, GError **error);
 /* Whether there are no patterns, or one matches. Adds those that do to the set. */
 bool verify_scope_matches(char *const *patterns, const char *span, GHashTable *matched_patterns);
 void verify_scope_clear(VerifyScope *scope);

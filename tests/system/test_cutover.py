@@ -153,7 +153,7 @@ def test_without_an_appliance_the_checkpoint_must_be_at_the_end(source, target, 
     source.sql("INSERT INTO shop.audit VALUES (1)")
     assert "the source has gone on" in refusal(cutover(appliance, *flags))
     appliance.catch_up()
-    as_stream_user = cutover(appliance, *flags, "--source", source.uri_for(STREAM_USER))
+    as_stream_user = cutover(appliance, "--source", source.uri_for(STREAM_USER), *flags[2:])
     assert "GRANT SELECT, TRIGGER, EVENT" in refusal(as_stream_user)
     assert "nobody@localhost" in is_ready(cutover(appliance, *flags))
 

@@ -26,6 +26,9 @@ def test_run_keeps_a_checkpoint_for_each_source(source, second_source, target, n
     assert "has caught up with each of its sources" in merge.last_log
     assert target.sql("SELECT changefeed FROM ringfeed_meta.checkpoint ORDER BY 1") == ((b"test@a",), (b"test@b",))
 
+    alone = merge.command("verify", "-c", "test", "--source", f"a={source.uri}", "--sink-uri", target.uri, "--repair")
+    assert "also has the rows of test@b" in alone.stderr
+
     merge.start().wait_until_normal()
     merge.replace_role("coordinator")
     source.sql("INSERT INTO east.t VALUES (2)")

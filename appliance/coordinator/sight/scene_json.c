@@ -54,8 +54,11 @@ static GPtrArray *subjects_led_by(const Scene *scene, const Subject *lead) {
 
 /* Rates add up; a fill or a lag is the greatest, and the state is the worst. */
 static void add_reading(FeedReading *sum, const FeedReading *feed) {
-    static const int urgencies[] = {[FEED_STATE_FINISHED] = 0, [FEED_STATE_STOPPED] = 1, [FEED_STATE_NORMAL] = 2,
-                                    [FEED_STATE_WARNING] = 3, [FEED_STATE_FAILED] = 4};
+    static const int urgencies[] = {[FEED_STATE_FINISHED] = 0,
+                                    [FEED_STATE_STOPPED] = 1,
+                                    [FEED_STATE_NORMAL] = 2,
+                                    [FEED_STATE_WARNING] = 3,
+                                    [FEED_STATE_FAILED] = 4};
     sum->scanned_bytes_rate += feed->scanned_bytes_rate;
     sum->drained_bytes_rate += feed->drained_bytes_rate;
     sum->rows_rate += feed->rows_rate;
@@ -75,7 +78,8 @@ static FeedReading sum_subjects(const GPtrArray *subjects) {
 }
 
 static json_t *source_summary_json(const Subject *leg) {
-    g_autofree char *summary = g_strdup_printf("Source %s: %s", leg->reading.source_id, leg->finding->summary);
+    g_autofree char *summary =
+        g_strdup_printf("Source %s: %s", leg->reading.source_id, leg->finding->summary);
     return text_json(summary);
 }
 

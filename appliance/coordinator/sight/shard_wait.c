@@ -25,8 +25,9 @@ static void note_lock(Finding *finding, const Pb__ShardLockView *lock, int64_t n
     }
     if (lock->n_awaited > SHARDS_SHOWN_MAX)
         g_string_append_printf(awaited, " and %zu more", lock->n_awaited - SHARDS_SHOWN_MAX);
-    finding_add(finding, "The shard lock %s on %s has been open for %s, and awaits %s.", lock->id, lock->target,
-                figure_duration((double)MAX(now_us - lock->opened_at_us, 0) / 1000).text, awaited->str);
+    finding_add(finding, "The shard lock %s on %s has been open for %s, and awaits %s.", lock->id,
+                lock->target, figure_duration((double)MAX(now_us - lock->opened_at_us, 0) / 1000).text,
+                awaited->str);
     if (lock->statement.len > 0)
         finding_add(finding, "Its statement: %.*s", (int)MIN(lock->statement.len, STATEMENT_BYTES_MAX),
                     (const char *)lock->statement.data);
