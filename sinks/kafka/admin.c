@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_des
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_event_t, rd_kafka_event_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_queue_t, rd_kafka_queue_destroy)
 
-static rd_kafka_resp_err_t ask_metadata(Producer *producer, const Topic *topic, int wait_ms, int32_t *count) {
+static rd_kafka_resp_err_t ask_metadata(Producer *producer, Topic *topic, int wait_ms, int32_t *count) {
     const rd_kafka_metadata_t *metadata = NULL;
     rd_kafka_resp_err_t code =
         rd_kafka_metadata(producer_client(producer), false, topic->handle, &metadata, wait_ms);
@@ -21,6 +21,8 @@ static rd_kafka_resp_err_t ask_metadata(Producer *producer, const Topic *topic, 
         return code;
     *count = metadata->topic_cnt == 1 ? metadata->topics[0].partition_cnt : 0;
     code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
+    if (metadata->broker_cnt > 0)
+        topic->live_broker = metadata->brokers[0].id;
     rd_kafka_metadata_destroy(metadata);
     if (code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
         return code;
@@ -42,7 +44,7 @@ static GError *explain(Producer *producer, const Topic *topic, rd_kafka_resp_err
                        producer_options(producer)->brokers);
 }
 
-bool admin_count_partitions(Producer *producer, const Topic *topic, int32_t *count, GError **error) {
+bool admin_count_partitions(Producer *producer, Topic *topic, int32_t *count, GError **error) {
     int64_t deadline_ms =
         g_get_monotonic_time() / 1000 + (int64_t)producer_options(producer)->dial_timeout_ms;
     for (int wait_ms = FIRST_TRY_MS;; wait_ms = MIN(2 * wait_ms, LONGEST_TRY_MS)) {
@@ -127,6 +129,9 @@ bool admin_read_message_limit(Producer *producer, const Topic *topic, size_t *by
     rd_kafka_ConfigResource_t *question = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic->name);
     g_autoptr(rd_kafka_AdminOptions_t) options = request_options(producer);
     g_autoptr(rd_kafka_queue_t) answers = rd_kafka_queue_new(producer_client(producer));
+    /* Any broker can tell, so there is no need to wait for a controller. */
+    char cause[CAUSE_BYTES];
+    rd_kafka_AdminOptions_set_broker(options, topic->live_broker, cause, sizeof cause);
     rd_kafka_DescribeConfigs(producer_client(producer), &question, 1, options, answers);
     rd_kafka_ConfigResource_destroy(question);
     g_autoptr(rd_kafka_event_t) answer = await_answer(producer, answers, error);

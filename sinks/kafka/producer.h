@@ -21,6 +21,7 @@ typedef struct {
     /* Set before the first message */
     int32_t partition_count;
     size_t max_message_bytes;
+    int32_t live_broker; /* When it was looked up. */
     /* The producer's own */
     size_t unacknowledged_bytes;
 } Topic;

@@ -7,7 +7,7 @@ enum {
 };
 
 /* The broker that we ask may hear of a new topic later than the one that made it. */
-static bool create(Producer *producer, const Topic *topic, int32_t *count, GError **error) {
+static bool create(Producer *producer, Topic *topic, int32_t *count, GError **error) {
     const KafkaOptions *options = producer_options(producer);
     if (!options->creates_topics)
         return fail(error,

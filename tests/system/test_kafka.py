@@ -217,12 +217,8 @@ def unlz4(data):
 
 
 @on_mariadb
-def test_a_row_that_is_too_large(source, new_service, cluster, tmp_path):
-    (tmp_path / "token").write_text("a-long-enough-token")
-    service = new_service(flags=["--token-file", tmp_path / "token"])
-    plain_request = service.request
-    service.request = lambda *request: plain_request(*request, {"Authorization": "Bearer a-long-enough-token"})
-    service.start()
+def test_a_row_that_is_too_large(source, service, cluster, tmp_path):
+    service.is_trusted = True
     claims = {"large_message_handle_option": "claim-check", "claim_check_storage_uri": f"file://{tmp_path}/claims"}
     cases = {
         "stops": ("canal-json", {}),

@@ -190,8 +190,9 @@ def test_logins_and_their_secrets(source, service, front, token_url):
         front.mechanism, front.user, front.secret = mechanism, "feeder", "token" if mechanism == "OAUTHBEARER" else SECRET
         uri = front.uri(mechanism, "canal-json")
         service.create(mechanism, source, uri, mode="all", config=config(mechanism, "wrong-s3cr"))
-        shown.append(service.wait_for_state(mechanism, "failed"))
+        shown.append(service.wait_for_state(mechanism, "warning"))
         assert "\nhint: Check sasl-mechanism" in shown[-1]["error"]["message"]
+        service.pause(mechanism)
         shown.append(service.update(mechanism, config=config(mechanism, SECRET)))
         service.update(mechanism, config=shown[-1]["config"], sink_uri=uri)
         with pytest.raises(ApiError, match="would go to another server"):

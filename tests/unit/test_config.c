@@ -210,7 +210,7 @@ START_TEST(test_json_takes_what_ticdc_writes_and_names_the_place_of_a_mistake) {
                   NULL, NULL);
     ck_assert_uint_eq(config->sync_point_interval_ms, 600000);
     ck_assert_uint_eq(config_sync_point_interval_ms(config), 0);
-    ck_assert_uint_eq(config->n_sink_options, 0);
+    ck_assert_uint_eq(config->n_sink_options, 1); /* The width, but no empty protocol. */
     g_autoptr(GError) error = NULL;
     ck_assert_ptr_null(
         read_json("{\"filter\": {\"event_filters\": [{\"ignore_events\": []}]}}", NULL, &error));
