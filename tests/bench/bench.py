@@ -6,17 +6,18 @@ Example: make bench ARGS="oltp decode --scale 0.1"
 import argparse
 import sys
 
-from catch_up import bulk, copy, decode, hot, oltp, relaxed
+from catch_up import bulk, copy, hot, oltp, relaxed
 from growth import tables, transaction
 from harness import FLAVORS
 from link import link
 from quiet import idle, latency
 from report import print_table
+from sinks import decode, sinks
 from stage import Stage
 
 # They always run in this order, since each may build on the binlog that those before it have left.
 RACES = {race.__name__: race
-         for race in (link, bulk, copy, oltp, relaxed, decode, hot, latency, idle, transaction, tables)}
+         for race in (link, bulk, copy, oltp, relaxed, decode, sinks, hot, latency, idle, transaction, tables)}
 
 
 def parse_arguments():

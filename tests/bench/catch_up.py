@@ -1,10 +1,8 @@
 """Races over a backlog, or over existing rows. ringfeed's time includes its start and its exit."""
 
 import subprocess
-import tempfile
 import time
 
-from canal import URI, print_to
 from harness import DATA_PATH, program
 from native import NativeReplica
 from report import Figure, progress
@@ -14,25 +12,27 @@ from usage import cpu_seconds, watch_catch_up
 OLTP_CHANGES_PER_TRANSACTION = 4
 
 
-def _seconds(action):
+def seconds_of(action):
     began = time.monotonic()
     action()
     return time.monotonic() - began
 
 
-def _rate(race, runner, changes, seconds):
+def show_rate(race, runner, changes, seconds):
     progress(race, runner, f"{changes / seconds:,.0f} changes/s")
     return changes / seconds
 
 
-def _figure(race, changes, usage, peer_rates, server_cpu):
-    rate = _rate(race, "ringfeed", changes, usage.seconds)
-    best = max(peer_rates, key=peer_rates.get)
+def figure_of(race, changes, usage, peer_rates, server_cpu):
+    rate = show_rate(race, "ringfeed", changes, usage.seconds)
     cpu = {role: usage.cpu_seconds.get(role, 0) for role in DATA_PATH}
     cpu["others"] = sum(usage.cpu_seconds.values()) - sum(cpu.values())
     shares = ", ".join(f"{name} {1e6 * seconds / changes:.2f}" for name, seconds in (cpu | server_cpu).items())
-    return Figure(race, f"{rate:,.0f}/s", f"{peer_rates[best]:,.0f}/s, {best}", rate / peer_rates[best],
-                  f"CPU µs a change: {shares}")
+    figure = Figure(race, f"{rate:,.0f}/s", note=f"CPU µs a change: {shares}")
+    if not peer_rates:
+        return figure
+    best = max(peer_rates, key=peer_rates.get)
+    return figure._replace(peer=f"{peer_rates[best]:,.0f}/s, {best}", ratio=rate / peer_rates[best])
 
 
 def _ringfeed_into(target, stage, **arguments):
@@ -50,13 +50,13 @@ def _race_replica(race, stage, changes, new_target):
     for workers in stage.worker_counts:
         name = f"replica, {workers} workers"
         with new_target() as target, NativeReplica(source, target, start, workers) as replica:
-            peer_rates[name] = _rate(race, name, changes, _seconds(replica.catch_up))
+            peer_rates[name] = show_rate(race, name, changes, seconds_of(replica.catch_up))
     with new_target() as target:
         usage, server_cpu = _ringfeed_into(target, stage, start_at=start)
-    return [_figure(race, changes, usage, peer_rates, server_cpu)]
+    return [figure_of(race, changes, usage, peer_rates, server_cpu)]
 
 
-def _write_oltp(stage, *, for_targets=True):
+def write_oltp(stage, *, for_targets=True):
     transactions = stage.scaled(75_000)
     stage.write_backlog("oltp", "oltp_write_only", "--rand-type=uniform", f"--events={transactions}",
                         for_targets=for_targets)
@@ -70,12 +70,12 @@ def bulk(stage):
 
 def oltp(stage):
     """Transactions of two updates, a delete and an insert, spread evenly."""
-    return _race_replica("oltp", stage, _write_oltp(stage), stage.target_before_backlog)
+    return _race_replica("oltp", stage, write_oltp(stage), stage.target_before_backlog)
 
 
 def relaxed(stage):
     """oltp, into a target that does not sync at commit."""
-    return _race_replica("relaxed", stage, _write_oltp(stage), lambda: stage.target_before_backlog(syncs=False))
+    return _race_replica("relaxed", stage, write_oltp(stage), lambda: stage.target_before_backlog(syncs=False))
 
 
 def hot(stage):
@@ -83,27 +83,6 @@ def hot(stage):
     changes = stage.scaled(200_000)
     stage.write_backlog("hot", "oltp_update_index", "--rand-type=pareto", "--rand-pareto-h=0.05", f"--events={changes}")
     return _race_replica("hot", stage, changes, stage.target_before_backlog)
-
-
-def decode(stage):
-    """The binlog of bulk and oltp as text in a file: canal-json against the server's binlog printer."""
-    changes = stage.rows + _write_oltp(stage, for_targets=False)
-    name = "mysqlbinlog" if stage.flavor == "mysql" else "mariadb-binlog"
-    command = [program(stage.flavor, name), *client_flags(stage.source), "--read-from-remote-server", "--verbose",
-               "--base64-output=decode-rows", "--to-last-log", stage.origin.file]
-    with tempfile.TemporaryFile() as output:
-        seconds = _seconds(lambda: subprocess.run(command, stdout=output, stderr=subprocess.DEVNULL, check=True))
-    peer_rates = {name: _rate("decode", name, changes, seconds)}
-    with new_appliance(stage.source, URI, start_at=stage.origin) as appliance:
-        cpu_before = cpu_seconds(stage.source.process.pid)
-        usage = watch_catch_up(print_to(appliance, appliance.folder / "output"))
-        source_cpu = cpu_seconds(stage.source.process.pid) - cpu_before
-        with open(appliance.folder / "output", "rb") as lines:
-            rows = sum(b'"isDdl":false' in line for line in lines)
-    # A statement of sysbench may find that another thread has just deleted its row.
-    if not 0.98 * changes <= rows <= changes:
-        raise RuntimeError(f"{rows} rows were printed for {changes} changes")
-    return [_figure("decode", changes, usage, peer_rates, {"source": source_cpu})]
 
 
 def _dump_into(target, source):
@@ -119,8 +98,8 @@ def copy(stage):
     """The initial copy of sysbench's tables, against the server's dump piped into its client."""
     source, name = stage.source, "dump into client"
     with stage.empty_target() as target:
-        peer_rates = {name: _rate("copy", name, stage.rows, _seconds(lambda: _dump_into(target, source)))}
+        peer_rates = {name: show_rate("copy", name, stage.rows, seconds_of(lambda: _dump_into(target, source)))}
         check_equal(source, target, "sb")
     with stage.empty_target() as target:
         usage, server_cpu = _ringfeed_into(target, stage, mode="all")
-    return [_figure("copy", stage.rows, usage, peer_rates, server_cpu)]
+    return [figure_of("copy", stage.rows, usage, peer_rates, server_cpu)]
