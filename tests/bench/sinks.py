@@ -117,6 +117,8 @@ def decode(stage):
 def sinks(stage):
     """The same binlog in each protocol: to files, to MinIO, to /dev/null by stdout, and to Kafka's mock cluster."""
     _changes(stage)
+    yield from _folder_figures(stage, _printer_rates("file", stage))
+    yield from _bucket_figures(stage)
     with Registry() as registry:
-        return [*_folder_figures(stage, _printer_rates("file", stage)), *_bucket_figures(stage),
-                *_stdout_figures(stage, registry), *_kafka_figures(stage, registry)]
+        yield from _stdout_figures(stage, registry)
+        yield from _kafka_figures(stage, registry)
