@@ -58,3 +58,10 @@ void span_list_free(SpanList *list) {
     buffer_free(&list->items);
     buffer_free(&list->pointers);
 }
+
+void field_set_text(char **field, const char *text) {
+    char *copy = g_strdup(text);
+    if (*field != protobuf_c_empty_string)
+        g_free(*field);
+    *field = copy;
+}

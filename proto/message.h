@@ -41,6 +41,9 @@ static inline ProtobufCBinaryData field_of_slice(Slice slice) {
     return (ProtobufCBinaryData){.len = slice.size, .data = (uint8_t *)slice.data};
 }
 
+/* Replaces a text in a message that message_copy or an unpack function made. */
+void field_set_text(char **field, const char *text);
+
 /* What a ROWS event counts for against the quota, on both ends of the link. */
 uint64_t event_charge(const Pb__Event *event, Slice rows);
 

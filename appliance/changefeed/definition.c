@@ -88,10 +88,3 @@ bool definition_read_position(const char *text, const Pb__Mark *near, uint64_t *
     g_autofree char *same_file = binlog_ts_file(near, *ts + 1);
     return *ts != 0 && *ts <= INT64_MAX && g_str_equal(same_file, file);
 }
-
-void field_set_text(char **field, const char *text) {
-    char *copy = g_strdup(text);
-    if (*field != protobuf_c_empty_string)
-        g_free(*field);
-    *field = copy;
-}

@@ -31,6 +31,3 @@ bool definition_read_mode(const char *name, const char *text, Pb__Changefeed__Mo
 /* The ts of a checkpoint at FILE:OFFSET, in the binlog that `near` belongs to; with NULL, in that of a
  * changefeed that has never failed over. */
 bool definition_read_position(const char *text, const Pb__Mark *near, uint64_t *ts);
-
-/* Replaces a text in a message that message_copy or an unpack function made. */
-void field_set_text(char **field, const char *text);

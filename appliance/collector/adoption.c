@@ -133,7 +133,7 @@ static bool check_targets(const Feed *feed, const Pb__Schema *schema, GError **e
         char *span = schema->tables[i]->span;
         g_autofree char *target = table_rules_route_span(coverage_rules(feed->coverage), span);
         const char *rival = g_hash_table_lookup(sources, target);
-        if (rival != NULL)
+        if (rival != NULL && !feed_may_share(feed, target))
             return fail_shared_target(rival, span, target, error);
         g_hash_table_insert(sources, g_steal_pointer(&target), span);
     }

@@ -21,8 +21,11 @@ typedef struct {
     GPtrArray *tables; /* Those that it names. */
     char *database;    /* Of its first name, as a prefix of tables' names: "`shop`." */
     /* The owner's */
-    DdlPlan *plan;   /* Freed with the barrier. */
-    bool is_planned; /* It comes from a survey of the schema, not from the stream. */
+    DdlPlan *plan;        /* Freed with the barrier. */
+    bool is_planned;      /* It comes from a survey of the schema, not from the stream. */
+    bool is_done;         /* The sink has run it, but its shards may not have passed it. */
+    bool has_lost_shards; /* They have it in their own queues. */
+    bool is_claimed;      /* The names that it brings in are known not to be another source's. */
     uint64_t charge;
     bool is_running;
     int64_t started_ms;

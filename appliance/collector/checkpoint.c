@@ -3,6 +3,7 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/online_change.h"
+#include "appliance/collector/shard/shards.h"
 #include "appliance/collector/stop_mark.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ const Pb__Mark *checkpoint_update(Feed *feed) {
     const Barrier *first = barriers_first(feed->barriers);
     if (first != NULL)
         applied = position_min(applied, position_previous(first->position));
+    applied = position_min(applied, position_previous(shards_first_position(feed)));
     GHashTableIter active;
     void *dispatcher = NULL;
     g_hash_table_iter_init(&active, feed->active);
@@ -129,7 +131,7 @@ static void end_if_due(Feed *feed) {
         return;
     const Pb__Mark *mark = checkpoint_update(feed);
     bool is_finished = feed->applied_ts >= feed->stop_ts;
-    if (is_finished && !stop_mark_is_settled(feed) && !feed->is_stopping)
+    if (is_finished && !feed->is_stopping && !(stop_mark_is_settled(feed) && shards_may_finish(feed)))
         return;
     bool has_run_dry = feed->source_end != NULL && feed->applied_ts >= feed->source_end_ts;
     if (!(is_finished || has_run_dry || feed->is_stopping) || !save(feed, mark))

@@ -4,6 +4,7 @@
 #include "appliance/collector/ddl_job.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/online_change.h"
+#include "appliance/collector/shard/shards.h"
 #include "proto/span.h"
 
 static GBytes *position_key(Position position) {
@@ -27,10 +28,9 @@ void ddl_clear(Feed *feed) {
     g_queue_clear_full(&feed->planned, planned_free);
 }
 
-/* The operator's last word counts. */
-static const Pb__DdlOverride *find_override(const Feed *feed, Position position) {
-    for (size_t i = feed->definition->n_ddl_overrides; i > 0; i--) {
-        const Pb__DdlOverride *override = feed->definition->ddl_overrides[i - 1];
+const Pb__DdlOverride *ddl_find_override(const Pb__Changefeed *definition, Position position) {
+    for (size_t i = definition->n_ddl_overrides; i > 0; i--) {
+        const Pb__DdlOverride *override = definition->ddl_overrides[i - 1];
         if (position_equal(position, (Position){override->ts, override->ordinal}))
             return override;
     }
@@ -61,7 +61,8 @@ static Barrier *add_barrier(Feed *feed, Position position, Pb__Ddl *ddl, bool is
         g_clear_error(&plan->refusal);
         plan->refusal = g_error_copy(refusal);
     }
-    const Pb__DdlOverride *override = find_override(feed, position);
+    shards_fit_plan(feed, plan);
+    const Pb__DdlOverride *override = ddl_find_override(feed->definition, position);
     if (override != NULL)
         ddl_plan_override(plan, override);
     Pb__Ddl *routed = g_steal_pointer(&plan->routed);
@@ -101,13 +102,15 @@ static void admit(Feed *feed, Position position, Pb__Ddl *ddl) {
     g_autoptr(GPtrArray) statements = online_change_translate(feed, position, ddl, &refusal);
     for (guint i = 0; i < statements->len; i++, position.ordinal++) {
         g_autoptr(GBytes) key = position_key(position);
-        if (g_hash_table_remove(feed->done_ddls, key))
+        bool is_done = g_hash_table_remove(feed->done_ddls, key);
+        if (is_done && !shards_need_done_ddl(feed, statements->pdata[i]))
             continue;
         uint64_t charge = pb__ddl__get_packed_size(statements->pdata[i]);
         Barrier *barrier =
             add_barrier(feed, position, g_steal_pointer(&statements->pdata[i]), false, refusal);
         if (barrier == NULL)
             continue;
+        barrier->is_done = is_done;
         barrier->charge = charge;
         feed->barrier_bytes += charge;
     }
@@ -169,12 +172,6 @@ static GPtrArray *tables_touched(const Feed *feed, const Barrier *barrier) {
     return list;
 }
 
-static bool has_come_up(const Dispatcher *dispatcher, Position barrier) {
-    return !dispatcher->is_writing &&
-           !position_before(position_next(dispatcher_applied(dispatcher)), barrier) &&
-           !position_before(copy_gate(dispatcher), barrier);
-}
-
 /* The sleepers of the first thing that it must wait for; NULL if it may run. */
 static GQueue *find_obstacle(const Feed *feed, const Barrier *barrier, const GPtrArray *tables) {
     Barrier *earlier = barriers_blocker(feed->barriers, barrier, tables);
@@ -182,7 +179,7 @@ static GQueue *find_obstacle(const Feed *feed, const Barrier *barrier, const GPt
         return &earlier->followers;
     for (guint i = 0; i < tables->len; i++) {
         Dispatcher *dispatcher = group_of(feed, tables->pdata[i]);
-        if (dispatcher != NULL && !has_come_up(dispatcher, barrier->position))
+        if (dispatcher != NULL && !dispatcher_has_come_up(dispatcher, barrier->position))
             return &dispatcher->sleeping_barriers;
     }
     return NULL;
@@ -194,11 +191,21 @@ static void start_or_sleep(Feed *feed, Barrier *barrier) {
         return;
     }
     Barrier *earlier = barriers_blocker(feed->barriers, barrier, barrier->tables);
+    if (earlier == NULL && shards_take_barrier(feed, barrier))
+        return;
     g_autoptr(GPtrArray) tables = earlier == NULL ? tables_touched(feed, barrier) : NULL;
     GQueue *obstacle = earlier == NULL ? find_obstacle(feed, barrier, tables) : &earlier->followers;
     barrier_sleep(barrier, obstacle);
     if (obstacle == NULL)
         ddl_job_start(feed, barrier, tables);
+}
+
+void ddl_remove_barrier(Feed *feed, Barrier *barrier) {
+    feed->barrier_bytes -= barrier->charge;
+    feed->planned_count -= barrier->is_planned;
+    barriers_remove(feed->barriers, barrier);
+    dispatcher_touch(feed->ddl);
+    feed->copies_changed = true;
 }
 
 void ddl_wake(Feed *feed, GQueue *sleepers) {

@@ -13,5 +13,10 @@ void ddl_admit_planned(Feed *feed, Position known);
 /* What these barriers wait for may have changed. */
 void ddl_wake(Feed *feed, GQueue *sleepers);
 
+/* The operator's last word on the DDL at that position, or NULL. */
+const Pb__DdlOverride *ddl_find_override(const Pb__Changefeed *definition, Position position);
+/* It has run, or has nothing to run. */
+void ddl_remove_barrier(Feed *feed, Barrier *barrier);
+
 void ddl_on_rows(Feed *feed, Slice rows);
 void ddl_on_turn(Feed *feed);

@@ -1,11 +1,13 @@
 #include "appliance/collector/ddl_job.h"
 
 #include "appliance/collector/copy.h"
+#include "appliance/collector/ddl.h"
 #include "appliance/collector/emptying.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/nameless.h"
 #include "appliance/collector/parents.h"
 #include "appliance/collector/retirement.h"
+#include "appliance/collector/shard/shards.h"
 #include "appliance/collector/window.h"
 #include "appliance/rules/ddl_events.h"
 #include "appliance/rules/ddl_text.h"
@@ -54,13 +56,26 @@ static void forget_table(Feed *feed, const char *table, uint64_t ts) {
     const GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, table);
     for (guint i = 0; namesakes != NULL && i < namesakes->len; i++) {
         Span *span = namesakes->pdata[i];
-        if (span->table.cache != NULL)
-            span->table.free_cache(g_steal_pointer(&span->table.cache));
-        g_clear_pointer(&span->row_filters, g_hash_table_unref);
-        span->passed_ts = ts;
+        if (!span->table.is_shared) { /* No barrier waits for a shard, which may thus be in use. */
+            span_forget_definition(span);
+            span->passed_ts = ts;
+        }
         if (span->dispatcher != NULL)
             dispatcher_touch(span->dispatcher);
     }
+}
+
+/* One that a foreign key now binds to other tables, and that has not waited for the DDL. */
+static bool has_busy_shard(const Feed *feed, const GPtrArray *tables) {
+    for (guint i = 0; feed->shards != NULL && i < tables->len; i++) {
+        const GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, tables->pdata[i]);
+        for (guint n = 0; namesakes != NULL && n < namesakes->len; n++) {
+            const Span *span = namesakes->pdata[n];
+            if (span->table.is_shared && span_is_misgrouped(feed, span))
+                return true;
+        }
+    }
+    return false;
 }
 
 static void pass(Feed *feed, const DdlJob *job) {
@@ -70,7 +85,10 @@ static void pass(Feed *feed, const DdlJob *job) {
         forget_table(feed, job->tables->pdata[i], work->position.ts);
     if (work->reread_keys == NULL || work->reread_keys->len > 0) {
         topology_update(feed->topology, work->reread_keys, work->foreign_keys);
-        groups_reform(feed, job->tables);
+        if (has_busy_shard(feed, job->tables))
+            shards_regroup(feed);
+        else
+            groups_reform(feed, job->tables);
         parents_check(feed, work->foreign_keys);
     }
     Dispatcher *all_tables =
@@ -82,11 +100,8 @@ static void pass(Feed *feed, const DdlJob *job) {
         retirement_note_ddl(feed, barrier, job->tables);
         ledger_add(&feed->cells->ddls, 1);
     }
-    feed->barrier_bytes -= barrier->charge;
-    feed->planned_count -= barrier->is_planned;
-    barriers_remove(feed->barriers, barrier);
-    dispatcher_touch(feed->ddl);
-    feed->copies_changed = true;
+    shards_note_ddl(feed, barrier);
+    ddl_remove_barrier(feed, barrier);
 }
 
 static char *quote_start(const Pb__Ddl *ddl) {
@@ -96,31 +111,38 @@ static char *quote_start(const Pb__Ddl *ddl) {
     return g_strconcat(g_strdelimit(start, "\r\n", ' '), is_cut ? "..." : "", NULL);
 }
 
-static void offer_ways_past(Feed *feed, const Barrier *barrier, GError **error) {
-    g_autofree char *text = ddl_text_in_utf8(barrier->plan->original);
+static void offer_ways_past(Feed *feed, Position position, const Pb__Ddl *ddl, const char *remark,
+                            GError **error) {
+    g_autofree char *text = ddl_text_in_utf8(ddl);
     Pb__FailedDdl failed = PB__FAILED_DDL__INIT;
-    failed.ts = barrier->position.ts;
-    failed.ordinal = barrier->position.ordinal;
+    failed.ts = position.ts;
+    failed.ordinal = position.ordinal;
     failed.text = field_of_slice(slice_of_text(text));
     message_replace(&feed->failed_ddl, &failed);
     error_add_hint(error, "Mend the cause, then start again.");
-    bool precedes_copy = barrier->is_planned && barrier->ddl->kind == PB__DDL__KIND__CREATE_TABLE;
     g_autoptr(GError) cause = g_steal_pointer(error);
     fail(error,
          "%s Under `ringfeed serve`, `ringfeed changefeed skip` or `ringfeed changefeed replace` gets past "
          "it.%s",
-         cause->message,
-         precedes_copy ? " If the target has this table and you pass over this, the copy replaces its rows."
-                       : "");
+         cause->message, remark);
+}
+
+void ddl_give_up(Feed *feed, Position position, const Pb__Ddl *ddl, const char *remark, GError *error) {
+    g_autofree char *start = quote_start(ddl);
+    g_autofree char *place = binlog_ts_describe(feed->checkpoint, position.ts);
+    g_prefix_error(&error, "could not run the DDL at %s (%s): ", place, start);
+    if (!error_is(error, RF_ERROR_PASSING))
+        offer_ways_past(feed, position, ddl, remark, &error);
+    feed_end(feed, error);
 }
 
 static void give_up(Feed *feed, const Barrier *barrier, GError *error) {
-    g_autofree char *start = quote_start(barrier->plan->original);
-    g_autofree char *place = binlog_ts_describe(feed->checkpoint, barrier->position.ts);
-    g_prefix_error(&error, "could not run the DDL at %s (%s): ", place, start);
-    if (!error_is(error, RF_ERROR_PASSING))
-        offer_ways_past(feed, barrier, &error);
-    feed_end(feed, error);
+    bool precedes_copy = barrier->is_planned && barrier->ddl->kind == PB__DDL__KIND__CREATE_TABLE;
+    ddl_give_up(feed, barrier->position, barrier->plan->original,
+                precedes_copy
+                    ? " If the target has this table and you pass over this, the copy replaces its rows."
+                    : "",
+                error);
 }
 
 static void ddl_finish(Job *base) {
@@ -143,9 +165,7 @@ static void ddl_finish(Job *base) {
     }
 }
 
-/* A step is known by its text, so that one which has run is not run again when the operator mends the next.
- */
-static uint64_t step_id(const GPtrArray *steps, guint index) {
+uint64_t ddl_step_id(const GPtrArray *steps, guint index) {
     Slice text = slice_of_field(((const Pb__Ddl *)steps->pdata[index])->text);
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     for (guint i = 0; i <= index; i++) {
@@ -174,7 +194,7 @@ static bool run_steps(DdlJob *job, const GPtrArray *steps, const SinkOps *sink, 
         step->events = ddl_events(step);
         DdlWork work = job->work;
         work.ddl = step;
-        work.step = step_id(steps, i);
+        work.step = ddl_step_id(steps, i);
         work.reread_keys = no_keys;
         if (!call_sink(job, work, sink, session, error)) {
             job->failed_step = quote_start(step);
@@ -230,9 +250,17 @@ static void claim_new_tables(Feed *feed, const Barrier *barrier, GArray *moves) 
                       (ddl->kind == PB__DDL__KIND__CREATE_TABLE && i == 0);
         g_autofree char *name = span_name(ddl->names[i]->database, ddl->names[i]->table);
         Span *span = is_new ? feed_span_at(feed, name, barrier->position) : NULL;
-        if (span != NULL && span->progress.version == 0 && !moves_have(moves, span))
+        if (span != NULL && !span->table.is_shared && span->progress.version == 0 && !moves_have(moves, span))
             moves_add(moves, span);
     }
+}
+
+/* Views of several shards' databases, for one. */
+static bool names_merged_target(const Feed *feed, const Pb__Ddl *routed) {
+    if (feed->shards == NULL || routed->n_names == 0)
+        return false;
+    g_autofree char *target = span_name(routed->names[0]->database, routed->names[0]->table);
+    return shards_share(feed, target);
 }
 
 void ddl_job_start(Feed *feed, Barrier *barrier, GPtrArray *tables) {
@@ -252,13 +280,15 @@ void ddl_job_start(Feed *feed, Barrier *barrier, GPtrArray *tables) {
         .work = {.position = barrier->position,
                  .ddl = plan->runs_routed ? barrier->ddl : NULL,
                  .source = plan->source,
+                 .has_peers = feed_has_peers(feed) || names_merged_target(feed, barrier->ddl),
                  .moves = moves_new(),
                  .reread_keys = keys_to_reread(feed, barrier, tables),
                  .foreign_keys = foreign_keys_new()},
     };
     if (!plan->is_ignored)
         copy_meet_ddl(feed, barrier, tables, &job->work);
-    if (plan->runs_routed && names_tables(plan->source) && !coverage_is_total(feed->coverage))
+    if (plan->runs_routed && names_tables(plan->source) &&
+        (!coverage_is_total(feed->coverage) || feed_has_peers(feed)))
         claim_new_tables(feed, barrier, job->work.moves);
     barrier->is_running = true;
     barrier->started_ms = feed_now_ms(feed);

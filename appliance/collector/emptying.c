@@ -1,5 +1,6 @@
 #include "appliance/collector/emptying.h"
 
+#include "appliance/collector/shard/shards.h"
 #include "appliance/rules/ddl_text.h"
 #include "proto/span.h"
 
@@ -14,12 +15,13 @@ Emptying *emptying_new(const Feed *feed, const Barrier *barrier) {
     const char *source = barrier->plan->source->names[0]->database;
     Emptying *emptying = g_new(Emptying, 1);
     *emptying = (Emptying){.ddl = barrier->ddl, .tables = g_ptr_array_new_with_free_func(g_free)};
-    if (table_rules_want_whole_database(rules, source) && !table_rules_share_database(rules, source))
+    if (table_rules_want_whole_database(rules, source) && !table_rules_share_database(rules, source) &&
+        !feed_has_peers(feed))
         emptying->database = table_rules_route_database(rules, source);
     g_autoptr(GList) spans = g_hash_table_get_values(feed->spans);
     for (const GList *next = spans; next != NULL; next = next->next) {
         const Span *span = next->data;
-        if (span_is_in(span->table.span, source) && span->progress.version > 0 &&
+        if (span_is_in(span->table.span, source) && span->progress.version > 0 && !span->table.is_shared &&
             position_before(span->since, barrier->position))
             g_ptr_array_add(emptying->tables, g_strdup(span->table.target));
     }

@@ -11,6 +11,7 @@
 #include "appliance/collector/parents.h"
 #include "appliance/collector/redo.h"
 #include "appliance/collector/retirement.h"
+#include "appliance/collector/shard/shards.h"
 #include "appliance/collector/sink_help.h"
 #include "appliance/collector/sync_point.h"
 #include "proto/span.h"
@@ -72,7 +73,7 @@ static void restore_progress(Feed *feed, const SavedProgress *saved) {
         span_attach(feed, span, position_end_of(feed->resolved_ts));
 }
 
-static void start_flowing(Feed *feed) {
+static void flow_from_loaded(Feed *feed) {
     SinkState *state = g_steal_pointer(&feed->loaded);
     feed->checkpoint = message_copy(state->checkpoint);
     feed->started_ts = feed->checkpoint->ts;
@@ -84,6 +85,7 @@ static void start_flowing(Feed *feed) {
     feed->ddl = span_attach(feed, feed_span(feed, SPAN_DDL), position_end_of(feed->resolved_ts));
     for (guint i = 0; i < state->progress->len; i++)
         restore_progress(feed, &g_array_index(state->progress, SavedProgress, i));
+    shards_restore(feed);
     ddl_restore(feed, state->ddls);
     parents_check(feed, state->foreign_keys);
     sink_state_free(state);
@@ -123,9 +125,19 @@ static void send_locate(Feed *feed) {
     locate.config = feed->definition->config;
     locate.checkpoint = (Pb__Mark *)checkpoint;
     locate.may_move = may_move(feed);
-    locate.wants_schema = (checkpoint == NULL || feed->is_surveying) && copies_tables(feed);
+    locate.wants_schema =
+        feed->is_listing_shards || ((checkpoint == NULL || feed->is_surveying) && copies_tables(feed));
     feed->phase = FEED_LOCATING;
     process_send(feed->process, ROLE_PULLER, CONTROL(feed->index, LOCATE, locate, &locate));
+}
+
+static void list_shards(Feed *feed) {
+    feed->is_listing_shards = true;
+    send_locate(feed);
+}
+
+static void start_flowing(Feed *feed) {
+    shards_load(feed, NULL, list_shards, flow_from_loaded);
 }
 
 /* Returns whether the job succeeded. A sink that has never answered is more likely a wrong URI than an
@@ -256,6 +268,10 @@ void feed_on_located(Feed *feed, const Pb__Located *located) {
     }
     const Pb__Mark *checkpoint = feed->loaded->checkpoint;
     feed->phase = FEED_BEGINNING;
+    if (feed->is_listing_shards) {
+        shards_load(feed, located->schema, list_shards, flow_from_loaded);
+        return;
+    }
     if (feed->is_surveying) {
         on_surveyed(feed, located->start, located->schema);
         return;
@@ -345,6 +361,7 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
     groups_init(feed);
     ddl_init(feed);
     copy_init(feed);
+    shards_init(feed);
     feed->sink_help = sink_help_attach(feed);
     start_control_job(feed, (Job){.run = load_run, .finish = load_finish});
     return feed;
@@ -355,6 +372,7 @@ void feed_free(Feed *feed) {
     pool_free(feed->ddl_pool);
     pool_free(feed->control_pool);
     redo_clear(feed);
+    shards_clear(feed);
     copy_clear(feed);
     ddl_clear(feed);
     groups_clear(feed);
@@ -394,8 +412,8 @@ void feed_on_tick(Feed *feed) {
 
 void feed_on_turn(Feed *feed) {
     /* The copy goes first, or a busy stream would leave it neither a pause nor a worker. */
-    void (*const steps[])(Feed *) = {copy_on_turn, apply_on_turn, ddl_on_turn,
-                                     copy_on_turn, apply_on_turn, sync_point_on_turn};
+    void (*const steps[])(Feed *) = {shards_on_turn, copy_on_turn, apply_on_turn, ddl_on_turn,
+                                     shards_on_turn, copy_on_turn, apply_on_turn, sync_point_on_turn};
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && feed->phase == FEED_FLOWING && !feed->is_stopping; i++)
         steps[i](feed);
     if (feed->phase == FEED_FLOWING)

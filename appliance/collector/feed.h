@@ -32,6 +32,8 @@ typedef struct {
     bool has_row_rules;
     bool may_be_helper; /* Of an online schema change, at some position. */
     bool is_inexact;    /* Filters drop some of its changes, so the sink's rows may not be the source's. */
+    GQueue shard_ddls;  /* Those that a shard has yet to pass. */
+    Position last_shard_drop;
     GHashTable *row_filters; /* By definition; may be NULL. */
 } Span;
 
@@ -123,6 +125,7 @@ struct Feed {
 
     uint64_t locate_request; /* 0 unless an answer is awaited. */
     bool is_surveying;       /* The request is for the tables that new rules add. */
+    bool is_listing_shards;  /* Or for those that are shards. */
     uint64_t end_ts;         /* The source's end at the start; UINT64_MAX if it is not to stop there. */
     uint64_t stop_ts;        /* The mark at which it stops; UINT64_MAX until that is chosen. */
     StopSearch stop_search;

@@ -3,9 +3,11 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/flow.h"
+#include "appliance/collector/shard/shards.h"
 #include "proto/span.h"
 
 #define GLOBAL_GROUP "*"
+#define SHARD_GROUP_PREFIX "shard "
 
 static void dispatcher_free(void *data) {
     Dispatcher *dispatcher = data;
@@ -56,6 +58,16 @@ static const char *group_key(const Feed *feed, const char *table) {
     return component != NULL && component->cascades ? component->tables->pdata[0] : table;
 }
 
+/* A shard has a dispatcher to itself, so that it can wait alone, unless its rows must stay in order with
+ * others. */
+static char *key_of_span(const Feed *feed, const Span *span) {
+    const Component *component = topology_component(feed->topology, span->folded);
+    bool is_bound = feed->sink->atomicity == ATOMICITY_GLOBAL || (component != NULL && component->cascades);
+    if (span->table.is_shared && !is_bound)
+        return g_strconcat(SHARD_GROUP_PREFIX, span->table.span, NULL);
+    return g_strdup(group_key(feed, span->folded));
+}
+
 Dispatcher *group_of(const Feed *feed, const char *table) {
     return g_hash_table_lookup(feed->groups, group_key(feed, table));
 }
@@ -80,9 +92,10 @@ static void learn_order(const Feed *feed, Span *span) {
 Dispatcher *span_attach(Feed *feed, Span *span, Position applied) {
     if (span->dispatcher != NULL)
         return span->dispatcher;
-    Dispatcher *dispatcher = group_of(feed, span->folded);
+    g_autofree char *key = key_of_span(feed, span);
+    Dispatcher *dispatcher = g_hash_table_lookup(feed->groups, key);
     if (dispatcher == NULL)
-        dispatcher = dispatcher_new(feed, group_key(feed, span->folded), applied);
+        dispatcher = dispatcher_new(feed, key, applied);
     /* Rows that wait in the path have not been merged with this span's. */
     dispatcher->received = position_min(dispatcher_received(dispatcher), applied);
     flow_close(dispatcher);
@@ -96,8 +109,9 @@ Dispatcher *span_attach(Feed *feed, Span *span, Position applied) {
     return dispatcher;
 }
 
-static bool is_misgrouped(const Feed *feed, const Span *span) {
-    return span->dispatcher != NULL && !g_str_equal(group_key(feed, span->folded), span->dispatcher->key);
+bool span_is_misgrouped(const Feed *feed, const Span *span) {
+    g_autofree char *key = key_of_span(feed, span);
+    return span->dispatcher != NULL && !g_str_equal(key, span->dispatcher->key);
 }
 
 typedef struct {
@@ -141,7 +155,7 @@ void groups_reform(Feed *feed, const GPtrArray *tables) {
         for (guint n = 0; namesakes != NULL && n < namesakes->len; n++) {
             Span *span = namesakes->pdata[n];
             learn_order(feed, span);
-            if (is_misgrouped(feed, span))
+            if (span_is_misgrouped(feed, span))
                 dissolve(feed, span->dispatcher, strays);
         }
     }
@@ -154,6 +168,12 @@ void dispatcher_touch(Dispatcher *dispatcher) {
     if (!dispatcher->is_touched)
         g_ptr_array_add(dispatcher->feed->touched, dispatcher);
     dispatcher->is_touched = true;
+}
+
+void groups_touch_active(Feed *feed) {
+    g_autoptr(GList) active = g_hash_table_get_keys(feed->active);
+    for (const GList *next = active; next != NULL; next = next->next)
+        dispatcher_touch(next->data);
 }
 
 bool dispatcher_is_caught_up(const Dispatcher *dispatcher) {
@@ -196,23 +216,35 @@ void feed_horizon_moved(Feed *feed) {
     feed->barriers_changed = true;
 }
 
-Position dispatcher_barrier_gate(const Dispatcher *dispatcher) {
+static Position gate_of_barriers(const Dispatcher *dispatcher) {
     const Feed *feed = dispatcher->feed;
     const Barrier *first = barriers_first(feed->barriers);
     if (first == NULL)
         return POSITION_MAX;
     if (feed->sink->atomicity == ATOMICITY_GLOBAL)
         return first->position;
-    const Component *component = topology_component(feed->topology, dispatcher->key);
-    Position gate = barriers_gate(feed->barriers, dispatcher->key);
+    bool is_shard = g_str_has_prefix(dispatcher->key, SHARD_GROUP_PREFIX);
+    const char *table = is_shard ? ((const Span *)dispatcher->spans->pdata[0])->folded : dispatcher->key;
+    const Component *component = topology_component(feed->topology, table);
+    Position gate = barriers_gate(feed->barriers, table);
     for (guint i = 0; component != NULL && i < component->tables->len; i++)
         gate = position_min(gate, barriers_gate(feed->barriers, component->tables->pdata[i]));
     return gate;
 }
 
+Position dispatcher_barrier_gate(const Dispatcher *dispatcher) {
+    return position_min(gate_of_barriers(dispatcher), shards_gate(dispatcher));
+}
+
 Position dispatcher_gate(const Dispatcher *dispatcher) {
     return position_min(position_min(feed_horizon(dispatcher->feed), dispatcher_barrier_gate(dispatcher)),
                         copy_gate(dispatcher));
+}
+
+bool dispatcher_has_come_up(const Dispatcher *dispatcher, Position barrier) {
+    return !dispatcher->is_writing &&
+           !position_before(position_next(dispatcher_applied(dispatcher)), barrier) &&
+           !position_before(copy_gate(dispatcher), barrier);
 }
 
 /* A locked path that kept no row has to fetch one to try again with, so it stops blocking when that is due.

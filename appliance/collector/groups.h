@@ -11,6 +11,7 @@ void span_retire(Feed *feed, Span *span);
 
 /* Gives the span a dispatcher if it has none. All its rows up to `applied` are applied. */
 Dispatcher *span_attach(Feed *feed, Span *span, Position applied);
+bool span_is_misgrouped(const Feed *feed, const Span *span);
 /* After a DDL: puts the spans of these folded names, whose dispatchers are idle, into their new groups. */
 void groups_reform(Feed *feed, const GPtrArray *tables);
 /* The dispatcher that has, or would have, the table with this folded name; NULL if there is none yet. */
@@ -21,6 +22,7 @@ void progress_set(Progress *progress, const Progress *from);
 
 /* Has the dispatcher looked at before the turn ends. Call it after any change. */
 void dispatcher_touch(Dispatcher *dispatcher);
+void groups_touch_active(Feed *feed);
 bool dispatcher_is_caught_up(const Dispatcher *dispatcher);
 /* Every row up to here is in the path or applied. */
 Position dispatcher_received(const Dispatcher *dispatcher);
@@ -30,6 +32,8 @@ Position dispatcher_applied(const Dispatcher *dispatcher);
 Position dispatcher_barrier_gate(const Dispatcher *dispatcher);
 /* The last position that it may apply now. */
 Position dispatcher_gate(const Dispatcher *dispatcher);
+/* Whether a DDL at that position need not wait for it. */
+bool dispatcher_has_come_up(const Dispatcher *dispatcher, Position barrier);
 /* Whether it waits for something other than the broker or a free worker. */
 bool dispatcher_is_blocking(const Dispatcher *dispatcher);
 bool dispatcher_waits_for_horizon(const Dispatcher *dispatcher);

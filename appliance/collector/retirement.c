@@ -13,7 +13,7 @@ typedef struct {
     GPtrArray *names;
 } ForgetJob;
 
-static void note_dropped(Feed *feed, Span *span, uint64_t ts) {
+void retirement_note_dropped(Feed *feed, Span *span, uint64_t ts) {
     span->dropped_ts = ts;
     g_queue_push_tail(&feed->dropped, g_strdup(span->table.span));
 }
@@ -23,8 +23,8 @@ static void note_database(Feed *feed, const char *database, const GPtrArray *tab
         const GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, tables->pdata[i]);
         for (guint n = 0; namesakes != NULL && n < namesakes->len; n++) {
             Span *span = namesakes->pdata[n];
-            if (span_is_in(span->table.span, database))
-                note_dropped(feed, span, ts);
+            if (span_is_in(span->table.span, database) && !span->table.is_shared)
+                retirement_note_dropped(feed, span, ts);
         }
     }
 }
@@ -38,7 +38,7 @@ void retirement_note_ddl(Feed *feed, const Barrier *barrier, const GPtrArray *ta
         Span *span = g_hash_table_lookup(feed->spans, name);
         bool is_renamed = i + 1 < ddl->n_names && ddl->names[i + 1]->role == PB__DDL_NAME__ROLE__NEW;
         if (span != NULL && (is_renamed || ddl->kind == PB__DDL__KIND__DROP_TABLE))
-            note_dropped(feed, span, barrier->position.ts);
+            retirement_note_dropped(feed, span, barrier->position.ts);
         else if (span != NULL)
             span->dropped_ts = 0;
     }
@@ -46,11 +46,11 @@ void retirement_note_ddl(Feed *feed, const Barrier *barrier, const GPtrArray *ta
 
 /* A dispatcher that serves other tables too stays as it is. */
 static bool is_unused(const Feed *feed, const Span *span) {
-    const Dispatcher *dispatcher = group_of(feed, span->folded);
+    const Dispatcher *dispatcher = span->table.is_shared ? span->dispatcher : group_of(feed, span->folded);
     bool is_alone = dispatcher == span->dispatcher &&
                     (dispatcher == NULL || (dispatcher->spans->len == 1 && !dispatcher->is_writing));
-    return is_alone && span->newest_ts < span->dropped_ts && span->progress.copy == COPY_DONE &&
-           span->progress.position.ts <= feed->checkpoint->ts &&
+    return is_alone && span->shard_ddls.length == 0 && span->newest_ts < span->dropped_ts &&
+           span->progress.copy == COPY_DONE && span->progress.position.ts <= feed->checkpoint->ts &&
            position_equal(barriers_gate(feed->barriers, span->folded), POSITION_MAX);
 }
 

@@ -6,4 +6,5 @@
 
 /* The DDL has run. `tables` are all that it touched, by folded name. */
 void retirement_note_ddl(Feed *feed, const Barrier *barrier, const GPtrArray *tables);
+void retirement_note_dropped(Feed *feed, Span *span, uint64_t ts);
 void retirement_on_tick(Feed *feed);

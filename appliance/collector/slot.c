@@ -4,6 +4,7 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/insight.h"
 #include "appliance/collector/redo.h"
+#include "appliance/collector/shard/shards.h"
 #include "proto/backoff.h"
 
 #include <inttypes.h>
@@ -115,6 +116,7 @@ static void note_progress(Slot *slot, Feed *feed) {
     status->applied_ts = MAX(feed->applied_ts, feed->checkpoint->ts);
     int64_t mark_us = marks_pass(&feed->marks, feed->applied_ts)->as_of_us;
     status->current_as_of_us = MAX(status->current_as_of_us, mark_us);
+    shards_report(feed, status);
     Pb__CopyStatus copy = PB__COPY_STATUS__INIT;
     copy.tables_left = g_hash_table_size(feed->copying);
     copy.rows_copied = feed->rows_copied;

@@ -1,6 +1,7 @@
 #include "appliance/collector/spans.h"
 
 #include "appliance/collector/online_change.h"
+#include "appliance/collector/shard/shards.h"
 #include "proto/span.h"
 
 enum {
@@ -139,6 +140,7 @@ Span *feed_span(Feed *feed, const char *name) {
     span = g_new0(Span, 1);
     span->table.span = g_strdup(name);
     span->table.target = table_rules_route_span(coverage_rules(feed->coverage), name);
+    span->table.is_shared = shards_share(feed, span->table.target);
     span->folded = span_fold(span->table.target);
     span->since = coverage_of_span(feed->coverage, name);
     span->progress.position = span->since;
@@ -152,6 +154,12 @@ Span *feed_span(Feed *feed, const char *name) {
 
 Span *feed_span_at(Feed *feed, const char *name, Position position) {
     return position_before(coverage_of_span(feed->coverage, name), position) ? feed_span(feed, name) : NULL;
+}
+
+void span_forget_definition(Span *span) {
+    if (span->table.cache != NULL)
+        span->table.free_cache(g_steal_pointer(&span->table.cache));
+    g_clear_pointer(&span->row_filters, g_hash_table_unref);
 }
 
 void spans_remove(Feed *feed, Span *span) {

@@ -3,6 +3,7 @@
 #include "appliance/collector/checkpoint.h"
 #include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/shard/shards.h"
 #include "proto/binlog_ts.h"
 
 #define STUCK "a table is locked on the target, or a long DDL is running"
@@ -74,6 +75,8 @@ static const char *why_not_hold(const Feed *feed) {
         return "the initial copy is still running";
     if (has_stuck_table(feed))
         return STUCK;
+    if (!position_equal(shards_first_position(feed), POSITION_MAX))
+        return "a shard waits at a DDL";
     return feed->advance_seq == 0 || feed->resolved_ts < feed->ahead_ts ? "the changefeed is starting" : NULL;
 }
 

@@ -344,3 +344,14 @@ bool table_rules_merge_into(const TableRules *rules, const char *target) {
     }
     return false;
 }
+
+bool table_rules_may_merge(const TableRules *rules) {
+    unsigned count = 0;
+    for (guint i = 0; i < rules->routes->len; i++) {
+        const Route *route = &g_array_index(rules->routes, Route, i);
+        count += matcher_names_one_table(route->matcher);
+        if (route->merges || count > 1)
+            return true;
+    }
+    return false;
+}

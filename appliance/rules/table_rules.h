@@ -34,6 +34,8 @@ char *table_rules_route_database(const TableRules *rules, const char *database);
 /* Whether several tables of this source may go to `target`, a span under the sink's names. It goes by the
  * form of the routes and not by which tables exist, so it holds for a group's first shard too. */
 bool table_rules_merge_into(const TableRules *rules, const char *target);
+/* Whether it is so for any target. */
+bool table_rules_may_merge(const TableRules *rules);
 
 /* The other databases that some of its tables may go to. */
 GPtrArray *table_rules_side_databases(const TableRules *rules, const char *database);

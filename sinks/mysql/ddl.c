@@ -12,6 +12,15 @@
 
 #include <inttypes.h>
 
+enum {
+    ERROR_DATABASE_EXISTS = 1007,
+    ERROR_TABLE_EXISTS = 1050,
+    ERROR_UNKNOWN_TABLE = 1051,
+    ERROR_ROUTINE_EXISTS = 1304,
+    ERROR_UNKNOWN_ROUTINE = 1305,
+    ERROR_UNKNOWN_VIEW = 4092,
+};
+
 typedef struct {
     Session *session;
     const DdlWork *work;
@@ -135,6 +144,23 @@ static bool check_repeatable(const Attempt *attempt, GError **error) {
                 attempt->record);
 }
 
+/* The same database, view or routine may be on several sources, and the target has one of it. */
+static bool is_done_by_peer(const Attempt *attempt) {
+    unsigned number = db_errno(attempt->runner);
+    if (!attempt->work->has_peers)
+        return false;
+    switch (attempt->work->ddl->kind) {
+    case PB__DDL__KIND__CREATE_DATABASE:
+        return number == ERROR_DATABASE_EXISTS;
+    case PB__DDL__KIND__VIEW:
+        return number == ERROR_TABLE_EXISTS || number == ERROR_UNKNOWN_TABLE || number == ERROR_UNKNOWN_VIEW;
+    case PB__DDL__KIND__ROUTINE:
+        return number == ERROR_ROUTINE_EXISTS || number == ERROR_UNKNOWN_ROUTINE;
+    default:
+        return false;
+    }
+}
+
 static bool execute(const Attempt *attempt, GError **error) {
     Db *runner = attempt->runner;
     g_auto(Buffer) sql = {0};
@@ -146,6 +172,11 @@ static bool execute(const Attempt *attempt, GError **error) {
     if (!goes_alone)
         buffer_printf(&sql, "\n; UPDATE ringfeed_meta.ddl SET state = 'done' WHERE %s", attempt->record);
     if (mysql_real_query(runner->mysql, (const char *)sql.data, sql.size) != 0) {
+        if (is_done_by_peer(attempt)) {
+            g_message("a DDL is passed over, since another source or shard has done the same: %s",
+                      mysql_error(runner->mysql));
+            return set_state(attempt, "done", error);
+        }
         db_fail(runner, error);
         /* A refused statement has not run, whatever a person then changes to let it through. */
         if (!error_is(*error, RF_ERROR_PASSING))

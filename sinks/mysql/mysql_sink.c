@@ -3,6 +3,7 @@
 #include "sinks/mysql/ddl.h"
 #include "sinks/mysql/meta.h"
 #include "sinks/mysql/meta_lanes.h"
+#include "sinks/mysql/shards.h"
 #include "sinks/mysql/write.h"
 #include "sinks/mysql/write_lanes.h"
 
@@ -60,6 +61,7 @@ static const SinkOps ops = {
     .write = write_windows,
     .wants_ddl = wants_ddl,
     .run_ddl = ddl_run,
+    .shards = &mysql_shard_ops,
     .free = sink_free,
 };
 
