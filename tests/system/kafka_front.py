@@ -114,7 +114,8 @@ class _Connection(socketserver.BaseRequestHandler):
     def _authenticate(self, request):
         message = request.read(*request.numbers("i"))
         if self.login is None:
-            self.login = {"PLAIN": _plain, "OAUTHBEARER": _bearer}.get(self.front.mechanism, _scram)(self.front, message)
+            begin = {"PLAIN": _plain, "OAUTHBEARER": _bearer}.get(self.front.mechanism, _scram)
+            self.login = begin(self.front, message)
             reply = next(self.login)
         else:
             reply = self.login.send(message)

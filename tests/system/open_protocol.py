@@ -54,7 +54,8 @@ def _change(key, value):
     if key["t"] != ROW:
         return None
     handle = {name: column for name, column in (value.get("u") or value["d"]).items() if column.get("h")}
-    return Change(key["scm"], key["tbl"], row(handle) or None, row(value.get("p") or value.get("d")), row(value.get("u")))
+    before = value.get("p") or value.get("d")
+    return Change(key["scm"], key["tbl"], row(handle) or None, row(before), row(value.get("u")))
 
 
 def _read(column, value):

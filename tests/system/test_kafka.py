@@ -109,7 +109,8 @@ def test_the_open_protocol_has_every_type_in_kafka_and_on_standard_output(source
     open_protocol.assert_rebuilds(printed, source, "d")
 
     def image(number):
-        return {"e": {"t": 247, "f": 64, "v": 2}, "s": {"t": 248, "f": 64, "v": 5}, "n": {"t": 3, "f": 129, "v": number}}
+        return {"e": {"t": 247, "f": 64, "v": 2}, "s": {"t": 248, "f": 64, "v": 5},
+                "n": {"t": 3, "f": 129, "v": number}}
 
     assert [value for key, value in rows_sent if key["tbl"] == "members"] == [
         {"u": image(1)}, {"u": image(2), "p": image(1)}, {"d": image(2)}]
@@ -129,11 +130,12 @@ def test_topics_and_partitions_go_by_the_sources_names(source, service, cluster)
         {"matcher": ["d.`by tś`"], "topic": "{table}", "dispatcher": "ts"},
         {"matcher": ["d.by_index"], "target-table": "renamed"})
     service.create("feed", source.uri, cluster.uri("rest", "canal-json", enable_tidb_extension="true"), config=config)
+    tables = ["plain", "by_key", "by_index", "by_columns", "by tś"]
     run_script(source, "".join(f"""
         CREATE TABLE `{table}` (id INT PRIMARY KEY, name VARCHAR(9) CHARSET latin1, n INT, UNIQUE named (name));
         INSERT INTO `{table}` SELECT seq, CONCAT('é', seq), NULLIF(seq % 3, 0) FROM seq_1_to_12;
         UPDATE `{table}` SET id = 20 WHERE id = 1;
-        UPDATE `{table}` SET name = 'other' WHERE id = 2;""" for table in ("plain", "by_key", "by_index", "by_columns", "by tś")))
+        UPDATE `{table}` SET name = 'other' WHERE id = 2;""" for table in tables))
     service.catch_up("feed", source)
 
     def hash_of(table, *columns):
@@ -158,7 +160,8 @@ def test_topics_and_partitions_go_by_the_sources_names(source, service, cluster)
         assert sorted(value["type"] for _, value in rows) == sorted(["INSERT"] * 12 + later_types), topic
         assert all(partition == number_of(value) % 4 for partition, value in rows), topic
         assert {(value["database"], value["table"]) for _, value in rows} == {names}
-        assert [(partition, value["table"]) for partition, value in sent if value["type"] == "CREATE"] == [(0, names[1])]
+        creations = [(partition, value["table"]) for partition, value in sent if value["type"] == "CREATE"]
+        assert creations == [(0, names[1])]
 
 
 @on_mariadb
@@ -203,7 +206,8 @@ def test_ddl_and_watermarks_keep_their_place_in_every_partition(source, new_appl
 
 def unsnappy(data):
     out, size = ctypes.create_string_buffer(1 << 20), ctypes.c_size_t(1 << 20)
-    assert ctypes.CDLL("libsnappy.so.1").snappy_uncompress(data, ctypes.c_size_t(len(data)), out, ctypes.byref(size)) == 0
+    library = ctypes.CDLL("libsnappy.so.1")
+    assert library.snappy_uncompress(data, ctypes.c_size_t(len(data)), out, ctypes.byref(size)) == 0
     return out.raw[:size.value]
 
 
@@ -239,12 +243,12 @@ def test_a_row_that_is_too_large(source, service, cluster, tmp_path):
         service.catch_up(name)
 
     def canal_row(topic, decompress=bytes):
-        (found,) = (value for message in cluster.read(topic) if (value := json.loads(decompress(message.value)))["data"])
+        (found,) = (value for _, _, data in cluster.read(topic) if (value := json.loads(decompress(data)))["data"])
         return found
 
     def open_row(topic, decompress=bytes):
-        (found,) = (event for record in records(cluster.read(topic)) for event in open_protocol.events(*record, decompress)
-                    if event[0]["t"] == ROW)
+        (found,) = (event for record in records(cluster.read(topic))
+                    for event in open_protocol.events(*record, decompress) if event[0]["t"] == ROW)
         return found
 
     def claimed(location):
@@ -277,3 +281,17 @@ def test_a_changed_key_is_split_unless_raw_events_are_wanted_and_avro_shares_no_
         assert [value is None for _, value in records(cluster.read("avro"))] == [False, True, False]
         source.sql("CREATE TABLE d.u (PRIMARY KEY (id)) SELECT * FROM d.t")
         assert "needs a topic for each table" in service.wait_for_state("avro", "failed")["error"]["message"]
+
+
+@on_mariadb
+def test_a_claim_check_in_a_bucket(source, new_appliance, cluster, bucket):
+    uri = cluster.uri("t", "canal-json", max_message_bytes=2000, enable_tidb_extension="true",
+                      large_message_handle_option="claim-check", claim_check_storage_uri=bucket.uri("large"))
+    appliance = new_appliance(source, uri)
+    run_script(source, "CREATE TABLE t (v TEXT); INSERT INTO t VALUES (REPEAT('x', 5000))")
+    appliance.catch_up()
+    (stand_in,) = (value for value in values(cluster.read("t")) if value["type"] == "INSERT")
+    location = stand_in["_tidb"]["claimCheckLocation"]
+    (key,) = bucket.keys("large")
+    assert location.startswith("s3://") and location.endswith(key) and "?" not in location
+    canal.assert_rebuilds([json.loads(b64decode(json.loads(bucket.read(key))["value"]))], source, "d")

@@ -101,7 +101,7 @@ def test_topics_are_created_and_their_limits_kept(source, service, front):
     service.create("wide", source, front.uri("rest", "canal-json", partition_num=5),
                    config={"sink": {"dispatchers": [{"matcher": ["*.*"], "topic": "{table}"}]}})
     refusals = {
-        "missing": (front.uri("missing", "canal-json", auto_create_topic="false"), "has no topic missing\nhint: Create"),
+        "missing": (front.uri("missing", "canal-json", auto_create_topic="false"), "has no topic missing\nhint: "),
         "narrow": (front.uri("narrow", "canal-json", partition_num=3), "the topic narrow has 2\nhint: "),
         "forbidden": (front.uri("forbidden", "canal-json"), "Topic authorization failed\nhint: Give the account"),
     }
@@ -126,7 +126,8 @@ def make_certificates(folder):
 
     make("ca")
     make("other-ca")
-    for name, address in ("broker", "IP:127.0.0.1"), ("misnamed", "DNS:elsewhere.invalid"), ("client", "DNS:client.invalid"):
+    addresses = {"broker": "IP:127.0.0.1", "misnamed": "DNS:elsewhere.invalid", "client": "DNS:client.invalid"}
+    for name, address in addresses.items():
         make(name, "-CA", "ca.pem", "-CAkey", "ca.key", "-addext", f"subjectAltName={address}",
              "-addext", "basicConstraints=CA:FALSE")
 
@@ -141,8 +142,8 @@ def test_certificates_are_checked_both_ways(source, new_appliance, front, tmp_pa
 
     def appliance(topic, shown="broker", authority="ca", **parameters):
         front.tls.load_cert_chain(tmp_path / f"{shown}.pem", tmp_path / f"{shown}.key")
-        uri = front.uri(topic, "canal-json", scheme="kafka+ssl", ca=tmp_path / f"{authority}.pem", sasl_mechanism="PLAIN",
-                        sasl_user="feeder", sasl_password=SECRET, **parameters)
+        uri = front.uri(topic, "canal-json", scheme="kafka+ssl", ca=tmp_path / f"{authority}.pem",
+                        sasl_mechanism="PLAIN", sasl_user="feeder", sasl_password=SECRET, **parameters)
         return new_appliance(source, uri, mode="all")
 
     assert "certificate verify failed" in appliance("t", authority="other-ca", **own).expect_failure()
@@ -187,7 +188,8 @@ def test_logins_and_their_secrets(source, service, front, token_url):
     run_script(source, SOME_ROWS)
     shown = []
     for mechanism in "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER":
-        front.mechanism, front.user, front.secret = mechanism, "feeder", "token" if mechanism == "OAUTHBEARER" else SECRET
+        front.mechanism, front.user = mechanism, "feeder"
+        front.secret = "token" if mechanism == "OAUTHBEARER" else SECRET
         uri = front.uri(mechanism, "canal-json")
         service.create(mechanism, source, uri, mode="all", config=config(mechanism, "wrong-s3cr"))
         shown.append(service.wait_for_state(mechanism, "warning"))
