@@ -25,8 +25,10 @@ static void read_members(Field *field, const Pb__Column *column) {
         charset = charset_of_collation(COLLATION_UTF8MB4);
     field->member_count = column->n_members;
     field->members = g_new0(Buffer, column->n_members);
-    for (size_t i = 0; i < column->n_members; i++)
-        charset_decode(charset_decoder(charset), slice_of_field(column->members[i]), &field->members[i]);
+    for (size_t i = 0; i < column->n_members; i++) {
+        if (!charset_decode(charset_decoder(charset), slice_of_field(column->members[i]), &field->members[i]))
+            field->members_misread_as = charset_name(charset);
+    }
 }
 
 static bool field_init(Field *field, const Pb__Column *column, GError **error) {
@@ -176,7 +178,7 @@ bool field_document(Encoder *encoder, const Field *field, const Cell *cell, cons
     return true;
 }
 
-bool field_members(Encoder *encoder, const Field *field, uint64_t value, Slice *text, GError **error) {
+static bool find_members(Encoder *encoder, const Field *field, uint64_t value, Slice *text, GError **error) {
     if (field->type == PB__COLUMN__TYPE__ENUM) {
         if (value > field->member_count)
             return field_fail_value(field, error);
@@ -196,6 +198,16 @@ bool field_members(Encoder *encoder, const Field *field, uint64_t value, Slice *
     }
     *text = buffer_slice(names);
     return true;
+}
+
+bool field_members(Encoder *encoder, const Field *field, uint64_t value, Slice *text, GError **error) {
+    static const char replacement[] = "\xef\xbf\xbd";
+    if (!find_members(encoder, field, value, text, error))
+        return false;
+    bool is_misread = field->members_misread_as != NULL && text->size > 0 &&
+                      memmem(text->data, text->size, replacement, sizeof replacement - 1) != NULL;
+    return !is_misread || encoder->codec->replaces_invalid_text ||
+           fail_text(field, field->members_misread_as, error);
 }
 
 void field_add_scalar(const Codec *codec, const Field *field, const Cell *cell, Buffer *out) {

@@ -20,6 +20,7 @@ typedef struct {
     /* For ENUM and SET, in UTF-8 */
     Buffer *members;
     size_t member_count;
+    const char *members_misread_as; /* The character set in which some member is no text; else NULL. */
 } Field;
 
 typedef struct {

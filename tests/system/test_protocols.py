@@ -17,6 +17,7 @@ MORE_TYPES = (
     ColumnType("DATETIME(2)", ("'1969-12-31 23:59:59.99'", "'2024-02-29 00:00:00.01'")),
     ColumnType("ENUM('é', 'a,\"b') CHARACTER SET latin1", ("1", "2")),
     ColumnType("SET('表', 'b') CHARACTER SET sjis", ("0", "1", "3")),
+    ColumnType("ENUM('😀', 'b') CHARACTER SET utf16", ("1", "2")),
     ColumnType("POINT", ("POINT(1.5, -2)",)),
 )
 EXACT_DEBEZIUM = ("&debezium-decimal-handling-mode=precise&debezium-bigint-unsigned-handling-mode=precise"

@@ -255,8 +255,37 @@ START_TEST(test_ddl_and_watermark_byte_for_byte) {
 }
 END_TEST
 
-UNIT_SUITE(canal_json, test_an_update_byte_for_byte, test_options_choose_columns,
-           test_a_partial_image_invents_no_value, test_a_large_unsigned_value_has_a_larger_type,
-           test_floats_are_shortest_and_have_no_exponent, test_text_becomes_utf8,
-           test_invalid_text_is_refused_or_replaced, test_timestamps_follow_the_zone,
+START_TEST(test_an_oversized_row_is_cut_to_its_key) {
+    use_options("");
+    Pb__Column *columns[] = {COLUMN("id", INT, .length = 0), COLUMN("name", VARCHAR, .collation = UTF8MB4)};
+    Pb__Table definition = {
+        .columns = columns, .n_columns = 2, .primary_key = &(uint32_t){0}, .n_primary_key = 1};
+    CodecTable named = {"shop", "item", NULL, &definition};
+    add_item(&before, "cup");
+    add_item(&after, "mug");
+    Row row = {.header = {.position = {77, 0}, .kind = ROW_UPDATE},
+               .before = buffer_slice(&before),
+               .after = buffer_slice(&after)};
+    void *table = codec->ops->table_new(codec, &named, NULL);
+    ck_assert(codec->ops->add_key_only(&encoder, table, &row, NULL, NULL));
+    assert_contains(buffer_text(&encoder.out),
+                    "\"mysqlType\":{\"id\":\"int\"},\"old\":[{\"id\":\"7\"}],\"data\":[{\"id\":\"7\"}],"
+                    "\"_tidb\":{\"commitTs\":77,\"onlyHandleKey\":true}}");
+    codec->ops->table_free(table);
+
+    definition.n_primary_key = 0;
+    table = codec->ops->table_new(codec, &named, NULL);
+    ck_assert(!codec->ops->add_key_only(&encoder, table, &row, NULL, &failure));
+    assert_contains(failure->message, "has no key");
+    ck_assert(codec->ops->add_key_only(&encoder, table, &row, "file:///a\"b", NULL));
+    assert_contains(buffer_text(&encoder.out),
+                    "\"data\":[{}],\"_tidb\":{\"commitTs\":77,\"claimCheckLocation\":\"file:///a\\\"b\"}}");
+    codec->ops->table_free(table);
+}
+END_TEST
+
+UNIT_SUITE(canal_json, test_an_oversized_row_is_cut_to_its_key, test_an_update_byte_for_byte,
+           test_options_choose_columns, test_a_partial_image_invents_no_value,
+           test_a_large_unsigned_value_has_a_larger_type, test_floats_are_shortest_and_have_no_exponent,
+           test_text_becomes_utf8, test_invalid_text_is_refused_or_replaced, test_timestamps_follow_the_zone,
            test_ddl_and_watermark_byte_for_byte)
