@@ -89,7 +89,8 @@ def test_a_registry_that_is_down_is_waited_for(source, new_appliance, registry):
 def test_tls_and_the_account_are_checked(source, new_appliance, tmp_path):
     certificate, key = tmp_path / "registry.pem", tmp_path / "registry.key"
     subprocess.run(["openssl", *"req -x509 -days 2 -nodes -newkey ed25519 -subj /CN=registry".split(), "-addext",
-                    "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate], check=True, capture_output=True)
+                    "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
+                   check=True, capture_output=True)
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
     tls.load_cert_chain(certificate, key)
     tls.verify_mode = ssl.CERT_REQUIRED

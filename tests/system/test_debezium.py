@@ -75,9 +75,9 @@ def test_ddl_watermarks_and_options_from_a_file(source, new_appliance):
     wait_for("the preparing session to end", lambda: source.sql("XA COMMIT 'x'", "SELECT 1"))
     source.sql("USE d", "ALTER TABLE t ADD w INT", "RENAME TABLE t TO u", "TRUNCATE u", "DROP TABLE u")
     values = printer.payloads()
-    assert [[(change["type"], change["id"]) for change in value["tableChanges"]] for value in values if "ddl" in value] \
-        == [[], [("CREATE", '"d"."t"')], [("ALTER", '"d"."t"')], [("ALTER", '"d"."t","d"."u"')], [],
-            [("DROP", '"d"."u"')]]
+    table_changes = [value["tableChanges"] for value in values if "ddl" in value]
+    assert [[(change["type"], change["id"]) for change in changes] for changes in table_changes] == [
+        [], [("CREATE", '"d"."t"')], [("ALTER", '"d"."t"')], [("ALTER", '"d"."t","d"."u"')], [], [("DROP", '"d"."u"')]]
     update = next(value for value in values if value.get("op") == "u")
     assert "before" not in update and update["after"] == {"id": 1, "v": "2.00"}
     assert update["source"]["name"] == "east" and update["source"]["file"] == source.position().file

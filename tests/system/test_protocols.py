@@ -18,6 +18,9 @@ MORE_TYPES = (
     ColumnType("ENUM('é', 'a,\"b') CHARACTER SET latin1", ("1", "2")),
     ColumnType("SET('表', 'b') CHARACTER SET sjis", ("0", "1", "3")),
     ColumnType("ENUM('😀', 'b') CHARACTER SET utf16", ("1", "2")),
+    ColumnType("ENUM('yes', '?')", ("0", "1", "2")),
+    *(ColumnType(f"SET('', 'a😀', 'Ⰰ', 'b😁') CHARACTER SET {name}", ("1", "11", "12"))
+      for name in ("utf8mb4", "utf16", "utf16le", "utf32")),
     ColumnType("POINT", ("POINT(1.5, -2)",)),
 )
 EXACT_DEBEZIUM = ("&debezium-decimal-handling-mode=precise&debezium-bigint-unsigned-handling-mode=precise"

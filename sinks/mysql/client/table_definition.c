@@ -70,14 +70,24 @@ static bool convert_members(Db *db, const char *charset, GPtrArray *members, GEr
     return true;
 }
 
-static bool list_members(Db *db, const CatalogColumn *source, Pb__Column *column, GError **error) {
-    bool are_exact = false;
-    g_autoptr(GPtrArray) members = members_parse(source->declaration, source->charset == NULL, &are_exact);
-    if (!are_exact)
-        return true;
-    bool needs_conversion = source->charset != NULL && !g_str_has_prefix(source->charset, "utf8");
-    if (needs_conversion && !convert_members(db, source->charset, members, error))
+bool table_definition_lacks_members(const CatalogColumn *column) {
+    if (column->type != PB__COLUMN__TYPE__ENUM && column->type != PB__COLUMN__TYPE__SET)
         return false;
+    bool are_exact = false;
+    g_ptr_array_unref(members_parse(column->declaration, column->charset == NULL, &are_exact));
+    return !are_exact;
+}
+
+GPtrArray *table_definition_members(Db *db, const CatalogColumn *column, GError **error) {
+    bool are_exact = false;
+    g_autoptr(GPtrArray) members = members_parse(column->declaration, column->charset == NULL, &are_exact);
+    bool needs_conversion = column->charset != NULL && !g_str_has_prefix(column->charset, "utf8");
+    if (needs_conversion && !convert_members(db, column->charset, members, error))
+        return NULL;
+    return g_steal_pointer(&members);
+}
+
+void table_definition_set_members(Pb__Column *column, const GPtrArray *members) {
     column->members = g_new(ProtobufCBinaryData, members->len);
     column->n_members = members->len;
     for (guint i = 0; i < members->len; i++) {
@@ -85,7 +95,15 @@ static bool list_members(Db *db, const CatalogColumn *source, Pb__Column *column
         column->members[i].data = g_memdup2(member->str, member->len);
         column->members[i].len = member->len;
     }
-    return true;
+}
+
+static bool list_members(Db *db, const CatalogColumn *source, Pb__Column *column, GError **error) {
+    if (table_definition_lacks_members(source))
+        return true;
+    g_autoptr(GPtrArray) members = table_definition_members(db, source, error);
+    if (members != NULL)
+        table_definition_set_members(column, members);
+    return members != NULL;
 }
 
 static bool describe(Db *db, Collations *collations, const CatalogColumn *source, Pb__Column *column,

@@ -70,17 +70,11 @@ static bool connect_to(RangeReader *reader, const char *server, GError **error) 
     return reader->collations != NULL;
 }
 
-static bool add_definition(RangeReader *reader, Range *range, const ScanRequest *scan, const TableKey *key,
-                           GError **error) {
-    g_auto(Buffer) definition = {0};
-    if (!table_definition_pack(reader->db, reader->collations, scan->span, scan->table, key, &definition,
-                               error))
-        return false;
+static void add_table(Range *range, const char *span, Slice definition) {
     Pb__RowsTable table = PB__ROWS_TABLE__INIT;
-    table.span = (char *)scan->span;
-    table.definition = field_of_slice(buffer_slice(&definition));
+    table.span = (char *)span;
+    table.definition = field_of_slice(definition);
     g_ptr_array_add(range->tables, message_copy(&table));
-    return true;
 }
 
 /* A MERGE or FEDERATED table only shows other tables' rows. Copying them would put them there twice. */
@@ -104,6 +98,22 @@ static bool scan_rows(RangeReader *reader, Range *range, const ScanRequest *scan
     if (!scan->table->is_transactional && !owns_rows(reader->db, scan->span, &owns, error))
         return false;
     return !owns || table_scan(reader->db, scan, &range->writer, &range->result, error);
+}
+
+/* The definition comes first, since a scan may hang up. */
+static bool describe_and_scan(RangeReader *reader, Range *range, ScanRequest scan, const TableKey *key,
+                              GError **error) {
+    g_auto(Buffer) definition = {0};
+    g_autoptr(SeenMembers) members = seen_members_new(reader->db, scan.table, error);
+    scan.members = members;
+    if (members == NULL ||
+        !table_definition_pack(reader->db, reader->collations, scan.span, scan.table, key, &definition,
+                               error) ||
+        !scan_rows(reader, range, &scan, error))
+        return false;
+    seen_members_fill(members, &definition);
+    add_table(range, scan.span, buffer_slice(&definition));
+    return true;
 }
 
 static bool read_table(RangeReader *reader, Range *range, const Pb__CopyTable *wanted, GError **error) {
@@ -132,7 +142,7 @@ static bool read_table(RangeReader *reader, Range *range, const Pb__CopyTable *w
         .cursor = slice_of_field(wanted->cursor),
         .row_limit = range->request->row_limit,
     };
-    return add_definition(reader, range, &scan, key, error) && scan_rows(reader, range, &scan, error);
+    return describe_and_scan(reader, range, scan, key, error);
 }
 
 static bool read_range(RangeReader *reader, Range *range, GError **error) {

@@ -50,6 +50,7 @@ static DbRows *start_query(Db *db, const ScanRequest *request, uint64_t row_limi
     /* The writers of a table without transactions are waiting for this read, so it must not wait for them. */
     buffer_add_text(&sql, request->table->is_transactional ? "SELECT " : "SELECT HIGH_PRIORITY ");
     result_cells_add_sql(request->table, db->is_mariadb, &sql);
+    seen_members_add_sql(request->members, &sql);
     buffer_printf(&sql, " FROM %s%s AS " RESULT_TABLE_ALIAS, request->span,
                   request->table->is_versioned ? " FOR SYSTEM_TIME ALL" : "");
     /* Some history rows can only be made by a delete, which needs their unique values still free. */
@@ -92,8 +93,11 @@ static void hang_up(Db *db) {
 }
 
 static bool read_rows(Scan *scan, Db *db, DbRows *rows, GError **error) {
+    size_t value_count = mysql_num_fields(rows);
     for (MYSQL_ROW values = NULL; (values = mysql_fetch_row(rows)) != NULL;) {
-        bool is_added = add_row(scan, values, mysql_fetch_lengths(rows), error);
+        const unsigned long *sizes = mysql_fetch_lengths(rows);
+        seen_members_note(scan->request->members, values, sizes, value_count);
+        bool is_added = add_row(scan, values, sizes, error);
         if (!is_added || is_overfull(scan)) {
             hang_up(db);
             return is_added;

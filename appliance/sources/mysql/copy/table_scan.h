@@ -1,6 +1,7 @@
 /* Streams the rows of a table, or of one range of it, out of an open snapshot. */
 #pragma once
 
+#include "appliance/sources/mysql/copy/seen_members.h"
 #include "appliance/sources/mysql/spool.h"
 #include "proto/row.h"
 #include "sinks/mysql/client/table_key.h"
@@ -16,6 +17,7 @@ bool piece_writer_flush(PieceWriter *writer, GError **error);
 typedef struct {
     const char *span;
     const CatalogTable *table;
+    SeenMembers *members;
     RowHeader header;
     Slice origin;        /* May be empty. */
     const TableKey *key; /* NULL for the whole table. */
