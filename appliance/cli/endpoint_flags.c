@@ -47,8 +47,12 @@ bool endpoint_flags_prepare_target(const GPtrArray *legs, GError **error) {
             return false;
     }
     const Endpoints *first = legs->pdata[0];
-    if (first->is_served)
-        return feed_hold_require_no_shard_lock(first, error);
     g_autoptr(Db) target = db_connect(first->target, error);
-    return target != NULL && stored_feed_require_all_sources(target, first->changefeed_id, first->leg, error);
+    if (target == NULL)
+        return false;
+    for (guint i = 0; i < legs->len; i++)
+        endpoints_recall_checkpoint(legs->pdata[i], target);
+    return first->is_served
+               ? feed_hold_require_no_shard_lock(first, error)
+               : stored_feed_require_all_sources(target, first->changefeed_id, first->leg, error);
 }

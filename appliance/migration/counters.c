@@ -31,16 +31,17 @@ static bool prepare_to_alter(Db *target, GError **error) {
         target->is_mariadb ? ", check_constraint_checks = 0, system_versioning_alter_history = KEEP" : "");
 }
 
-bool counters_carry_over(const TableRules *rules, Db *source, Db *target, unsigned *raised, GError **error) {
+bool counters_carry_over(const Endpoints *endpoints, Db *source, Db *target, unsigned *raised,
+                         GError **error) {
     g_autoptr(DbRows) wanted = query_counters(source, error);
     g_autoptr(GHashTable) present = wanted == NULL ? NULL : read_counters(target, error);
     if (present == NULL || !prepare_to_alter(target, error))
         return false;
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(wanted)) != NULL;) {
         g_autofree char *source_span = span_name(row[0], row[1]);
-        g_autofree char *span = table_rules_route_span(rules, source_span);
+        g_autofree char *span = table_rules_route_span(endpoints->tables, source_span);
         uint64_t next = db_number(row[2]);
-        if (!table_rules_want_span(rules, source_span) ||
+        if (!endpoints_take_table(endpoints, source_span) ||
             db_number(g_hash_table_lookup(present, span)) >= next)
             continue;
         if (!db_runf(target, error, "ALTER TABLE %s AUTO_INCREMENT = %" PRIu64, span, next)) {

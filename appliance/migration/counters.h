@@ -2,8 +2,9 @@
  * target would hand those numbers out a second time. */
 #pragma once
 
-#include "appliance/rules/table_rules.h"
+#include "appliance/migration/endpoints.h"
 #include "sinks/mysql/client/db.h"
 
 /* Raises the target's counters to the source's, and lowers none. Adds to *raised. */
-bool counters_carry_over(const TableRules *rules, Db *source, Db *target, unsigned *raised, GError **error);
+bool counters_carry_over(const Endpoints *endpoints, Db *source, Db *target, unsigned *raised,
+                         GError **error);

@@ -59,10 +59,24 @@ static bool runs_events(Db *db, bool *runs, GError **error) {
     return scheduler != NULL;
 }
 
-static bool require_events_stopped(Cutover *cutover, GError **error) {
+static bool require_no_online_change(const Cutover *cutover, const GPtrArray *objects, GError **error) {
+    for (guint i = 0; i < objects->len; i++) {
+        const HeldObject *object = objects->pdata[i];
+        if (g_str_equal(object->keyword, "TRIGGER") && g_str_has_prefix(object->name, "pt_osc_"))
+            return fail(
+                error,
+                "%s has the trigger %s of pt-online-schema-change\nhint: Let that change finish, or drop "
+                "what it has left behind, and cut over again.",
+                cutover->source->address->label, object->span);
+    }
+    return true;
+}
+
+static bool require_source_at_rest(Cutover *cutover, GError **error) {
     bool is_running = false;
     g_autoptr(GPtrArray) objects = held_back_list(cutover->source, cutover->endpoints->tables, error);
-    if (objects == NULL || !runs_events(cutover->source, &is_running, error))
+    if (objects == NULL || !require_no_online_change(cutover, objects, error) ||
+        !runs_events(cutover->source, &is_running, error))
         return false;
     for (guint i = 0; is_running && i < objects->len; i++) {
         const HeldObject *object = objects->pdata[i];
@@ -198,7 +212,7 @@ static bool find_next_steps(Cutover *cutover, GError **error) {
 static bool attempt(Cutover *cutover, GError **error) {
     cutover_report_clear(cutover->report);
     return connect_both(cutover, error) && await_last_change(cutover, error) &&
-           counters_carry_over(cutover->endpoints->tables, cutover->source, cutover->target,
+           counters_carry_over(cutover->endpoints, cutover->source, cutover->target,
                                &cutover->report->counters_raised, error) &&
            confirm_nothing_moved(cutover, error) && hand_over(cutover, error);
 }
@@ -218,7 +232,7 @@ bool cutover_run(const Endpoints *endpoints, const CutoverOptions *options, Cuto
     Cutover cutover = {.endpoints = endpoints, .options = options, .report = report};
     bool is_ready = connect_both(&cutover, error) &&
                     require_privileges(cutover.source, "SELECT, TRIGGER, EVENT, REPLICATION CLIENT", error) &&
-                    require_events_stopped(&cutover, error) && attempt_patiently(&cutover, error) &&
+                    require_source_at_rest(&cutover, error) && attempt_patiently(&cutover, error) &&
                     find_next_steps(&cutover, error);
     disconnect_both(&cutover);
     return is_ready;

@@ -5,6 +5,7 @@
 #include "appliance/cli/options.h"
 #include "appliance/config/secrets.h"
 #include "appliance/migration/stored_feed.h"
+#include "appliance/rules/online_ddl.h"
 #include "appliance/sources/mysql/server.h"
 #include "sinks/mysql/mysql_sink.h"
 
@@ -37,6 +38,7 @@ void endpoints_free(Endpoints *endpoints) {
     g_free(endpoints->data_dir);
     g_free(endpoints->changefeed_id);
     message_free(endpoints->leg);
+    message_free(endpoints->checkpoint);
     g_clear_pointer(&endpoints->source, db_address_free);
     g_clear_pointer(&endpoints->target, db_address_free);
     g_free(endpoints);
@@ -217,6 +219,18 @@ bool endpoints_recall_config(Endpoints *endpoints, GError **error) {
     g_autoptr(Pb__Config) config = NULL;
     return target != NULL && stored_feed_read_config(target, endpoints->changefeed_id, &config, error) &&
            endpoints_set_config(endpoints, config, error);
+}
+
+void endpoints_recall_checkpoint(Endpoints *endpoints, Db *target) {
+    g_auto(StoredFeed) feed = {0};
+    g_autoptr(GError) error = NULL;
+    if (stored_feed_read(target, endpoints->changefeed_id, &feed, &error))
+        message_replace(&endpoints->checkpoint, feed.checkpoint);
+}
+
+bool endpoints_take_table(const Endpoints *endpoints, const char *span) {
+    return table_rules_want_span(endpoints->tables, span) &&
+           !online_ddl_leaves_out(endpoints->checkpoint, span);
 }
 
 bool endpoints_are_filtered(const Endpoints *endpoints) {

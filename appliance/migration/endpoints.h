@@ -5,7 +5,7 @@
 #include "appliance/rules/ddl_rules.h"
 #include "appliance/rules/row_rules.h"
 #include "appliance/rules/table_rules.h"
-#include "sinks/mysql/client/db_address.h"
+#include "sinks/mysql/client/db.h"
 
 typedef struct {
     char *data_dir;
@@ -21,6 +21,7 @@ typedef struct {
     TableRules *tables;
     RowRules *rows;
     DdlRules *ddls;
+    Pb__Mark *checkpoint; /* NULL unless it has been recalled. */
 } Endpoints;
 
 /* Asks no appliance. The definition is a leg's, or has no `sources`. */
@@ -38,6 +39,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoints, endpoints_free)
 bool endpoints_set_config(Endpoints *endpoints, const Pb__Config *config, GError **error);
 /* Unless the configuration is known, takes the one that the changefeed has left in the target, if any. */
 bool endpoints_recall_config(Endpoints *endpoints, GError **error);
+/* Takes the target's, if it can be read. It tells which tables serve an online schema change. */
+void endpoints_recall_checkpoint(Endpoints *endpoints, Db *target);
+/* Whether the target is to have this table of the source. */
+bool endpoints_take_table(const Endpoints *endpoints, const char *span);
 /* Whether rules leave some of the source's tables out. */
 bool endpoints_are_filtered(const Endpoints *endpoints);
 bool endpoints_require_target(const Endpoints *endpoints, GError **error);

@@ -60,16 +60,16 @@ GPtrArray *shard_map_read(const GPtrArray *legs, Db *const *sources, bool folds_
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint number = 0; number < legs->len; number++) {
-        const TableRules *rules = ((const Endpoints *)legs->pdata[number])->tables;
+        const Endpoints *endpoints = legs->pdata[number];
         if (sources[number] == NULL)
             continue;
-        g_autoptr(GPtrArray) spans =
-            table_list_keep_wanted(table_list_query(sources[number], BASE_TABLES, error), rules);
+        g_autoptr(GPtrArray) spans = table_list_query(sources[number], BASE_TABLES, error);
         if (spans == NULL)
             return NULL;
         for (guint i = 0; i < spans->len; i++) {
-            g_autofree char *target = table_rules_route_span(rules, spans->pdata[i]);
-            add_shard(group_for(groups, known, target, folds_case), legs, number, spans->pdata[i]);
+            g_autofree char *target = table_rules_route_span(endpoints->tables, spans->pdata[i]);
+            if (endpoints_take_table(endpoints, spans->pdata[i]))
+                add_shard(group_for(groups, known, target, folds_case), legs, number, spans->pdata[i]);
         }
     }
     g_ptr_array_sort(groups, by_key);

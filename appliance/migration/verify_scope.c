@@ -46,7 +46,7 @@ static void consider(Gathering *gathering, const char *database, const char *nam
     const Endpoints *endpoints = gathering->endpoints;
     g_autofree char *span = span_name(database, name);
     g_autofree char *target = table_rules_route_span(endpoints->tables, span);
-    if (!table_rules_want_table(endpoints->tables, database, name))
+    if (!endpoints_take_table(endpoints, span))
         return;
     g_autofree char *key = key_of(gathering, target);
     bool is_new = g_hash_table_add(gathering->seen, key_of(gathering, target));

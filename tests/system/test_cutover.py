@@ -145,6 +145,13 @@ def test_a_write_during_the_cutover_is_applied_without_the_triggers(source, targ
     assert target.sql(TRIGGERS) == source.sql(TRIGGERS)
 
 
+@pytest.mark.flavors("mariadb")
+def test_an_online_schema_change_must_be_over(source, target, appliance):
+    source.sql("CREATE TRIGGER shop.pt_osc_shop_audit_ins AFTER INSERT ON shop.audit FOR EACH ROW DO 0")
+    done = cutover(appliance, "--source", source.uri, "--sink-uri", target.uri)
+    assert "of pt-online-schema-change" in refusal(done)
+
+
 def test_without_an_appliance_the_checkpoint_must_be_at_the_end(source, target, appliance):
     source.sql(AUDIT.replace("CREATE", "CREATE DEFINER = nobody@localhost"))
     flags = ["--source", source.uri, "--sink-uri", target.uri, "--changefeed-id", appliance.changefeed]

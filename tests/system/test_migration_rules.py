@@ -121,6 +121,17 @@ def test_check_holds_the_configuration_against_the_tables(source, target, tmp_pa
         assert fault in done.stdout
 
 
+@pytest.mark.flavors("mariadb")
+def test_the_tables_of_an_online_schema_change_are_not_missed(source, target, new_appliance):
+    appliance = new_appliance(source, target, mode="all", config="online-ddl = true")
+    source.sql("CREATE DATABASE shop", "CREATE TABLE shop.orders (id SERIAL)")
+    appliance.start().catch_up()
+    source.sql("create /* gh-ost */ table shop._orders_ghc (id SERIAL)", "INSERT INTO shop._orders_ghc VALUES (5)")
+    appliance.catch_up()
+    assert "The target equals the source." in appliance.command("verify").stdout
+    assert "The target is ready." in appliance.command("cutover", "--quiet-for", "100ms").stdout
+
+
 def test_cutover_takes_only_its_tables_while_others_are_written(source, target, copied):
     source.sql("USE shop", "CREATE TRIGGER doubles BEFORE INSERT ON person FOR EACH ROW SET NEW.n = NEW.n * 2",
                "CREATE TRIGGER renamed AFTER DELETE ON person FOR EACH ROW DELETE FROM item",
