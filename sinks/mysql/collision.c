@@ -3,30 +3,44 @@
 #include "sinks/mysql/key_values.h"
 #include "sinks/mysql/plan_keys.h"
 #include "sinks/mysql/row_sql.h"
+#include "sinks/mysql/shards.h"
 
 #define MEND_COLLISION                                                                                       \
     "hint: Keys must be unique across the shards. Give the target's key a column that tells them apart, "    \
-    "such "                                                                                                  \
-    "as a route's extract-table, and copy the data again; or leave one of the shards out."
+    "such as a route's extract column, and copy the data again; or leave one of the shards out."
 
 enum {
     PROBE_KEYS_MAX = 250,
     STAGED_KEYS_MAX = 100,
+    NAMED_SHARDS_MAX = 8,
     MOVE_WAIT_US = 5 * G_USEC_PER_SEC,
 };
 
+static char *name_others(Session *session, const SinkTable *table) {
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) others = shard_list_others(session, table, &cause);
+    if (others == NULL || others->len == 0)
+        return g_strdup("the other shards");
+    GString *names = g_string_new(NULL);
+    for (guint i = 0; i < MIN(others->len, NAMED_SHARDS_MAX); i++)
+        g_string_append_printf(names, "%s%s", i == 0 ? "" : ", ", (const char *)others->pdata[i]);
+    if (others->len > NAMED_SHARDS_MAX)
+        g_string_append_printf(names, " and %u more", others->len - NAMED_SHARDS_MAX);
+    return g_string_free(names, false);
+}
+
 /* False if the sources could not be asked, or one has the key. */
-static bool check_rivals(const Session *session, const SinkTable *table, const GArray *keys, GError **error) {
+static bool check_rivals(Session *session, const SinkTable *table, const GArray *keys, GError **error) {
     const SinkHelp *help = session->sink->sink.help;
     Rival rival = {0};
     if (help == NULL || keys->len == 0)
         return true;
     g_autofree char *own = help->name_shard(help, table);
     if (!help->find_rival(help, table, keys, &rival, error)) {
-        g_prefix_error(error,
-                       "%s writes the key (%s), which %s has already, and the other shards could not be "
-                       "asked whose it is: ",
-                       own, g_array_index(keys, KeyValue, 0).shown, table->target);
+        g_autofree char *others = name_others(session, table);
+        g_prefix_error(
+            error, "%s writes the key (%s), which %s has already, and %s could not be asked for it: ", own,
+            g_array_index(keys, KeyValue, 0).shown, table->target, others);
         return false;
     }
     g_autofree char *other = rival.shard;
@@ -161,7 +175,7 @@ bool collision_check(Session *session, Db *db, const Change *changes, size_t cou
     return check_rivals(session, plan->table, suspects, error);
 }
 
-static void explain(const Session *session, const SinkTable *table, const GArray *keys, GError **error) {
+static void explain(Session *session, const SinkTable *table, const GArray *keys, GError **error) {
     g_autoptr(GError) cause = g_steal_pointer(error);
     if (!check_rivals(session, table, keys, error))
         return;

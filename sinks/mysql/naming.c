@@ -3,7 +3,7 @@
 #include "proto/charset.h"
 #include "sinks/mysql/client/table_definition.h"
 #include "sinks/mysql/column_fit.h"
-#include "sinks/mysql/session.h"
+#include "sinks/mysql/shards.h"
 
 #include <inttypes.h>
 
@@ -55,6 +55,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Model, model_clear)
 static bool model_read(Session *session, const SinkTable *table, Model *model, GError **error) {
     const SinkHelp *help = session->sink->sink.help;
     Db *db = session->db;
+    if (table->is_shared && !shard_read_catalog(session, table, &model->catalog, error))
+        return false;
     model->name = model->catalog != NULL ? "its definition as a shard" : "its table on the target";
     if (model->catalog == NULL)
         model->catalog = catalog_read_table(db, table->target, error);

@@ -11,7 +11,7 @@ import pytest
 on_mariadb = pytest.mark.flavors("mariadb")
 
 ORDERS = "id INT PRIMARY KEY, code VARCHAR(20) UNIQUE, n INT"
-BIG_ROWS = 12_000  # of 3 kB each: two ranges into the stage, and two commits out of it
+BIG_ROWS = 12_000  # of 3.5 kB each: two ranges into the stage, and two commits out of it
 COPY_STAGED = 3
 
 
@@ -53,7 +53,7 @@ def changing(server, table):
         dice = random.Random(5)
         with server.connect() as db:
             while not done.wait(0.01):
-                row = dice.randrange(BIG_ROWS - 1)
+                row = dice.randrange(0, BIG_ROWS, 10)
                 db.cursor().execute(dice.choice([f"UPDATE {table} SET n = n + 1 WHERE id = {row}",
                                                  f"UPDATE IGNORE {table} SET id = -id WHERE id = {row}",
                                                  f"DELETE FROM {table} WHERE id = {row}"]))
@@ -67,13 +67,16 @@ def changing(server, table):
         writer.join()
 
 
-def test_a_copy_leaves_other_shards_alone_and_outlasts_kills(source, target, new_appliance):
+@on_mariadb
+def test_a_copy_leaves_other_shards_alone_and_outlasts_ddl_and_kills(source, target, new_appliance):
+    source.sql("SET GLOBAL binlog_row_metadata = 'NO_LOG'")
     mood = "mood ENUM('', 'glad') NOT NULL DEFAULT 'glad'"
-    create_shards(source, [1, 2], f"{ORDERS}, twice INT AS (n * 2), body VARCHAR(3000), {mood}")
+    create_shards(source, [1, 2], f"{ORDERS}, twice INT AS (n * 2), body VARCHAR(3500), {mood}")
     create_shards(source, [1, 2], f"n INT, body TEXT, {mood}", "log")
     source.sql("SET sql_mode = ''", "USE d",
                "INSERT INTO orders_1 (id, code, n, body, mood) "
-               f"SELECT i, i, 0, REPEAT('x', 3000), i % 3 FROM {series(0, BIG_ROWS)}",
+               f"SELECT i, i, 0, REPEAT('x', 3500), i % 3 FROM {series(0, BIG_ROWS)}",
+               "ANALYZE TABLE orders_1",  # The first range goes by its estimate.
                "INSERT INTO orders_2 (id, n) VALUES (100000, 1)",
                *(f"INSERT INTO log_{n} SELECT i % 2, REPEAT('x', 2000), i % 3 FROM {series(0, 1500)}" for n in (1, 2)))
     appliance = new_appliance(source, target, mode="all", config=merging())
@@ -81,6 +84,14 @@ def test_a_copy_leaves_other_shards_alone_and_outlasts_kills(source, target, new
     with source.connect() as upstream, target.connect() as downstream:
         upstream.cursor().execute("LOCK TABLES d.orders_1 WRITE")
         appliance.start().wait_until("the small shard", lambda: target.count("d.orders") == 1)
+        downstream.begin()
+        downstream.cursor().execute(f"{progress} AND changefeed = 'test' FOR UPDATE")
+        upstream.cursor().execute("UNLOCK TABLES")
+        appliance.wait_for_log("`d`.`orders_1` is locked on the target")
+        source.sql(*(f"ALTER TABLE d.orders_{n} ADD late INT DEFAULT 3 FIRST" for n in (1, 2)))  # after the first range
+        upstream.cursor().execute("LOCK TABLES d.orders_1 WRITE")
+        downstream.rollback()
+        appliance.wait_until("the new column", lambda: target.sql("SHOW COLUMNS FROM d.orders LIKE 'late'"))
         downstream.begin()
         downstream.cursor().execute(f"INSERT INTO d.orders (id) VALUES ({BIG_ROWS - 1})")
         upstream.cursor().execute("UNLOCK TABLES")
@@ -96,7 +107,7 @@ def test_a_copy_leaves_other_shards_alone_and_outlasts_kills(source, target, new
             downstream.rollback()
     appliance.catch_up()
     shards = [(source, 1), (source, 2)]
-    assert_union(target, "orders", shards, "id, code, n, twice, LENGTH(body), mood + 0")
+    assert_union(target, "orders", shards, "late, id, code, n, twice, LENGTH(body), mood + 0")
     assert_union(target, "log", shards, "n, LENGTH(body), mood + 0")
     appliance.wait_until("the stages to go", lambda: not stages(target))
 
@@ -140,6 +151,31 @@ def test_no_statement_shape_hides_a_collision(source, target, new_appliance):
         assert target.sql("SELECT * FROM d.orders ORDER BY id") == before, name
         source.sql("DELETE FROM d.orders_2 WHERE id > 1", "UPDATE d.orders_2 SET code = NULL")
 
+    unable = new_appliance(source, target, config=merging(), changefeed="without-select")
+    source.sql("INSERT INTO d.orders_2 VALUES (500, NULL, 2)")
+    log = unable.expect_failure()
+    assert "`d`.`orders_2` writes the key (`id`=500)" in log and "hint: Grant it SELECT" in log
+
+
+@on_mariadb
+def test_an_extract_column_keeps_equal_keys_apart(source, target, new_appliance):
+    source.sql("SET GLOBAL binlog_row_metadata = 'NO_LOG'")
+    columns = "id INT UNSIGNED, code VARCHAR(20) UNIQUE, body VARCHAR(1000)"
+    create_shards(source, [1, 2], f"{columns}, PRIMARY KEY (id)")
+    target.sql("CREATE DATABASE d CHARSET utf8mb4 COLLATE utf8mb4_general_ci",
+               f"CREATE TABLE d.orders ({columns}, shard VARCHAR(9), PRIMARY KEY (id, shard))")
+    source.sql(*(f"INSERT INTO d.orders_{n} SELECT i, NULL, REPEAT('x', 1000) FROM {series(4000000000, 2500)}"
+                 for n in (1, 2)))
+    extract = {"extract-columns": [{"from": "table", "regexp": "orders_(.*)", "target-column": "shard"}]}
+    appliance = new_appliance(source, target, mode="all", config=merging(**extract))
+    appliance.catch_up()
+    source.sql("DELETE FROM d.orders_1 WHERE id > 4000000000", "UPDATE d.orders_1 SET code = 'x'")
+    appliance.catch_up()
+    assert target.sql("SELECT shard, COUNT(*), MAX(code) FROM d.orders GROUP BY 1") == (("1", 1, "x"), ("2", 2500, None))
+
+    source.sql("UPDATE d.orders_2 SET code = 'x' WHERE id = 4000000000")
+    assert "both `d`.`orders_2` and `d`.`orders_1` have the key (`code`='x')" in appliance.expect_failure()
+
 
 def test_a_shard_overwrites_only_its_own_rows(source, target, new_appliance):
     create_shards(source, [1, 2])
@@ -168,7 +204,8 @@ def test_a_row_may_move_between_shards_but_not_be_left_behind(source, target, ne
         holder.cursor().execute("SELECT 1 FROM d.orders WHERE id = 2 FOR UPDATE")
         source.sql("BEGIN", "UPDATE d.orders_1 SET n = 5 WHERE id = 2", "DELETE FROM d.orders_1 WHERE id = 1",
                    "INSERT INTO d.orders_2 VALUES (1, 'a', 2)", "COMMIT")
-        appliance.start().wait_for_log("is locked on the target")
+        appliance.start().wait_for_log("`d`.`orders_2` is locked on the target")
+        appliance.kill()
     appliance.catch_up()
     assert_union(target, "orders", [(source, 1), (source, 2)])
 
@@ -206,13 +243,14 @@ def test_rows_flow_while_another_source_alters_the_table(source, second_source, 
 
     source.sql("ALTER TABLE d.log_1 ADD note INT DEFAULT 7", "INSERT INTO d.log_1 VALUES (1, 8)")
     appliance.catch_up()
-    second_source.sql("INSERT INTO d.log_2 VALUES (1), (1)", "DELETE FROM d.log_2 LIMIT 1", "ALTER TABLE d.log_2 ADD note INT DEFAULT 7")
+    second_source.sql("INSERT INTO d.log_2 VALUES (1), (1)", "DELETE FROM d.log_2 LIMIT 1",
+                      "ALTER TABLE d.log_2 ADD note INT DEFAULT 7")
     appliance.catch_up()
     assert_union(target, "log", shards)
 
 
 @on_mariadb
-def test_shards_that_deadlock_on_the_target_both_arrive(source, target, new_appliance):
+def test_shards_that_lock_each_other_out_all_arrive(source, target, new_appliance):
     """Their unique values alternate, and InnoDB locks the gap beside each one that is taken again."""
     numbers = range(4)
     create_shards(source, numbers, "id INT PRIMARY KEY, code INT UNIQUE, n INT")
