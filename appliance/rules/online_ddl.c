@@ -53,6 +53,20 @@ static bool recognise(const Translation *translation, Pb__HelperTable *helper, c
            goes_with(translation, helper->span, *real);
 }
 
+static void note_change_of_real(const Translation *translation) {
+    const Pb__DdlName *name = translation->ddl->names[0];
+    g_autofree char *span = span_name(name->database, name->table);
+    g_autoptr(GPtrArray) helpers = helper_tables_list(translation->context->helpers, translation->position);
+    for (guint i = 0; i < helpers->len; i++) {
+        Pb__HelperTable helper = *(const Pb__HelperTable *)helpers->pdata[i];
+        if (helper.is_stale || helper.kind == PB__HELPER_TABLE__KIND__TRASH ||
+            !g_str_equal(helper.real, span))
+            continue;
+        helper.is_stale = true;
+        put(translation, &helper);
+    }
+}
+
 static void translate_create(Translation *translation) {
     const Pb__Ddl *ddl = translation->ddl;
     if (is_left_out(translation_helper(translation, ddl->names[0])) && ddl_starts_with(ddl, "EXISTS"))
@@ -66,6 +80,8 @@ static void translate_create(Translation *translation) {
     helper_tables_remove(translation->context->helpers, span, translation->position);
     if (is_helper)
         put(translation, &helper);
+    else if (!ddl_starts_with(ddl, "EXISTS"))
+        note_change_of_real(translation);
     if (!is_helper || !is_left_out(&helper))
         translation_emit(translation, ddl);
     else if (translation_wants(translation, span))
@@ -89,20 +105,6 @@ static void note_alter(const Translation *translation, const Pb__HelperTable *sh
     altered.alters = alters;
     altered.alters[altered.n_alters++] = (Pb__Ddl *)translation->ddl;
     put(translation, &altered);
-}
-
-static void note_change_of_real(const Translation *translation) {
-    const Pb__DdlName *name = translation->ddl->names[0];
-    g_autofree char *span = span_name(name->database, name->table);
-    g_autoptr(GPtrArray) helpers = helper_tables_list(translation->context->helpers, translation->position);
-    for (guint i = 0; i < helpers->len; i++) {
-        Pb__HelperTable helper = *(const Pb__HelperTable *)helpers->pdata[i];
-        if (helper.is_stale || helper.kind == PB__HELPER_TABLE__KIND__TRASH ||
-            !g_str_equal(helper.real, span))
-            continue;
-        helper.is_stale = true;
-        put(translation, &helper);
-    }
 }
 
 /* For an ALTER or a TRUNCATE. */

@@ -67,12 +67,12 @@ def test_drop_database_spares_what_is_not_the_changefeeds(source, target, new_ap
 
 @pytest.mark.flavors("mariadb")
 @pytest.mark.parametrize("mode", ["all", "incremental"])
-def test_two_tables_for_one_target_stop_it(mode, source, target, new_appliance):
+def test_two_tables_that_meet_by_accident_stop_it(mode, source, target, new_appliance):
     appliance = new_appliance(source, target, mode=mode, config=config(["e.*"]))
     appliance.catch_up()
-    appliance.config = config(routes=[("d.*", "", "one")])
+    appliance.config = config(routes=[("d.a", "", "b")])
     source.sql("CREATE DATABASE d", "CREATE TABLE d.a (n INT)", "CREATE TABLE IF NOT EXISTS d.b (n INT)")
-    assert "both `d`.`a` and `d`.`b` would go to `d`.`one`" in appliance.expect_failure()
+    assert "both `d`.`a` and `d`.`b` would go to `d`.`b`" in appliance.expect_failure()
 
 
 def test_a_cascade_from_an_unwanted_table_stops_it_until_that_is_added(source, target, new_appliance):

@@ -133,3 +133,37 @@ def test_a_table_that_only_looks_like_pts_stops_it_until_the_rules_say_so(source
     target.sql("CREATE TABLE shop._a_new (id INT)")
     appliance.catch_up()
     assert rows(target, "shop._a_new") == [1]
+
+
+SHARDS = """
+name: test
+task-mode: all
+shard-mode: %s
+target-database: {target}
+mysql-instances: [{source-id: a, route-rules: [orders]}, {source-id: b, route-rules: [orders]}]
+routes:
+  orders: {schema-pattern: shop, table-pattern: "orders*", target-schema: shop, target-table: merged}
+"""
+
+
+@pytest.mark.flavors("mariadb")
+@pytest.mark.parametrize("shard_mode", ["pessimistic", "optimistic"])
+def test_each_shard_may_use_another_tool(shard_mode, source, second_source, target, new_appliance):
+    create_orders(source, "orders", [1])
+    create_orders(source, "orders_1", [2])
+    create_orders(second_source, "orders_2", [3])
+    appliance = new_appliance({"a": source, "b": second_source}, target, task=SHARDS % shard_mode).start()
+    appliance.catch_up()
+    gh_ost_begins(source, "ADD a INT")
+    run_pt(source, "orders_1", "ADD a INT")
+    source.sql("INSERT INTO shop.orders_1 VALUES (4, 4, 4)")
+    gh_ost_cuts_over(source)
+    second_source.sql("INSERT INTO shop.orders_2 VALUES (5, 5)")
+    appliance.wait_until("the last shard's row", lambda: 5 in rows(target, "shop.merged"))
+    assert shard_mode == "optimistic" or columns(target, "shop.merged") == ["id", "n"]
+
+    appliance.replace_role("collector")
+    second_source.sql("ALTER TABLE shop.orders_2 ADD a INT", "UPDATE shop.orders_2 SET a = 7 WHERE id = 3")
+    appliance.catch_up()
+    assert tables(target) == {"shop.merged"}
+    assert target.sql("SELECT id, a FROM shop.merged ORDER BY id") == ((1, None), (2, None), (3, 7), (4, 4), (5, None))

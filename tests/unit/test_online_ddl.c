@@ -184,6 +184,8 @@ START_TEST(test_a_cut_over_that_cannot_be_followed_is_refused) {
     EXPECT("filter: {rules: [d.t]}", {GH_OST_SWAP, "refused: did not see"});
     EXPECT("", {GH_OST_SWAP, SAME});
     EXPECT("", {GH_OST_CREATE, ""}, {"TRUNCATE t", SAME}, {GH_OST_SWAP, "refused: it lacks a change"});
+    EXPECT("", {GH_OST_CREATE, ""}, {"CREATE OR REPLACE TABLE t (b INT)", SAME},
+           {GH_OST_SWAP, "refused: it lacks"});
     EXPECT("", {PT_CREATE("_t_new"), ""}, {PT_SWAP, "refused: never had the triggers"});
     EXPECT("", {GH_OST_CREATE, ""}, {"RENAME TABLE _t_gho TO kept", "refused: its rows were left out"});
     EXPECT("", {GH_OST_CREATE, ""}, {GH_OST_SWAP, ""},
