@@ -121,7 +121,9 @@ static bool pack_definition(RowFilter *filter, Pb__Table selected, const GArray 
             return false;
         pb__column__init(&added[i]);
         added[i].name = column->column;
-        added[i].type = PB__COLUMN__TYPE__VARCHAR;
+        /* A CHAR fits any string column of the target, but cannot end in a space. */
+        added[i].type =
+            g_str_has_suffix(column->value, " ") ? PB__COLUMN__TYPE__VARCHAR : PB__COLUMN__TYPE__CHAR;
         added[i].collation = COLLATION_UTF8MB4;
         added[i].length = (uint32_t)MAX(NAME_BYTES_MAX, strlen(column->value));
         if (selected.n_primary_key > 0)

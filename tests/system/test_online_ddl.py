@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import PASSWORD, USER, rows_differ
+from harness import PASSWORD, USER, rows_differ, task_flags
 from harness.rules import rows, tables
 
 
@@ -167,3 +167,21 @@ def test_each_shard_may_use_another_tool(shard_mode, source, second_source, targ
     appliance.catch_up()
     assert tables(target) == {"shop.merged"}
     assert target.sql("SELECT id, a FROM shop.merged ORDER BY id") == ((1, None), (2, None), (3, 7), (4, 4), (5, None))
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_shards_unseen_migration_is_replaced_by_its_alter(source, second_source, target, service, tmp_path):
+    create_orders(source, "orders", [1])
+    create_orders(second_source, "orders_2", [2])
+    gh_ost_begins(source, "ADD a INT")
+    sources = {"a": source, "b": second_source}
+    done = service.cli("create", *task_flags(tmp_path, SHARDS % "pessimistic", sources, target))
+    assert done.returncode == 0, done.stderr
+    service.catch_up("test", sources)
+    gh_ost_cuts_over(source)
+    source.sql("INSERT INTO shop.orders VALUES (3, 3, 3)")
+    assert "did not see that online schema change" in service.wait_for_state("test", "failed")["error"]["message"]
+    service.replace("test", "ALTER TABLE shop.merged ADD a INT")
+    run_pt(second_source, "orders_2", "ADD a INT")
+    service.catch_up("test", sources)
+    assert target.sql("SELECT id, a FROM shop.merged ORDER BY id") == ((1, None), (2, None), (3, 3))

@@ -74,13 +74,19 @@ def test_extract_columns_keep_equal_keys_apart(source, second_source, target, ne
         for shard in ("1", "é"):
             server.sql(f"CREATE TABLE shop.`orders_{shard}` (id INT PRIMARY KEY, n INT)",
                        f"INSERT INTO shop.`orders_{shard}` VALUES (1, 0), (2, 0)")
-    target.sql("CREATE DATABASE shop", "CREATE TABLE shop.orders (id INT, n INT, shard VARCHAR(4) CHARSET latin1, "
+    appliance = new_appliance({"east": source, "west": second_source}, target, task=EXTRACT)
+    assert "the route's extract columns" in appliance.expect_failure()
+    target.sql("CREATE TABLE shop.orders (id INT, n INT, shard VARCHAR(4) CHARSET latin1, "
                "side CHAR(1), PRIMARY KEY (id, shard, side))")
-    appliance = new_appliance({"east": source, "west": second_source}, target, task=EXTRACT).start()
-    appliance.catch_up()
+    appliance.start().catch_up()
     source.sql("UPDATE shop.orders_1 SET n = 5 WHERE id = 1", "DELETE FROM shop.`orders_é`")
     second_source.sql("SET binlog_row_image = MINIMAL", "UPDATE shop.`orders_é` SET id = 3 WHERE id = 2",
                       "DELETE FROM shop.orders_1 WHERE id = 2", "INSERT INTO shop.orders_1 VALUES (4, 4)")
+    for server in (source, second_source):
+        for shard in ("1", "é"):
+            server.sql(f"ALTER TABLE shop.`orders_{shard}` ADD note TEXT")
+    source.sql("CREATE TABLE shop.orders_2 LIKE shop.orders_1", "INSERT INTO shop.orders_2 VALUES (1, 8, 'late')")
     appliance.catch_up()
-    assert set(target.sql("SELECT side, shard, id, n FROM shop.orders")) == {
+    assert target.sql("SELECT side, shard FROM shop.orders WHERE note = 'late'") == (("e", "2"),)
+    assert set(target.sql("SELECT side, shard, id, n FROM shop.orders WHERE note IS NULL")) == {
         ("e", "1", 1, 5), ("e", "1", 2, 0), ("w", "1", 1, 0), ("w", "1", 4, 4), ("w", "é", 1, 0), ("w", "é", 3, 0)}
