@@ -75,7 +75,8 @@ void extraction_apply(const Extraction *extraction, const char *source_id, const
         const char *name = g_str_equal(column->from, "table")    ? table
                            : g_str_equal(column->from, "schema") ? database
                                                                  : source_id;
-        Extracted extracted = {g_strdup(column->target_column), capture(extraction->patterns->pdata[i], name)};
+        Extracted extracted = {g_strdup(column->target_column),
+                               capture(extraction->patterns->pdata[i], name)};
         g_array_append_val(out, extracted);
     }
 }

@@ -182,6 +182,9 @@ def test_a_shards_unseen_migration_is_replaced_by_its_alter(source, second_sourc
     source.sql("INSERT INTO shop.orders VALUES (3, 3, 3)")
     assert "did not see that online schema change" in service.wait_for_state("test", "failed")["error"]["message"]
     service.replace("test", "ALTER TABLE shop.merged ADD a INT")
-    run_pt(second_source, "orders_2", "ADD a INT")
     service.catch_up("test", sources)
-    assert target.sql("SELECT id, a FROM shop.merged ORDER BY id") == ((1, None), (2, None), (3, 3))
+    second_source.sql("ALTER TABLE shop.orders_2 ADD a INT", "UPDATE shop.orders_2 SET a = 2")
+    assert "Duplicate column name" in service.wait_for_state("test", "failed", 15)["error"]["message"]
+    service.skip("test")
+    service.catch_up("test", sources, 15)
+    assert target.sql("SELECT id, a FROM shop.merged ORDER BY id") == ((1, None), (2, 2), (3, 3))

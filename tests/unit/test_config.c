@@ -46,7 +46,8 @@ static const char json[] =
     " \"ignore_update_new_value_expr\": \"\", \"ignore_delete_value_expr\": \"\", \"keep_event\": [],"
     " \"keep_sql\": [], \"stop_event\": [], \"stop_sql\": [], \"binlog_only\": false,"
     " \"tables_only\": false, \"match_both_values\": false, \"allow_missing_columns\": false}]},"
-    " \"sink\": {\"dispatchers\": [{\"matcher\": [\"a.*\"], \"target-schema\": \"2024\", \"target-table\": \"\","
+    " \"sink\": {\"dispatchers\": [{\"matcher\": [\"a.*\"], \"target-schema\": \"2024\", \"target-table\": "
+    "\"\","
     " \"extract_columns\": [], \"topic\": \"\", \"partition\": \"\", \"index\": \"\", \"columns\": []}],"
     " \"column_selectors\": [{\"matcher\": [\"shop.*\"], \"columns\": [\"*\", \"!pin\"]}],"
     " \"safe_mode\": true, \"mysql_config\": {\"worker_count\": 4}}}";
