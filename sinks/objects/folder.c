@@ -14,6 +14,8 @@ enum {
     /* Readers are often other users, so the umask decides. */
     FILE_MODE = 0666,
     FOLDER_MODE = 0777,
+    DIRECT_BYTES_LEAST = 1 << 20,
+    DIRECT_ALIGNMENT = 4096,
     PUT_TRIES = 5,
     DRAFT_LIFE_S = 24 * 3600,
 };
@@ -82,7 +84,20 @@ static bool draft_open(Draft *draft, const char *folder) {
     return draft->fd >= 0;
 }
 
+/* Filling the page cache costs more than encoding the bytes did. Returns how many are written; after any
+ * refusal, the ordinary way does the rest or tells the cause. */
+static size_t write_past_cache(int fd, Slice bytes) {
+    if (bytes.size < DIRECT_BYTES_LEAST || (uintptr_t)bytes.data % DIRECT_ALIGNMENT != 0 ||
+        fcntl(fd, F_SETFL, O_DIRECT) != 0)
+        return 0;
+    ssize_t count = write(fd, bytes.data, bytes.size - bytes.size % DIRECT_ALIGNMENT);
+    fcntl(fd, F_SETFL, 0);
+    return count > 0 ? (size_t)count : 0;
+}
+
 static bool draft_fill(const Draft *draft, Slice bytes) {
+    Slice written;
+    wire_take(&bytes, write_past_cache(draft->fd, bytes), &written);
     while (bytes.size > 0) {
         ssize_t count = write(draft->fd, bytes.data, bytes.size);
         if (count < 0 && errno != EINTR)

@@ -2,8 +2,11 @@
 
 #include "sinks/storage/series.h"
 
+#include <sys/mman.h>
+
 enum {
     FILE_OVERHEAD_BYTES = 512,
+    HUGE_PAGE_BYTES = 2 << 20,
     FORGET_TABLE_AFTER_US = 600 * G_USEC_PER_SEC,
 };
 
@@ -52,7 +55,25 @@ static void file_free(void *data) {
 }
 
 static size_t file_charge(const DataFile *file) {
-    return file->bytes.size + FILE_OVERHEAD_BYTES;
+    size_t size = file->bytes.size;
+    return size + (size > HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : FILE_OVERHEAD_BYTES);
+}
+
+/* A file that has grown large gets all its room at once. Huge pages spare it most page faults, and aligned
+ * bytes can go to a disk without a copy. */
+static void file_append(DataFile *file, Slice records, size_t full_size) {
+    Buffer *bytes = &file->bytes;
+    size_t capacity = full_size + records.size + HUGE_PAGE_BYTES;
+    void *room = NULL;
+    if (bytes->size <= HUGE_PAGE_BYTES && bytes->size + records.size > HUGE_PAGE_BYTES &&
+        posix_memalign(&room, HUGE_PAGE_BYTES, capacity) == 0) {
+        madvise(room, capacity, MADV_HUGEPAGE);
+        Buffer large = {.data = room, .capacity = capacity};
+        buffer_add_slice(&large, buffer_slice(bytes));
+        buffer_free(bytes);
+        *bytes = large;
+    }
+    buffer_add_slice(bytes, records);
 }
 
 static void table_free(void *data) {
@@ -221,8 +242,9 @@ bool outbox_add(Outbox *outbox, const Destination *destination, Slice records, G
         close_file(outbox, table);
     if (table->open == NULL)
         open_file(outbox, table, destination);
-    buffer_add_slice(&table->open->bytes, records);
-    outbox->open_bytes += records.size;
+    outbox->open_bytes -= file_charge(table->open);
+    file_append(table->open, records, outbox->settings->file_size);
+    outbox->open_bytes += file_charge(table->open);
     if (open_size(table) >= outbox->settings->file_size)
         close_file(outbox, table);
     close_largest(outbox);

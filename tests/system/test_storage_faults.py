@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import subprocess
 
 import pytest
 from harness import DATA_PATH, assert_equal
@@ -74,6 +75,10 @@ def test_a_replay_across_ddl_adds_no_statement(source, target, new_appliance, fo
     assert_equal(source, target)
 
 
+def tables_left(appliance):
+    return (appliance.feed().get("copy") or {}).get("tables_left")
+
+
 def test_a_copy_that_is_cut_short_goes_on(source, target, new_appliance, folder):
     source.sql("CREATE DATABASE d", "USE d", "CREATE TABLE done (n INT)", "CREATE TABLE keyless (n INT)",
                "INSERT INTO done VALUES (1), (1)", "INSERT INTO keyless SELECT seq FROM seq_1_to_2000")
@@ -83,7 +88,7 @@ def test_a_copy_that_is_cut_short_goes_on(source, target, new_appliance, folder)
     with source.connect() as db:
         db.cursor().execute("LOCK TABLES d.keyless WRITE")
         appliance.start()
-        appliance.wait_until("one table to be left", lambda: (appliance.feed().get("copy") or {}).get("tables_left") == 1)
+        appliance.wait_until("one table to be left", lambda: tables_left(appliance) == 1)
         appliance.wait_until("the journal to have the other", lambda: b"`done`" not in journal.read_bytes())
         appliance.kill()
     before_copy = journal.read_bytes()
@@ -122,12 +127,15 @@ def test_a_bucket_that_hangs_or_is_down_costs_no_data(source, target, new_applia
 
 
 def test_a_full_disk_leaves_no_part_of_a_file(source, target, new_appliance, tmp_path):
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
+        pytest.skip("a small disk needs a mount namespace")
     source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY, text TEXT)")
     disk = tmp_path / "disk"
     disk.mkdir()
     appliance = new_appliance(source, Folder(disk).uri(protocol="csv", flush_interval="100ms"), mode="all")
     mount = f'mount -t tmpfs -o size=2m tmpfs "{disk}" && exec "$@"'
-    appliance.launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh", *appliance.launcher]
+    appliance.launcher = [*unshare, "sh", "-c", mount, "sh", *appliance.launcher]
     appliance.start().catch_up()
     folder = Folder(f"/proc/{appliance.process.pid}/root{disk}")
     folder.write("ballast", bytes(1_800_000))

@@ -167,6 +167,30 @@ START_TEST(test_many_tables_share_the_memory_limit) {
 }
 END_TEST
 
+START_TEST(test_a_large_file_keeps_every_byte) {
+    use_scratch();
+    settings.memory_limit = 64 << 20;
+    Journal *journal = journal_new("unused");
+    Outbox *outbox = outbox_new(&settings, journal);
+    g_auto(Buffer) wanted = {0};
+    while (wanted.size < 3 << 20) {
+        size_t start = wanted.size;
+        for (int i = 0; i < 9999; i++)
+            buffer_add_uint(&wanted, wanted.size);
+        Slice records = slice_of(wanted.data + start, wanted.size - start);
+        ck_assert(outbox_add(outbox, &(Destination){"d/t/", .version = 1}, records, NULL));
+    }
+    ck_assert(outbox_flush(outbox, NULL, NULL));
+    g_auto(Buffer) stored = {0};
+    bool is_found = false;
+    ck_assert(object_get(settings.store, "d/t/1/CDC000001.csv", SIZE_MAX, &stored, &is_found, NULL));
+    ck_assert(slice_equal(buffer_slice(&stored), buffer_slice(&wanted)));
+    outbox_free(outbox);
+    journal_free(journal);
+    ck_assert(scratch_remove(settings.store));
+}
+END_TEST
+
 START_TEST(test_progress_waits_for_its_file_and_a_failure_lasts) {
     use_scratch();
     Journal *journal = journal_new("unused");
@@ -189,4 +213,4 @@ UNIT_SUITE(storage, test_bad_settings_are_refused, test_numbers_are_clamped_and_
            test_the_date_is_that_of_the_time_zone, test_csv_text_is_quoted_or_escaped,
            test_the_crc_of_a_database_is_that_of_ticdc, test_a_replay_finds_its_versions_again,
            test_a_copy_never_takes_a_version_beyond_its_snapshot, test_many_tables_share_the_memory_limit,
-           test_progress_waits_for_its_file_and_a_failure_lasts)
+           test_a_large_file_keeps_every_byte, test_progress_waits_for_its_file_and_a_failure_lasts)
