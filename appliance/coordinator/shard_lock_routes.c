@@ -4,11 +4,23 @@
 #include "appliance/coordinator/routes.h"
 #include "appliance/coordinator/status_json.h"
 
+static int compare_shards(const void *left, const void *right) {
+    const Pb__ShardName *a = *(Pb__ShardName *const *)left;
+    const Pb__ShardName *b = *(Pb__ShardName *const *)right;
+    int order = strcmp(a->source_id, b->source_id);
+    return order != 0 ? order : strcmp(a->span, b->span);
+}
+
 static json_t *shards_json(Pb__ShardName *const *shards, size_t count) {
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(sorted, shards[i]);
+    g_ptr_array_sort(sorted, compare_shards);
     json_t *all = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(all, json_pack("{so so}", "source", json_text(shards[i]->source_id), "table",
-                                             json_text(shards[i]->span)));
+    for (guint i = 0; i < sorted->len; i++) {
+        const Pb__ShardName *shard = sorted->pdata[i];
+        json_array_append_new(all, json_pack("{so so}", "source", json_text(shard->source_id), "table",
+                                             json_text(shard->span)));
     }
     return all;
 }

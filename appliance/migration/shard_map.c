@@ -1,7 +1,10 @@
 #include "appliance/migration/shard_map.h"
 
 #include "appliance/migration/table_list.h"
+#include "appliance/sources/mysql/copy/copy_session.h"
+#include "proto/shard_group.pb-c.h"
 #include "proto/span.h"
+#include "sinks/mysql/meta.h"
 
 #define BASE_TABLES                                                                                          \
     "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type IN ('BASE TABLE', "     \
@@ -74,4 +77,33 @@ GPtrArray *shard_map_read(const GPtrArray *legs, Db *const *sources, bool folds_
     }
     g_ptr_array_sort(groups, by_key);
     return g_steal_pointer(&groups);
+}
+
+/* One that cannot be read counts as merged, which only keeps a repair away. */
+static bool says_merged(Slice record) {
+    Pb__ShardGroup *stored = pb__shard_group__unpack(NULL, record.size, record.data);
+    bool is_merged = stored == NULL || stored->is_merged;
+    message_free(stored);
+    return is_merged;
+}
+
+bool shard_map_recall_merges(GPtrArray *groups, const Endpoints *endpoints, Db *target, GError **error) {
+    g_autofree char *id = meta_changefeed_literal(endpoints->leg == NULL ? endpoints->changefeed_id
+                                                                         : endpoints->leg->changefeed_id);
+    g_autoptr(DbRows) rows =
+        db_query(target, error, "SELECT target, record FROM ringfeed_meta.shard_group WHERE whole = %s", id);
+    if (rows == NULL && !copy_session_found_nothing(target))
+        return false;
+    g_clear_error(error);
+    g_autoptr(GHashTable) merged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (MYSQL_ROW row = NULL; rows != NULL && (row = mysql_fetch_row(rows)) != NULL;) {
+        if (says_merged(slice_of(row[1], mysql_fetch_lengths(rows)[1])))
+            g_hash_table_add(merged, span_fold(row[0]));
+    }
+    for (guint i = 0; i < groups->len; i++) {
+        ShardGroup *group = groups->pdata[i];
+        g_autofree char *folded = span_fold(group->target);
+        group->is_merged |= g_hash_table_contains(merged, folded);
+    }
+    return true;
 }

@@ -20,6 +20,9 @@ typedef struct {
  * NULL for one to leave out. Views are left out. */
 GPtrArray *shard_map_read(const GPtrArray *legs, Db *const *sources, bool folds_case, GError **error);
 
+/* Also marks as merged the tables that the target knows to have had other shards, whose rows they keep. */
+bool shard_map_recall_merges(GPtrArray *groups, const Endpoints *endpoints, Db *target, GError **error);
+
 static inline const Shard *shard_at(const ShardGroup *group, guint number) {
     return &g_array_index(group->shards, Shard, number);
 }

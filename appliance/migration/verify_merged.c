@@ -27,7 +27,12 @@ GPtrArray *verify_merged_read_map(MergedVerification *verification, GError **err
     g_autofree char *folding =
         db_value(verification->snapshots->target, error, "SELECT @@lower_case_table_names");
     verification->folds_case = db_number(folding) != 0;
-    return folding == NULL ? NULL : shard_map_read(legs, sources, verification->folds_case, error);
+    g_autoptr(GPtrArray) groups =
+        folding == NULL ? NULL : shard_map_read(legs, sources, verification->folds_case, error);
+    if (groups == NULL ||
+        !shard_map_recall_merges(groups, legs->pdata[0], verification->snapshots->target, error))
+        return NULL;
+    return g_steal_pointer(&groups);
 }
 
 static bool begin_leg(SnapshotPair *snapshots, const ShardGroup *group, guint leg_number, GError **error) {

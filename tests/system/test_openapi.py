@@ -72,6 +72,26 @@ def test_methods_that_are_not_documented_are_refused(service):
                 assert service.request(method, path.replace("{id}", "shop")).status == 405
 
 
+def call_with_named_source(call, source, target):
+    config = {"shard_mode": "pessimistic", "filter": {"rules": ["parts.*"]},
+              "sink": {"dispatchers": [{"matcher": ["parts.t_*"], "target_table": "t"}]}}
+    source.sql("CREATE DATABASE parts", *(f"CREATE TABLE parts.t_{number} (id INT PRIMARY KEY)" for number in (1, 2)))
+    call("POST", "/api/v2/changefeeds", {"changefeed_id": "shop", "sink_uri": target.uri,
+                                         "sources": [{"id": "a", "source_uri": source.uri, "replica_config": config}]})
+    call.service.catch_up("shop", {"a": source})
+    source.sql("ALTER TABLE parts.t_1 ADD a INT")
+    (lock,) = call.service.wait_until("a lock", lambda: call("GET", ONE + "/shard_locks")["items"])
+    call.read_everything()
+    call("POST", ONE + "/pause", {"source_id": "a"})
+    call("PUT", ONE, {"sources": [{"id": "a"}]})
+    call("POST", ONE + "/shard_locks/unlock", {"lock_id": "0", "action": "exec"}, status=400)
+    assert call("POST", ONE + "/shard_locks/unlock", {"lock_id": lock["id"], "action": "exec"})["warnings"]
+    assert [lock["forced"] for lock in call("GET", ONE + "/shard_locks")["items"]] == ["exec"]
+    call("POST", ONE + "/resume", {"source_id": "a"})
+    call.service.catch_up("shop", {"a": source})
+    assert target.sql("SELECT a FROM parts.t") == ()
+
+
 def test_every_documented_route_answers_as_described(source, target, service):
     call = Client(service)
     call("GET", ONE, status=400)
@@ -96,7 +116,10 @@ def test_every_documented_route_answers_as_described(source, target, service):
     source.kill()
     service.wait_for_state("shop", "warning")
     call.read_everything()
+    assert call("DELETE", ONE) == {}
 
+    source.start()
+    call_with_named_source(call, source, target)
     assert call("DELETE", ONE) == {}
     assert call("DELETE", ONE) is None
     assert call.covered == DOCUMENTED
