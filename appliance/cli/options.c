@@ -124,7 +124,10 @@ void options_hide_passwords(int argc, char **argv) {
         char *scheme_end = strstr(argv[i], "://");
         char *colon = scheme_end == NULL ? NULL : strchr(scheme_end + 1, ':');
         const char *at = colon == NULL ? NULL : strrchr(colon, '@');
+        char *query = scheme_end == NULL ? NULL : strchr(scheme_end, '?');
         if (at != NULL)
             memset(colon + 1, 'x', (size_t)(at - colon - 1));
+        if (query != NULL)
+            memset(query + 1, 'x', strlen(query + 1));
     }
 }

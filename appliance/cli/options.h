@@ -35,5 +35,5 @@ bool options_ts(const char *flag, const char *text, uint64_t *value, GError **er
 /* --data-dir as given, or else $RINGFEED_DATA_DIR, or else the default. */
 const char *options_data_dir(const char *given);
 
-/* Overwrites the passwords in URIs among the arguments, which `ps` would show. */
+/* Overwrites the passwords and parameters of URIs among the arguments, whose secrets `ps` would show. */
 void options_hide_passwords(int argc, char **argv);

@@ -6,6 +6,7 @@ import subprocess
 import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs
 
 import canal
@@ -151,7 +152,11 @@ def test_certificates_are_checked_both_ways(source, new_appliance, front, tmp_pa
     assert "could not connect to Kafka" in appliance("t", dial_timeout="1s").expect_failure()
     assert "could not set up the Kafka client" in appliance("t", authority="absent").expect_failure()
     assert front.topics == {}
-    appliance("t", **own).catch_up()
+    accepted = appliance("t", **own).start()
+    accepted.catch_up()
+    arguments = [Path(f"/proc/{pid}/cmdline").read_text() for pid in (accepted.process.pid, *accepted.pids().values())]
+    assert "s3cr" not in "".join([*arguments, accepted.log, str(accepted.status())])
+    accepted.stop()
     assert_has_all(front.cluster, source)
     appliance("trusting", shown="misnamed", authority="other-ca", insecure_skip_verify="true", **own).catch_up()
     assert_has_all(front.cluster, source, "trusting")
