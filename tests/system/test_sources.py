@@ -243,3 +243,23 @@ def test_verify_compares_with_the_union_of_the_shards(source, second_source, tar
                   "missing on the target: id=7\n", "not repaired: a merged table", "repaired  `west`.`t` of b"):
         assert words in done.stdout, done.stdout
     assert target.sql("SELECT COUNT(*) FROM shop.orders") == ((2700,),)
+
+
+def test_a_task_is_created_and_loses_the_source_that_a_lock_awaits(source, second_source, target, service, tmp_path):
+    sources = create_shards(source, second_source)
+    task = TASK.replace(" EXTRACT", "")
+    assert "AllTablesCount: 3" in succeed(service.cli("create", *task_flags(tmp_path, task, sources, target)))
+    service.catch_up("test", sources)
+    assert not service.api("GET", "/changefeeds/test/synced")["synced"]
+    source.sql(*(f"ALTER TABLE shop.orders_{number} ADD note INT" for number in (0, 1)))
+    service.wait_until("a lock", lambda: service.api("GET", "/changefeeds/test/shard_locks")["items"])
+    service.pause("test")
+    with pytest.raises(ApiError, match="has a configuration of its own"):
+        service.update("test", config={"filter": {"rules": ["other.*"]}})
+
+    without_b = task.replace("  - {source-id: b, route-rules: [orders]}\n", "")
+    flags = task_flags(tmp_path, without_b, {"a": source}, target)
+    assert "- source b, and its checkpoint" in succeed(service.cli("update", "-c", "test", "--no-confirm", *flags))
+    service.resume("test")
+    service.catch_up("test", {"a": source})
+    assert target.sql("SELECT COUNT(*), COUNT(note) FROM shop.orders") == ((2700, 0),)
