@@ -17,8 +17,10 @@ struct Compactor {
 
 Compactor *compactor_new(void) {
     Compactor *compactor = g_new0(Compactor, 1);
-    compactor->effect =
-        (NetEffect){.deletes = g_ptr_array_new(), .updates = g_ptr_array_new(), .inserts = g_ptr_array_new()};
+    compactor->effect = (NetEffect){.deletes = g_ptr_array_new(),
+                                    .updates = g_ptr_array_new(),
+                                    .inserts = g_ptr_array_new(),
+                                    .passers = g_ptr_array_new()};
     return compactor;
 }
 
@@ -29,6 +31,7 @@ void compactor_free(Compactor *compactor) {
     g_ptr_array_unref(compactor->effect.deletes);
     g_ptr_array_unref(compactor->effect.updates);
     g_ptr_array_unref(compactor->effect.inserts);
+    g_ptr_array_unref(compactor->effect.passers);
     g_free(compactor);
 }
 
@@ -165,6 +168,7 @@ const NetEffect *compactor_finish(Compactor *compactor, bool overwrite) {
     GPtrArray *lists[] = {effect->deletes, effect->updates, effect->inserts};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_set_size(lists[i], 0);
+    g_ptr_array_set_size(effect->passers, 0);
     effect->group_count = 0;
     for (size_t i = 0; i < change_count(compactor); i++) {
         NetChange *change = change_at(compactor, i);
@@ -178,6 +182,8 @@ const NetEffect *compactor_finish(Compactor *compactor, bool overwrite) {
         }
         if (overwrite ? !stays : was_there)
             g_ptr_array_add(effect->deletes, change);
+        else if (!stays)
+            g_ptr_array_add(effect->passers, change);
         if (stays)
             g_ptr_array_add(effect->inserts, change);
     }

@@ -30,6 +30,7 @@ typedef struct {
     /* Updates come in groups, by the columns that they change. One that changes nothing has all. */
     ColumnMask group_columns[UPDATE_GROUPS_MAX];
     int group_count;
+    GPtrArray *passers; /* Keys that were taken and given up again, in no order. Nothing need be written. */
 } NetEffect;
 
 typedef struct Compactor Compactor;

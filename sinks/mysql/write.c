@@ -147,7 +147,8 @@ static bool write_fast(Session *session, const Part *parts, size_t count, bool c
  * cannot be once a transaction holds rows that have left the collector. */
 static bool write_or_pinpoint(Session *session, const Part *parts, size_t count, bool commit,
                               GError **error) {
-    Writer last_try = {.session = session, .manner = MANNER_WITHOUT_BINLOG, .reads_warnings = true};
+    Writer last_try = {
+        .session = session, .manner = MANNER_WITHOUT_BINLOG, .reads_warnings = true, .is_last_try = true};
     if (session->in_transaction)
         return write_together(last_try, parts, count, commit, error);
     if (write_fast(session, parts, count, commit, error))

@@ -47,7 +47,7 @@ static void begin_delete(const RowList *list, size_t keys_left) {
     buffer_add_byte(sql, '(');
 }
 
-static bool write_deletes(const RowList *list, const GPtrArray *changes, GError **error) {
+static bool write_deletes(const RowList *list, const GPtrArray *changes, bool are_there, GError **error) {
     Batch *batch = list->writer->session->batch;
     Buffer *sql = batch_sql(batch);
     Statement statement = writer_statement(list->writer, list->plan, list->ts);
@@ -63,7 +63,7 @@ static bool write_deletes(const RowList *list, const GPtrArray *changes, GError 
         } while (next < changes->len && next - first < DELETE_KEYS_MAX && !batch_statement_is_full(batch));
         buffer_add_byte(sql, ')');
         buffer_add_text(sql, next - first > 1 ? list->plan->beyond_key : "");
-        statement.rows = next - first;
+        statement.rows = are_there ? next - first : 0;
         if (!batch_end_statement(batch, statement, error))
             return false;
     }
@@ -85,7 +85,11 @@ static void list_images(RowList *list, const GPtrArray *changes, int group) {
 
 static bool write_effect(RowList *list, const NetEffect *effect, GError **error) {
     if (!writer_set_up(list->writer, list->plan, false, error) ||
-        !write_deletes(list, effect->deletes, error))
+        !write_deletes(list, effect->deletes, true, error))
+        return false;
+    /* A row under such a key is another shard's, or equal only by collation. The next try tells which. */
+    if (list->plan->is_shared && !list->writer->is_last_try &&
+        !write_deletes(list, effect->passers, false, error))
         return false;
     for (int group = 0; group < effect->group_count; group++) {
         list_images(list, effect->updates, group);

@@ -23,6 +23,7 @@ typedef struct {
     Manner manner;
     bool reads_warnings;       /* Also for tables that have given none so far. */
     bool is_strict;            /* Also for tables that need no strict sql_mode. */
+    bool is_last_try;          /* A failure will not be tried again in a later manner. */
     const Plan *guarded;       /* Its table has been found as planned, and is locked. */
     const Change *lone_change; /* The one at hand, where each has statements of its own. */
 } Writer;

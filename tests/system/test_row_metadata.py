@@ -9,9 +9,10 @@ on_mariadb = pytest.mark.flavors("mariadb")
 
 COLUMNS = ("id BINARY(4) PRIMARY KEY, tiny TINYINT UNSIGNED, medium MEDIUMINT UNSIGNED, big BIGINT UNSIGNED, "
            "signed INT, twice BIGINT AS (signed * 2), kept BIGINT AS (signed + 1) STORED, hidden INT INVISIBLE, "
-           "mood ENUM('sad', 'glad'), tags SET('a', 'b', 'c'), old VARCHAR(9) CHARSET latin1, wide TEXT CHARSET utf16, "
-           "price DECIMAL(9, 2) UNSIGNED, moment DATETIME(3), bits BIT(9), born YEAR, doc JSON")
-VALUES = "255, 16777215, 18446744073709551615, -7, 5, 'glad', 'a,c', 'é', '語', 1.5, '2020-02-03 04:05:06.789', 257, 1999"
+           "mood ENUM('sad', 'glad'), tags SET('a', 'b', 'c'), old VARCHAR(9) CHARSET latin1, "
+           "wide TEXT CHARSET utf16, price DECIMAL(9, 2) UNSIGNED, moment DATETIME(3), bits BIT(9), born YEAR, "
+           "doc JSON")
+VALUES = "255, 16777215, 18446744073709551615, -7, 5, 'glad', 'a,c', 'é', '語', 1.5, '2020-2-3 4:5:6.789', 257, 1999"
 NAMED = "id, tiny, medium, big, signed, hidden, mood, tags, old, wide, price, moment, bits, born"
 
 
@@ -23,7 +24,7 @@ def log_metadata(source, level=None):
 
 def write_rows(source, letter):
     source.sql("USE d",
-               f"INSERT INTO t ({NAMED}) VALUES ('{letter}', {VALUES}), ('{letter}x', {VALUES}), ('{letter}y', {VALUES})",
+               f"INSERT INTO t ({NAMED}) VALUES ('{letter}', {VALUES}), ('{letter}x', {VALUES})",
                f"UPDATE t SET tiny = 200, doc = '[1]' WHERE id = '{letter}\\0\\0\\0'",
                f"DELETE FROM t WHERE id = '{letter}x\\0\\0'",
                f"INSERT INTO bag VALUES (4000000000, '{letter}'), (4000000001, '{letter}')",

@@ -129,6 +129,8 @@ MANY = f"INSERT INTO d.orders_2 SELECT i, NULL, 2 FROM {series(3, 3000)}"
 COLLISIONS = {
     "one insert": ({}, "INSERT INTO d.orders_2 VALUES (500, 'other', 2)", "`id`=500"),
     "an update": ({}, "UPDATE d.orders_2 SET code = 'Taken'", "`code`='Taken'"),
+    "compacted away": ({}, "INSERT INTO d.orders_2 VALUES (500, NULL, 2); DELETE FROM d.orders_2 WHERE id > 1; "
+                           + "UPDATE d.orders_2 SET n = n + 1; " * 5, "`id`=500"),
     "binlog": ({}, MANY, "`id`=500"),
     "load data": ({"binlog-statement": "false"}, MANY, "`id`=500"),
     "replace": ({"safe-mode": "true"}, MANY, "`id`=500"),
@@ -146,7 +148,7 @@ def test_no_statement_shape_hides_a_collision(source, target, new_appliance):
     for number, (name, (parameters, statement, key)) in enumerate(COLLISIONS.items()):
         appliance = new_appliance(source, target, config=merging(), sink_parameters=parameters, changefeed=f"c{number}")
         appliance.source_uri = source.uri
-        source.sql(statement)
+        source.sql("BEGIN", *filter(str.strip, statement.split(";")), "COMMIT")
         assert f"both `d`.`orders_2` and `d`.`orders_3` have the key ({key})" in appliance.expect_failure(), name
         assert target.sql("SELECT * FROM d.orders ORDER BY id") == before, name
         source.sql("DELETE FROM d.orders_2 WHERE id > 1", "UPDATE d.orders_2 SET code = NULL")
@@ -157,9 +159,8 @@ def test_no_statement_shape_hides_a_collision(source, target, new_appliance):
     assert "`d`.`orders_2` writes the key (`id`=500)" in log and "hint: Grant it SELECT" in log
 
 
-@on_mariadb
 def test_an_extract_column_keeps_equal_keys_apart(source, target, new_appliance):
-    source.sql("SET GLOBAL binlog_row_metadata = 'NO_LOG'")
+    source.sql("SET GLOBAL binlog_row_metadata = DEFAULT")
     columns = "id INT UNSIGNED, code VARCHAR(20) UNIQUE, body VARCHAR(1000)"
     create_shards(source, [1, 2], f"{columns}, PRIMARY KEY (id)")
     target.sql("CREATE DATABASE d CHARSET utf8mb4 COLLATE utf8mb4_general_ci",
@@ -171,7 +172,8 @@ def test_an_extract_column_keeps_equal_keys_apart(source, target, new_appliance)
     appliance.catch_up()
     source.sql("DELETE FROM d.orders_1 WHERE id > 4000000000", "UPDATE d.orders_1 SET code = 'x'")
     appliance.catch_up()
-    assert target.sql("SELECT shard, COUNT(*), MAX(code) FROM d.orders GROUP BY 1") == (("1", 1, "x"), ("2", 2500, None))
+    counts = target.sql("SELECT shard, COUNT(*), MAX(code) FROM d.orders GROUP BY 1 ORDER BY 1")
+    assert counts == (("1", 1, "x"), ("2", 2500, None))
 
     source.sql("UPDATE d.orders_2 SET code = 'x' WHERE id = 4000000000")
     assert "both `d`.`orders_2` and `d`.`orders_1` have the key (`code`='x')" in appliance.expect_failure()
