@@ -111,11 +111,15 @@ def has_row(target, key):
     return target.value(f"SELECT COUNT(*) FROM {MERGED} WHERE id = {key}") == 1
 
 
+def rows(server, table):
+    return list(server.sql("SET time_zone = '+00:00'", f"SELECT * FROM {table} ORDER BY id"))
+
+
 def assert_union(target, shards):
     for shard in shards:
         assert columns(target, MERGED) == columns(shard.server, shard.table)
-    union = sorted(row for shard in shards for row in shard.server.sql(f"SELECT * FROM {shard.table}"))
-    assert list(target.sql(f"SELECT * FROM {MERGED} ORDER BY id")) == union
+    union = sorted(row for shard in shards for row in rows(shard.server, shard.table))
+    assert rows(target, MERGED) == union
 
 
 def shard_lock(appliance, *arguments):

@@ -117,9 +117,10 @@ def test_unlock_and_conflict(source, target, new_appliance):
     first.alter("ADD KEY (n)")
     shard_lock(appliance, "unlock", "--lock-id", wait_for_lock(appliance, second)["id"], "--action", "skip")
     flows(appliance, target, first)
+    assert len(target.sql(f"SHOW KEYS FROM {MERGED}")) == 1
+    first.alter("DROP KEY n")
     appliance.catch_up()
     assert_union(target, [first, second])
-    assert len(target.sql(f"SHOW KEYS FROM {MERGED}")) == 1
 
     first.alter("ADD a INT")
     second.alter("ADD b INT")
@@ -202,15 +203,18 @@ def test_incremental_waits_for_shards_and_sources_that_it_has_not_heard_of(sourc
     first, silent = Shard(source, 1).create(), Shard(source, 2).create()
     target.sql("CREATE DATABASE shop", f"CREATE TABLE {MERGED} {COLUMNS}")
     appliance = new_appliance({"a": source, "b": second_source}, target, config=config("pessimistic"))
-    appliance.catch_up()
-    late = Shard(second_source, 3).create()
-    late.insert()
-    second_source.stop()
-    first.alter("RENAME COLUMN note TO memo")
-    wait_for_lock(appliance.start(), silent, None)
-    silent.alter("RENAME COLUMN note TO memo")
-    wait_for_lock(appliance, None)
-    second_source.start()
+    second_source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)")
+    appliance.start().catch_up()
+    with target.connect() as blocker:
+        blocker.cursor().execute("LOCK TABLES d.t READ")
+        # All later DDL of this source waits behind the view, and that for the locked table.
+        second_source.sql("ALTER TABLE d.t ADD n INT", "CREATE VIEW d.v AS SELECT n FROM d.t")
+        late = Shard(second_source, 3).create()
+        late.insert()
+        first.alter("RENAME COLUMN note TO memo")
+        wait_for_lock(appliance, silent, None)
+        silent.alter("RENAME COLUMN note TO memo")
+        wait_for_lock(appliance, None)
     wait_for_lock(appliance, late)
     late.alter("RENAME COLUMN note TO memo")
     first.insert()
@@ -235,3 +239,60 @@ def test_a_table_becomes_merged_when_a_second_source_brings_its_name(source, sec
     second_source.sql("INSERT INTO d.t VALUES (4, 4)", "DROP DATABASE d")
     appliance.catch_up()
     assert target.sql("SELECT m FROM d.t ORDER BY id") == ((1,), (2,), (3,), (4,))
+
+
+@only_mariadb
+def test_shards_that_the_account_cannot_see_stop_it_at_their_ddl(source, target, new_appliance):
+    shards = [Shard(source, number).create() for number in (1, 2)]
+    target.sql("CREATE DATABASE shop", f"CREATE TABLE {MERGED} {COLUMNS}")
+    appliance = new_appliance(source, target, config=config("pessimistic"))
+    for shard in shards:
+        shard.insert()
+        shard.alter("DROP old")
+    assert "hint: Grant the source's account SELECT" in appliance.expect_failure()
+    appliance.source_uri = source.uri
+    appliance.catch_up()
+    assert_union(target, shards)
+
+
+def test_definitions_survive_the_shadow_and_a_refused_statement_can_be_replaced(source, target, new_service):
+    source.sql("CREATE DATABASE part CHARACTER SET latin1", "CREATE TABLE part.buyer (id INT PRIMARY KEY)",
+               "INSERT INTO part.buyer VALUES (1), (2)")
+    shards = [Shard(source, number).create(
+        "(id INT PRIMARY KEY, buyer INT, kind ENUM('a,b', 'it''s') NOT NULL DEFAULT 'a,b' COMMENT '(\\\\', "
+        "doc JSON, twice BIGINT AS (id * 2) STORED, seen TIMESTAMP(3) NULL DEFAULT CURRENT_TIMESTAMP(3), "
+        "`odd, name` VARCHAR(9) COLLATE utf8mb4_bin, CHECK (id > 0), "
+        "FOREIGN KEY (buyer) REFERENCES part.buyer (id))") for number in (1, 2)]
+    service = new_service().start()
+    route = {"matcher": ["part.orders_*"], "target_schema": "shop", "target_table": "orders"}
+    service.create("test", source, target, mode="all",
+                   config={"shard_mode": "optimistic", "sink": {"dispatchers": [route]}})
+    service.catch_up("test", source)
+    for shard in shards:
+        source.sql(f"INSERT INTO {shard.table} (id, buyer) VALUES ({shard.first_id}, 1)")
+        shard.alter("MODIFY kind ENUM('a,b', 'it''s', 'c') NOT NULL DEFAULT 'c', ADD tail VARCHAR(5) DEFAULT 'é'")
+        shard.alter("ADD UNIQUE one (buyer, tail)")
+    service.wait_for_state("test", "failed")
+    service.replace("test", f"ALTER TABLE {MERGED} ADD UNIQUE one (buyer, tail, id)")
+    service.catch_up("test", source)
+    assert_union(target, shards)
+    assert [row[2] for row in target.sql(f"SHOW FULL COLUMNS FROM {MERGED}")] == \
+        [row[2] for row in source.sql(f"SHOW FULL COLUMNS FROM {shards[0].table}")]
+
+
+def test_cascades_reach_a_merged_table(source, second_source, target, new_appliance):
+    sources = {"a": source, "b": second_source}
+    for key, server in enumerate(sources.values(), 1):
+        server.sql("CREATE DATABASE d", "CREATE TABLE d.parent (id INT PRIMARY KEY)",
+                   "CREATE TABLE d.child (id INT PRIMARY KEY, parent INT, "
+                   "FOREIGN KEY (parent) REFERENCES d.parent (id) ON DELETE CASCADE)",
+                   "CREATE VIEW d.v AS SELECT id FROM d.child", f"INSERT INTO d.parent VALUES ({key}), (1{key})",
+                   f"INSERT INTO d.child VALUES ({key}, {key}), (1{key}, 1{key})")
+    appliance = new_appliance(sources, target, mode="all", config='shard-mode = "pessimistic"').start()
+    appliance.catch_up()
+    for key, server in enumerate(sources.values(), 1):
+        server.sql("CREATE TABLE IF NOT EXISTS d.child (other INT)", "ALTER TABLE d.child ADD n INT",
+                   f"DELETE FROM d.parent WHERE id = {key}")
+    appliance.catch_up()
+    assert target.sql("SELECT * FROM d.child ORDER BY id") == ((11, 11, None), (12, 12, None))
+    assert target.count("d.v") == 2

@@ -89,7 +89,7 @@ static bool update_members(LoadJob *job, void *session, GError **error) {
     if (!registry->ops->read_sources(session, registry->whole, sources, error))
         return false;
     const SavedSource *saved = saved_sources_find(sources, registry->source_id);
-    bool must_enrol = saved == NULL || saved->era != job->era || saved->era == UINT64_MAX;
+    bool must_enrol = saved == NULL || saved->era != job->era;
     job->is_first_run = saved == NULL;
     job->is_first_source = sources->len == 0;
     job->needs_survey = must_enrol && job->tables == NULL;
@@ -209,8 +209,7 @@ void shards_load(Feed *feed, const Pb__Schema *surveyed, void (*survey)(Feed *),
         return;
     }
     Position era = coverage_era_start(feed->coverage);
-    /* A survey that has found nothing may have lacked the privileges, so the next run makes another. */
-    feed->shards->era = surveyed != NULL && surveyed->n_tables == 0 ? UINT64_MAX : era.ts + era.ordinal;
+    feed->shards->era = era.ts + era.ordinal;
     LoadJob job = {.job = {.run = load_run, .finish = load_finish, .clear = load_clear},
                    .registry = &feed->shards->registry,
                    .rules = coverage_rules(feed->coverage),

@@ -16,7 +16,7 @@ static bool fail_conflict(const Pb__ShardGroup *group, const Pb__ShardMember *me
 }
 
 static bool fail_against_joint(const Pb__ShardGroup *group, const Pb__ShardMember *member, const char *cause,
-                              const char *hint, GError **error) {
+                               const char *hint, GError **error) {
     return fail_conflict(group, member, cause, "and the merged table has",
                          group_definition(group, group->joint), hint, error);
 }
@@ -167,7 +167,8 @@ static void arrive(Pb__ShardGroup *group, const LockContext *context, Pb__ShardM
     if (creates)
         return;
     member->is_gone = false;
-    group->changed_at_us = MAX(group->changed_at_us, MIN(event->ddl->time_us, context->now_us));
+    int64_t latest_us = event->ddl->time_us + G_USEC_PER_SEC; /* The binlog may tell only whole seconds. */
+    group->changed_at_us = MAX(group->changed_at_us, MIN(latest_us, context->now_us));
     group->sql_mode = event->ddl->sql_mode;
 }
 

@@ -117,7 +117,7 @@ static bool may_bring_table(const Pb__Ddl *ddl) {
 /* The time up to which every table that the source has created is in its group; 0 if that is not known. */
 static int64_t seen_time(const Feed *feed) {
     if (feed->shards->is_finishing)
-        return g_get_real_time();
+        return g_get_real_time() + G_USEC_PER_SEC; /* As much as a DDL's time is rounded up by. */
     if (!dispatcher_is_caught_up(feed->ddl) || feed->planned_count > 0 ||
         shards_are_creating(feed, POSITION_MAX))
         return 0;

@@ -2,6 +2,7 @@
 
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/ddl_job.h"
+#include "appliance/collector/shard/join.h"
 #include "appliance/collector/shard/statement.h"
 #include "appliance/rules/ddl_text.h"
 #include "proto/span.h"
@@ -77,14 +78,32 @@ static Pb__Definition *work_out_after(const Turn *turn, void *session, Pb__Shard
 }
 
 /* Such a source's other shards are not known either, and no lock would wait for them. */
-static bool check_known(const Turn *turn, const Pb__ShardGroup *group, GError **error) {
-    for (size_t i = 0; i < group->n_members; i++) {
-        if (!group->members[i]->is_gone && g_str_equal(group->members[i]->source_id, turn->registry->source_id))
-            return true;
+static bool check_known(const Turn *turn, void *session, const Pb__ShardGroup *group, GError **error) {
+    const Registry *registry = turn->registry;
+    bool is_known = turn->ddl->kind != SHARD_ALTER || turn->ddl->is_skipped;
+    for (size_t i = 0; i < group->n_members; i++)
+        is_known |=
+            !group->members[i]->is_gone && g_str_equal(group->members[i]->source_id, registry->source_id);
+    if (is_known)
+        return true;
+    SavedSource unsurveyed = {.id = (char *)registry->source_id, .era = UINT64_MAX};
+    return registry->ops->write_source(session, registry->whole, &unsurveyed, error) &&
+           fail(error,
+                "the source showed no shard of %s when the changefeed began, so it is not known which to "
+                "wait for\n"
+                "hint: Grant the source's account SELECT on all shards, then start again.",
+                turn->target);
+}
+
+static void warn_of_varying_defaults(const Turn *turn, const Change *change) {
+    for (size_t i = 0; change->lineage[0] == '\0' && i < change->after->n_parts; i++) {
+        const Pb__TablePart *column = change_added_column(change, i);
+        if (column != NULL && !column_has_plain_default(column))
+            g_warning(
+                "%s adds the column %s with the default %s. If that differs from shard to shard, %s gets one "
+                "shard's value in all the rows that it has",
+                turn->ddl->span->table.span, column->name, column->default_value, turn->target);
     }
-    return turn->ddl->kind != SHARD_ALTER || turn->ddl->is_skipped ||
-           fail(error, "the source showed no shard of %s when the changefeed began, so it is not known which to wait for\n"
-                "hint: Grant the source's account SELECT on all shards, then start again.", turn->target);
 }
 
 static bool submit_definition(const Turn *turn, void *session, Pb__ShardGroup *group,
@@ -93,7 +112,8 @@ static bool submit_definition(const Turn *turn, void *session, Pb__ShardGroup *g
     if (member->arrival != NULL || member_has_passed(member, event.place) || group->run != NULL ||
         group_owner(group) != NULL)
         return locks_submit(group, context, &event, error); /* It has no use for the definition. */
-    g_autoptr(Pb__Definition) after = check_known(turn, group, error) ? work_out_after(turn, session, group, error) : NULL;
+    g_autoptr(Pb__Definition) after =
+        check_known(turn, session, group, error) ? work_out_after(turn, session, group, error) : NULL;
     if (after == NULL)
         return false;
     g_autofree char *lineage =
@@ -102,20 +122,30 @@ static bool submit_definition(const Turn *turn, void *session, Pb__ShardGroup *g
             : g_strdup("");
     event.after = after;
     event.lineage = lineage;
+    if (event.kind == SHARD_ALTER && !event.is_skipped)
+        warn_of_varying_defaults(turn, &(Change){member_actual(group, member), after, lineage, false});
     return locks_submit(group, context, &event, error);
+}
+
+/* MySQL logs a CREATE TABLE IF NOT EXISTS that has done nothing, whatever columns it lists. */
+static bool finds_table_there(const Turn *turn, const Pb__ShardGroup *group) {
+    const ShardDdl *ddl = turn->ddl;
+    const Pb__ShardMember *member = group_find(group, turn->registry->source_id, ddl->span->table.span);
+    return ddl->kind == SHARD_CREATE && !ddl->is_planned && member != NULL && !member->is_gone &&
+           member->arrival == NULL && group->joint != 0 && ddl_starts_with(ddl->original, "EXISTS");
 }
 
 static bool submit(const Turn *turn, void *session, Pb__ShardGroup *group, const LockContext *context,
                    GError **error) {
     const ShardDdl *ddl = turn->ddl;
-    ShardEvent event = {.kind = ddl->kind,
+    ShardEvent event = {.kind = finds_table_there(turn, group) ? SHARD_PASS : ddl->kind,
                         .span = ddl->span->table.span,
                         .place = ddl->place,
                         .new_span = ddl->other == NULL ? NULL : ddl->other->table.span,
                         .ddl = ddl->routed,
                         .is_skipped = ddl->is_skipped,
                         .is_planned = ddl->is_planned};
-    if (ddl->kind == SHARD_CREATE || ddl->kind == SHARD_ALTER)
+    if (event.kind == SHARD_CREATE || event.kind == SHARD_ALTER)
         return submit_definition(turn, session, group, context, event, error);
     return locks_submit(group, context, &event, error);
 }
