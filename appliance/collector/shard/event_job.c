@@ -111,8 +111,12 @@ static void park(Feed *feed, const ShardJob *job) {
                              job->table->target));
         return;
     }
+    const Pb__ShardGroup *group = job->turn.group;
+    const Pb__ShardMember *member =
+        group_find(group, feed->shards->registry.source_id, ddl->span->table.span);
     ddl->is_parked = true;
-    ddl->parked_id = job->turn.group->last_id;
+    ddl->is_locked = member != NULL && member->arrival != NULL && group->joint != 0;
+    ddl->parked_id = group->last_id;
     /* The wait may be long, and the store has the rows. */
     Dispatcher *dispatcher = ddl->span->dispatcher;
     if (dispatcher->spans->len == 1 && !dispatcher->is_writing && dispatcher_is_blocking(dispatcher))

@@ -169,7 +169,7 @@ static bool is_first_for(const Span *span, const ShardDdl *ddl) {
 }
 
 static bool is_next(const ShardDdl *ddl) {
-    return !ddl->is_parked && is_first_for(ddl->span, ddl) && is_first_for(ddl->other, ddl);
+    return is_first_for(ddl->span, ddl) && is_first_for(ddl->other, ddl);
 }
 
 bool shards_are_creating(const Feed *feed, Position position) {
@@ -178,7 +178,8 @@ bool shards_are_creating(const Feed *feed, Position position) {
         for (const GList *next = ((const MergedTable *)table->data)->ddls.head; next != NULL;
              next = next->next) {
             const ShardDdl *ddl = next->data;
-            if (ddl->kind == SHARD_CREATE && is_next(ddl) && position_before(ddl->place.position, position))
+            if (ddl->kind == SHARD_CREATE && is_next(ddl) && !(ddl->is_parked && ddl->is_locked) &&
+                position_before(ddl->place.position, position))
                 return true;
         }
     }
@@ -192,7 +193,7 @@ static bool has_come_up(const Span *span, const ShardDdl *ddl) {
 static ShardDdl *find_due(const MergedTable *table) {
     for (const GList *next = table->ddls.head; next != NULL; next = next->next) {
         ShardDdl *ddl = next->data;
-        if (is_next(ddl) && has_come_up(ddl->span, ddl) && has_come_up(ddl->other, ddl))
+        if (!ddl->is_parked && is_next(ddl) && has_come_up(ddl->span, ddl) && has_come_up(ddl->other, ddl))
             return ddl;
     }
     return NULL;

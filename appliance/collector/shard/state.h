@@ -15,6 +15,7 @@ typedef struct {
     bool is_planned;
     bool is_skipped;
     bool is_parked;     /* The group has it, and keeps it waiting. */
+    bool is_locked;     /* Parked in a lock, which may stay open for long. */
     uint64_t parked_id; /* The group's last id at that time. */
 } ShardDdl;
 

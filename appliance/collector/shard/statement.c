@@ -124,14 +124,26 @@ static size_t find_place_for_collation(const Pb__Ddl *ddl) {
     return sql_lexer_skip_past(&lexer, "CHARSET CHARACTER CHAR COLLATE").kind == TOKEN_END ? offset : 0;
 }
 
+/* A parent without a database would be looked for in the shadow's. */
+static void qualify_names(DdlEdit *edit, size_t from, size_t to) {
+    for (size_t i = 1; i < edit->ddl->n_names; i++) {
+        const Pb__DdlName *name = edit->ddl->names[i];
+        g_autofree char *full = span_name(name->database, name->table);
+        if (name->offset >= from && name->offset < to)
+            ddl_edit_replace(edit, name->offset, name->size, full);
+    }
+}
+
 Pb__Ddl *statement_for_shadow(const Pb__Ddl *ddl, const char *shadow, const char *collation, GError **error) {
     DdlEdit edit = {.ddl = ddl};
     ddl_edit_replace(&edit, ddl->names[0]->offset, ddl->names[0]->size, shadow);
     size_t offset = find_place_for_collation(ddl);
+    qualify_names(&edit, 0, offset);
     if (offset != 0 && collation[0] != '\0') {
         g_autofree char *option = g_strdup_printf(" COLLATE=%s ", collation);
         ddl_edit_replace(&edit, offset, 0, option);
     }
+    qualify_names(&edit, offset, SIZE_MAX);
     return ddl_edit_finish(&edit, ddl->database, error);
 }
 
