@@ -54,7 +54,8 @@ def test_a_copy_changes_and_ddl_are_rebuilt(source, target, new_appliance, folde
                "TRUNCATE TABLE blue", "INSERT INTO blue VALUES (8, 'x')",
                "INSERT INTO part VALUES (4)", "ALTER TABLE parts EXCHANGE PARTITION p0 WITH TABLE part",
                "INSERT INTO part VALUES (6)",
-               "CREATE DATABASE e CHARSET latin1", "CREATE TABLE e.t (id INT PRIMARY KEY)", "INSERT INTO e.t VALUES (1)",
+               "CREATE DATABASE e CHARSET latin1", "CREATE TABLE e.t (id INT PRIMARY KEY)",
+               "INSERT INTO e.t VALUES (1)",
                "DROP DATABASE e", "CREATE DATABASE e CHARSET latin1", "CREATE TABLE e.t (id INT PRIMARY KEY)",
                "INSERT INTO e.t VALUES (2)")
     appliance.catch_up()
@@ -175,6 +176,35 @@ def test_added_tables_and_a_new_changefeed_in_a_used_folder(source, target, new_
     folder.write("metadata", b'{"checkpoint-ts":%d}' % (1 << 62))
     stranger = new_appliance(source, folder.uri(protocol="csv"), mode="all")
     assert_refusal(stranger.expect_failure(), "another source's", "empty folder")
+
+
+@only_mariadb
+def test_two_changefeeds_cannot_share_a_folder(source, service, folder):
+    service.is_trusted = True
+    source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)")
+    uri = folder.uri(protocol="csv", flush_interval="100ms")
+    service.create("first", source, uri)
+    service.wait_until("its metadata", lambda: checkpoint_ts(folder))
+    service.create("second", source, uri)
+    assert "changefeed first writes to" in service.wait_for_state("second", "failed")["error"]["message"]
+
+    service.pause("first")
+    source.sql("INSERT INTO d.t VALUES (1)")
+    service.resume("first")
+    service.catch_up("first")
+    assert list(map(folder.read, data_keys(folder))) == [b'"I","t","d",1\r\n']
+
+
+@only_mariadb
+def test_each_source_has_its_own_folder(source, second_source, new_merge, folder):
+    sources = {"east": source, "west": second_source}
+    for name, server in sources.items():
+        server.sql("CREATE DATABASE d", f"CREATE TABLE d.t SELECT '{name}' AS name")
+    new_merge(sources, folder.uri(protocol="csv"), mode="all").catch_up()
+    for name in sources:
+        own = Folder(folder.path / name)
+        assert checkpoint_ts(own) >= schema_files(own)[-1]["TableVersion"]
+        assert list(map(own.read, data_keys(own))) == [f'"I","t","d","{name}"\r\n'.encode()]
 
 
 @only_mariadb

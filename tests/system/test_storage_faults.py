@@ -26,7 +26,8 @@ class Changes:
         self._dice = random.Random(1)
         self._ddl = itertools.cycle(["ALTER TABLE a ADD COLUMN extra INT DEFAULT 5",
                                      "RENAME TABLE a TO spare, b TO a, spare TO b", "ALTER TABLE b DROP COLUMN extra"])
-        source.sql("CREATE DATABASE d CHARSET latin1", "USE d", "CREATE TABLE a (id INT PRIMARY KEY, n INT)", "CREATE TABLE b LIKE a",
+        source.sql("CREATE DATABASE d CHARSET latin1", "USE d",
+                   "CREATE TABLE a (id INT PRIMARY KEY, n INT)", "CREATE TABLE b LIKE a",
                    "INSERT INTO a SELECT seq, 0 FROM seq_1_to_300", "INSERT INTO b SELECT seq, 1 FROM seq_1_to_300")
 
     def write(self):
