@@ -7,6 +7,7 @@ import re
 import pytest
 from column_types import COLUMN_TYPES, SQL_MODE
 from harness import assert_equal, quote
+from harness.merge import Merge
 from harness.messages import assert_refusal
 from storage_reader import Folder, Reader, checkpoint_ts, data_keys, schema_files
 
@@ -196,11 +197,12 @@ def test_two_changefeeds_cannot_share_a_folder(source, service, folder):
 
 
 @only_mariadb
-def test_each_source_has_its_own_folder(source, second_source, new_merge, folder):
+def test_each_source_has_its_own_folder(source, second_source, folder, tmp_path):
     sources = {"east": source, "west": second_source}
     for name, server in sources.items():
         server.sql("CREATE DATABASE d", f"CREATE TABLE d.t SELECT '{name}' AS name")
-    new_merge(sources, folder.uri(protocol="csv"), mode="all").catch_up()
+    with Merge(sources, folder.uri(protocol="csv"), tmp_path / "appliance", mode="all") as merge:
+        merge.catch_up()
     for name in sources:
         own = Folder(folder.path / name)
         assert checkpoint_ts(own) >= schema_files(own)[-1]["TableVersion"]
