@@ -50,7 +50,8 @@ bool statement_is_for_storage(const Pb__Ddl *ddl) {
     SqlLexer lexer = lex_clauses(ddl, &context);
     if (sql_lexer_accept(&lexer, "REMOVE PARTITIONING") || sql_lexer_accept(&lexer, "DISCARD TABLESPACE"))
         return true;
-    return token_is(sql_lexer_next(&lexer), "PARTITION") || token_is(sql_lexer_next(&lexer), "PARTITION");
+    Token first = sql_lexer_next(&lexer);
+    return token_is(first, "PARTITION") || token_is(sql_lexer_peek(&lexer), "PARTITION");
 }
 
 /* Quoted and folded; NULL if no name comes next. */
