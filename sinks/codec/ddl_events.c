@@ -83,6 +83,32 @@ static void each_table(const Pb__Ddl *ddl, DdlEvent event, DdlEventHandler handl
     }
 }
 
+/* Such a name may lack its database in the text, which a reader runs in the event's. */
+static bool would_be_misread(const Pb__Ddl *ddl, const Pb__DdlName *name, const char *event_database) {
+    return name->table[0] != '\0' && name->size > 0 && g_str_equal(name->database, ddl->database) &&
+           !g_str_equal(name->database, event_database);
+}
+
+/* The text in UTF-8, to be run in that database. False if some bytes had to be replaced. */
+static bool add_text(Buffer *sql, const Pb__Ddl *ddl, const Charset *charset, const char *database) {
+    Slice text = slice_of_field(ddl->text);
+    size_t done = 0;
+    bool is_valid = true;
+    for (size_t i = 0; i < ddl->n_names; i++) {
+        const Pb__DdlName *name = ddl->names[i];
+        if (!would_be_misread(ddl, name, database) || name->offset < done || name->offset > text.size ||
+            name->size > text.size - name->offset)
+            continue;
+        g_autofree char *span = span_name(name->database, name->table);
+        is_valid &=
+            charset_decode(charset_decoder(charset), slice_of(text.data + done, name->offset - done), sql);
+        buffer_add_text(sql, span);
+        done = name->offset + name->size;
+    }
+    wire_skip(&text, done);
+    return charset_decode(charset_decoder(charset), text, sql) && is_valid;
+}
+
 bool ddl_events_each(const Codec *codec, const Pb__Ddl *ddl, uint64_t ts, DdlEventHandler handle, void *data,
                      GError **error) {
     DdlEvent event = {.action = action_of(ddl), .ts = ts, .time_us = ddl->time_us, .whole = ddl};
@@ -93,10 +119,6 @@ bool ddl_events_each(const Codec *codec, const Pb__Ddl *ddl, uint64_t ts, DdlEve
     const Charset *charset = charset_of_collation(ddl->client_collation);
     if (charset == NULL || ddl->client_collation == COLLATION_BINARY)
         charset = charset_of_collation(COLLATION_UTF8MB4);
-    g_auto(Buffer) sql = {0};
-    if (!charset_decode(charset_decoder(charset), slice_of_field(ddl->text), &sql) &&
-        !codec->replaces_invalid_text)
-        return codec_fail_invalid_text(error, "it", charset_name(charset));
     const Pb__DdlName *name = main_name(ddl);
     event.database = name != NULL ? name->database : ddl->database;
     event.table = name != NULL ? name->table : "";
@@ -104,6 +126,9 @@ bool ddl_events_each(const Codec *codec, const Pb__Ddl *ddl, uint64_t ts, DdlEve
         event.old_database = ddl->names[0]->database;
         event.old_table = ddl->names[0]->table;
     }
+    g_auto(Buffer) sql = {0};
+    if (!add_text(&sql, ddl, charset, event.database) && !codec->replaces_invalid_text)
+        return codec_fail_invalid_text(error, "it", charset_name(charset));
     event.sql = slice_of(buffer_text(&sql), sql.size);
     handle(&event, data);
     return true;

@@ -238,6 +238,7 @@ START_TEST(test_ddl_and_watermark_byte_for_byte) {
                    .text = field_of_slice(slice_of_text("DROP TABLE \xe9")),
                    .names = &name,
                    .n_names = 1,
+                   .database = "shop",
                    .client_collation = LATIN1,
                    .time_us = 5000};
     ck_assert_str_eq(
@@ -252,6 +253,31 @@ START_TEST(test_ddl_and_watermark_byte_for_byte) {
         "{\"id\":0,\"database\":\"\",\"table\":\"\",\"pkNames\":null,\"isDdl\":false,"
         "\"type\":\"TIDB_WATERMARK\",\"es\":6,\"ts\":420,\"sql\":\"\",\"sqlType\":null,\"mysqlType\":null,"
         "\"data\":null,\"old\":null,\"_tidb\":{\"watermarkTs\":78}}");
+}
+END_TEST
+
+START_TEST(test_a_name_from_the_sessions_database_is_qualified) {
+    use_options("");
+    Pb__DdlName *names[] = {
+        &(Pb__DdlName){.database = "shop", .table = "é", .offset = 12, .size = 1},
+        &(Pb__DdlName){
+            .role = PB__DDL_NAME__ROLE__NEW, .database = "old", .table = "u", .offset = 21, .size = 5},
+    };
+    Pb__Ddl ddl = {.kind = PB__DDL__KIND__ALTER_TABLE,
+                   .text = field_of_slice(slice_of_text("ALTER TABLE \xe9 RENAME old.u, COMMENT '\xe9'")),
+                   .names = names,
+                   .n_names = 2,
+                   .database = "shop",
+                   .client_collation = LATIN1};
+    expect_part(encode_ddl(ddl), "\"database\":\"old\",\"table\":\"u\"");
+    expect_part(encode_ddl(ddl), "\"ALTER TABLE `shop`.`é` RENAME old.u, COMMENT 'é'\"");
+
+    ddl.kind = PB__DDL__KIND__CREATE_TABLE;
+    ddl.text = field_of_slice(slice_of_text("CREATE TABLE old.u LIKE t"));
+    *names[0] = (Pb__DdlName){.database = "old", .table = "u", .offset = 13, .size = 5};
+    *names[1] = (Pb__DdlName){
+        .role = PB__DDL_NAME__ROLE__MENTIONED, .database = "shop", .table = "t", .offset = 24, .size = 1};
+    expect_part(encode_ddl(ddl), "\"CREATE TABLE old.u LIKE `shop`.`t`\"");
 }
 END_TEST
 
@@ -288,4 +314,4 @@ UNIT_SUITE(canal_json, test_an_oversized_row_is_cut_to_its_key, test_an_update_b
            test_options_choose_columns, test_a_partial_image_invents_no_value,
            test_a_large_unsigned_value_has_a_larger_type, test_floats_are_shortest_and_have_no_exponent,
            test_text_becomes_utf8, test_invalid_text_is_refused_or_replaced, test_timestamps_follow_the_zone,
-           test_ddl_and_watermark_byte_for_byte)
+           test_ddl_and_watermark_byte_for_byte, test_a_name_from_the_sessions_database_is_qualified)
