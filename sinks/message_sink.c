@@ -48,7 +48,14 @@ static bool load_state(void *session, SinkState *state, GError **error) {
         !checkpoint_file_read(sink->checkpoint_path, &state->checkpoint, error))
         return false;
     sink->watermark = message_copy(state->checkpoint);
+    sink->least_ts = state->checkpoint == NULL ? 0 : state->checkpoint->ts + 1;
     return true;
+}
+
+/* On a quiet source, a table that is added is copied at the ts of the last watermark. Readers would drop its
+ * messages as repeats. */
+static uint64_t shown_ts(const MessageSink *sink, uint64_t ts) {
+    return MAX(ts, sink->least_ts);
 }
 
 static bool send_watermark(MessageSession *session, GError **error) {
@@ -134,7 +141,8 @@ static bool clear_table(MessageSession *session, const ProgressMove *move, GErro
     if (!is_repeat)
         return true;
     DdlRelay relay = {.session = session, .table = move->table, .error = error};
-    ddl_events_truncate(move->table->target, move->to.position.ts, relay_event, &relay);
+    ddl_events_truncate(move->table->target, shown_ts(session->sink, move->to.position.ts), relay_event,
+                        &relay);
     return !relay.has_failed && flush(session, error);
 }
 
@@ -187,12 +195,25 @@ static const MessageTable *get_table(MessageSession *session, const RunTable *gi
     return table;
 }
 
+static bool fail_split(const MessageSink *sink, GError **error) {
+    return fail(
+        error,
+        "an update changes its key, so it goes as a delete and an insert, but the binlog lacks some of "
+        "the row's columns\nhint: Set binlog_row_image=FULL on the source, and start a new changefeed "
+        "after that.%s",
+        sink->codec->ops->splits_key_changes
+            ? ""
+            : " Or add output-raw-change-event=true to the sink URI, which keeps such updates whole.");
+}
+
 static bool add_row(MessageSession *session, const MessageTable *table, const Row *row, GError **error) {
     const Outlet *outlet = session->sink->outlet;
     const GArray *columns = table->split_columns;
     if (row->header.kind != ROW_UPDATE || columns->len == 0 ||
         !row_changes_columns(row, &g_array_index(columns, uint32_t, 0), columns->len))
         return outlet->add_row(session, table, row, error);
+    if (!row_has_all_columns(row))
+        return fail_split(session->sink, error);
     Row old_half = row_half(row, ROW_DELETE);
     Row new_half = row_half(row, ROW_INSERT);
     return outlet->add_row(session, table, &old_half, error) &&
@@ -207,6 +228,7 @@ static bool add_run(MessageSession *session, Window *window, RowRun run, GError 
             given = &run.tables[row.header.table];
             table = get_table(session, given, error);
         }
+        row.header.position.ts = shown_ts(session->sink, row.header.position.ts);
         if (table == NULL || !add_row(session, table, &row, error)) {
             window_blame(window, given->table, row.header.position.ts);
             return false;
@@ -265,8 +287,9 @@ static bool send_ddl(void *data, DdlWork *work, GError **error) {
     work->has_moved = true;
     begin_messages(session);
     DdlRelay relay = {.session = session, .work = work, .error = error};
+    uint64_t ts = shown_ts(session->sink, work->position.ts);
     return note_moved_rows(session->sink, work, error) &&
-           ddl_events_each(session->sink->codec, work->ddl, work->position.ts, relay_event, &relay, error) &&
+           ddl_events_each(session->sink->codec, work->ddl, ts, relay_event, &relay, error) &&
            !relay.has_failed && flush(session, error);
 }
 
@@ -315,7 +338,7 @@ void message_sink_init(MessageSink *sink, const Outlet *outlet, const Pb__Change
 
 bool message_sink_read_parameters(MessageSink *sink, Parameters *parameters, GError **error) {
     parameters_translate(parameters, "protocol", "default", "open-protocol");
-    parameters_ignore(parameters, "open-output-old-value"); /* Under another protocol. */
+    parameters_ignore(parameters, "output-row-key"); /* A row of a binlog has no key but its columns. */
     sink->codec = codec_open(parameters, error);
     if (sink->codec == NULL)
         return false;

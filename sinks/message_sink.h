@@ -59,7 +59,9 @@ struct MessageSink {
     char *changefeed_id;
     char *data_dir;
     char *checkpoint_path;
-    CopyMemory *copies; /* Set by load. */
+    /* Set by load */
+    CopyMemory *copies;
+    uint64_t least_ts; /* No earlier run's watermark covers it. */
     /* The first session's */
     Pb__Mark *watermark;
     int64_t watermark_due_ms;

@@ -31,10 +31,15 @@ static const ConfigKey open_keys[] = {
     { name, type, .sinks = SINK_MESSAGES, .parameter = "debezium-" name }
 
 static const ConfigKey debezium_keys[] = {
-    DEBEZIUM_KEY("output-old-value", KEY_BOOL),      DEBEZIUM_KEY("include-start-ts", KEY_BOOL),
-    DEBEZIUM_KEY("decimal-handling-mode", KEY_TEXT), DEBEZIUM_KEY("bigint-unsigned-handling-mode", KEY_TEXT),
-    DEBEZIUM_KEY("binary-handling-mode", KEY_TEXT),  DEBEZIUM_KEY("tombstones-on-delete", KEY_BOOL),
-    DEBEZIUM_KEY("server-name", KEY_TEXT),           {0},
+    DEBEZIUM_KEY("output-old-value", KEY_BOOL),
+    DEBEZIUM_KEY("include-start-ts", KEY_BOOL),
+    DEBEZIUM_KEY("decimal-handling-mode", KEY_TEXT),
+    DEBEZIUM_KEY("bigint-unsigned-handling-mode", KEY_TEXT),
+    DEBEZIUM_KEY("binary-handling-mode", KEY_TEXT),
+    DEBEZIUM_KEY("tombstones-on-delete", KEY_BOOL),
+    DEBEZIUM_KEY("server-name", KEY_TEXT),
+    DEBEZIUM_KEY("include-schema-changes", KEY_BOOL),
+    {0},
 };
 
 static const ConfigKey simple_keys[] = {

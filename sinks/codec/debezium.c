@@ -194,6 +194,8 @@ static void add_table_change(Buffer *out, const DdlEvent *ddl) {
 }
 
 static void add_ddl(Encoder *encoder, const DdlEvent *ddl) {
+    if (!debezium_options(encoder->codec)->includes_schema_changes)
+        return;
     if (encoder->wants_keys) {
         start_event(&encoder->key, encoder->codec, debezium_add_ddl_key_schema);
         buffer_add_text(&encoder->key, "\"databaseName\":");

@@ -30,10 +30,13 @@ bool debezium_options_open(Codec *codec, Parameters *parameters, GError **error)
     DebeziumOptions *options = g_new0(DebeziumOptions, 1);
     codec->options = options;
     options->outputs_old_value = true;
+    options->includes_schema_changes = true;
     return read_server_name(parameters, options, error) && read_modes(parameters, options, error) &&
            parameters_flag(parameters, "debezium-disable-schema", &options->disables_schema, error) &&
            parameters_flag(parameters, "debezium-output-old-value", &options->outputs_old_value, error) &&
            parameters_flag(parameters, "debezium-include-start-ts", &options->includes_start_ts, error) &&
+           parameters_flag(parameters, "debezium-include-schema-changes", &options->includes_schema_changes,
+                           error) &&
            parameters_flag(parameters, "debezium-tombstones-on-delete", &codec->adds_tombstones, error);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     bool disables_schema;
     bool outputs_old_value;
     bool includes_start_ts;
+    bool includes_schema_changes;
     NumberMode decimal_mode;
     NumberMode bigint_unsigned_mode;
     BinaryMode binary_mode;

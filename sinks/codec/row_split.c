@@ -23,3 +23,15 @@ bool row_changes_columns(const Row *row, const uint32_t *columns, size_t count) 
     }
     return false;
 }
+
+bool row_has_all_columns(const Row *update) {
+    Slice before = update->before;
+    Slice after = update->after;
+    Cell old;
+    Cell new;
+    while (cell_next(&before, &old) && cell_next(&after, &new)) {
+        if (old.kind == CELL_ABSENT && new.kind == CELL_ABSENT)
+            return false;
+    }
+    return true;
+}

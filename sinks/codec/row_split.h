@@ -12,7 +12,10 @@ static inline bool row_changes_key(const Row *row, const Pb__Table *definition) 
            row_changes_columns(row, definition->primary_key, definition->n_primary_key);
 }
 
-/* Both halves keep both images, so that row_cells_read can fill the gaps of a partial one. */
+/* Whether each column is in at least one image, so that the update's insert can have the whole row. */
+bool row_has_all_columns(const Row *update);
+
+/* Both halves keep both images, so that fields_read_row can fill the gaps of a partial one. */
 static inline Row row_half(const Row *update, RowKind kind) {
     Row half = *update;
     half.header.kind = kind;

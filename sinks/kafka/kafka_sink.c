@@ -169,3 +169,13 @@ Sink *kafka_sink_open(const Pb__Changefeed *definition, const char *data_dir, GE
     sink->base.sink.ops->free(&sink->base.sink);
     return NULL;
 }
+
+bool kafka_sink_probe(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    KafkaSink *sink = (KafkaSink *)kafka_sink_open(definition, data_dir, error);
+    if (sink == NULL)
+        return false;
+    g_autofree char *name = g_uuid_string_random(); /* It sends nothing, so it waits for no other producer. */
+    bool is_usable = producer_start(sink->producer, name, error) && router_probe(sink->router, error);
+    sink->base.sink.ops->free(&sink->base.sink);
+    return is_usable;
+}

@@ -5,3 +5,5 @@
 #include "sinks/sink.h"
 
 Sink *kafka_sink_open(const Pb__Changefeed *definition, const char *data_dir, GError **error);
+/* Logs in and looks at the URI's topic, and changes nothing. It blocks. */
+bool kafka_sink_probe(const Pb__Changefeed *definition, const char *data_dir, GError **error);

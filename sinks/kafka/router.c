@@ -54,6 +54,10 @@ static Topic *default_topic(Router *router, GError **error) {
     return topics_get(&router->topics, producer_options(router->topics.producer)->topic, error);
 }
 
+bool router_probe(Router *router, GError **error) {
+    return topics_probe(&router->topics, producer_options(router->topics.producer)->topic, error);
+}
+
 bool router_start(Router *router, const char *checkpoint_path, GError **error) {
     router->tables = active_tables_load(checkpoint_path, error);
     return router->tables != NULL && default_topic(router, error) != NULL;

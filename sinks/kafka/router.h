@@ -17,7 +17,8 @@ void table_route_free(void *route);
 /* Borrows the producer, and reaches for nothing yet. */
 Router *router_new(Producer *producer, const Pb__Changefeed *definition, GError **error);
 void router_free(Router *router);
-/* The producer has started. */
+/* For these two, the producer has started. A probe only looks at the URI's topic. */
+bool router_probe(Router *router, GError **error);
 bool router_start(Router *router, const char *checkpoint_path, GError **error);
 
 /* Gives the table its topic and a TableRoute. */

@@ -6,14 +6,16 @@ enum {
     PAUSE_MS = 50
 };
 
+static bool may_create(const KafkaOptions *options, const Topic *topic, GError **error) {
+    return options->creates_topics ||
+           fail(error, "Kafka at %s has no topic %s\nhint: Create it, or leave out auto-create-topic=false.",
+                options->brokers, topic->name);
+}
+
 /* The broker that we ask may hear of a new topic later than the one that made it. */
 static bool create(Producer *producer, Topic *topic, int32_t *count, GError **error) {
     const KafkaOptions *options = producer_options(producer);
-    if (!options->creates_topics)
-        return fail(error,
-                    "Kafka at %s has no topic %s\nhint: Create it, or leave out auto-create-topic=false.",
-                    options->brokers, topic->name);
-    if (!admin_create_topic(producer, topic, error))
+    if (!may_create(options, topic, error) || !admin_create_topic(producer, topic, error))
         return false;
     for (uint64_t waited_ms = 0; waited_ms < options->read_timeout_ms; waited_ms += PAUSE_MS) {
         if (!admin_count_partitions(producer, topic, count, error))
@@ -67,4 +69,10 @@ bool topics_find(Topics *topics, const char *name, Topic **topic, GError **error
     Topic *found = look_up(topics, name, false, error);
     *topic = found != NULL && found->partition_count > 0 ? found : NULL;
     return found != NULL;
+}
+
+bool topics_probe(Topics *topics, const char *name, GError **error) {
+    const Topic *topic = look_up(topics, name, false, error);
+    return topic != NULL &&
+           (topic->partition_count > 0 || may_create(producer_options(topics->producer), topic, error));
 }

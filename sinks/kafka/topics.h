@@ -13,3 +13,5 @@ typedef struct {
 Topic *topics_get(Topics *topics, const char *name, GError **error);
 /* Leaves *topic NULL if it is missing. */
 bool topics_find(Topics *topics, const char *name, Topic **topic, GError **error);
+/* Creates nothing. Fails if the topic is unfit, or is missing and not to be created. */
+bool topics_probe(Topics *topics, const char *name, GError **error);

@@ -80,10 +80,10 @@ class Cluster:
     def delay_answers(self, milliseconds):
         self._call_for_each_broker("broker_set_rtt", milliseconds)
 
-    def refuse_writes(self, error, count):
-        """Answers the next `count` requests with that error."""
-        errors = (ctypes.c_int * count)(*[error] * count)
-        self._call("push_request_errors_array", PRODUCE, ctypes.c_size_t(count), errors)
+    def refuse_writes(self, error, count, after=0):
+        """Takes the next `after` requests, and then answers `count` with that error."""
+        errors = (ctypes.c_int * (after + count))(*[0] * after, *[error] * count)
+        self._call("push_request_errors_array", PRODUCE, ctypes.c_size_t(len(errors)), errors)
 
     def accept_writes(self):
         self._call("clear_request_errors", PRODUCE)

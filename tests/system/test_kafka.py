@@ -204,6 +204,22 @@ def test_ddl_and_watermarks_keep_their_place_in_every_partition(source, new_appl
     assert f"{listed} has a newer format" in appliance.expect_failure()
 
 
+@on_mariadb
+def test_a_table_that_is_added_comes_after_the_last_watermark(source, service, cluster):
+    run_script(source, "CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE u (PRIMARY KEY (id)) SELECT 1 AS id")
+    service.create("feed", source, cluster.uri("t", "open-protocol"), mode="all", config={"filter": {"rules": ["d.t"]}})
+
+    def wait_for(what, is_wanted):
+        service.wait_until(what, lambda: any(is_wanted(key) for key, _ in open_protocol.all_events(cluster.read("t"))))
+
+    wait_for("a watermark", lambda key: key["t"] == WATERMARK)
+    service.pause("feed")
+    service.update("feed", config={"filter": {"rules": ["d.*"]}})
+    service.resume("feed")
+    wait_for("the new table's row", lambda key: key["t"] == ROW)
+    assert_watermarks_hold(cluster.read("t"))
+
+
 def unsnappy(data):
     out, size = ctypes.create_string_buffer(1 << 20), ctypes.c_size_t(1 << 20)
     library = ctypes.CDLL("libsnappy.so.1")
@@ -265,22 +281,47 @@ def test_a_row_that_is_too_large(source, service, cluster, tmp_path):
     open_protocol.assert_rebuilds([open_row("open-snappy", unsnappy)], source, "d")
 
 
+def operations(messages):
+    """Each Debezium message's id and op. A DDL has neither, and a tombstone no op."""
+    return [(debezium.payload(key).get("id"), value and debezium.payload(value).get("op"))
+            for key, value in records(messages)]
+
+
 @on_mariadb
 def test_a_changed_key_is_split_unless_raw_events_are_wanted_and_avro_shares_no_topic(source, service, cluster):
     with Registry() as registry:
         service.create("raw", source, cluster.uri("raw", "canal-json", output_raw_change_event="true"))
         service.create("debezium", source, cluster.uri("debezium", "debezium"))
+        service.create("plain", source, cluster.uri("plain", "debezium"),
+                       config={"sink": {"debezium": {"tombstones_on_delete": True, "include_schema_changes": False}}})
         service.create("avro", source, cluster.uri("avro", "avro") + registry.parameter())
         run_script(source, "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1); UPDATE t SET id = 2")
-        for name in "raw", "debezium", "avro":
+        for name in "raw", "debezium", "plain", "avro":
             service.catch_up(name)
         assert [value["type"] for value in values(cluster.read("raw")) if value["data"]] == ["INSERT", "UPDATE"]
-        keys = [(debezium.payload(key), value and debezium.payload(value).get("op"))
-                for key, value in records(cluster.read("debezium"))]
-        assert [(key["id"], op) for key, op in keys if op] == [(1, "c"), (1, "d"), (2, "c")]
+        assert [(key, op) for key, op in operations(cluster.read("debezium")) if key] == [(1, "c"), (1, "d"), (2, "c")]
+        assert operations(cluster.read("plain")) == [(1, "c"), (1, "d"), (1, None), (2, "c")]
         assert [value is None for _, value in records(cluster.read("avro"))] == [False, True, False]
         source.sql("CREATE TABLE d.u (PRIMARY KEY (id)) SELECT * FROM d.t")
         assert "needs a topic for each table" in service.wait_for_state("avro", "failed")["error"]["message"]
+
+
+@on_mariadb
+def test_a_changed_key_is_not_split_at_the_cost_of_unlogged_columns(source, service, cluster):
+    service.create("feed", source, cluster.uri("t", "canal-json"))
+    run_script(source, """
+        CREATE TABLE t (id INT PRIMARY KEY, v INT);
+        INSERT INTO t VALUES (1, 7);
+        SET binlog_row_image = MINIMAL;
+        UPDATE t SET id = 2""")
+    problem = service.wait_for_state("feed", "failed")["error"]["message"]
+    assert "`d`.`t`" in problem and "binlog_row_image=FULL" in problem and "output-raw-change-event" in problem
+    service.update("feed", sink_uri=cluster.uri("t", "canal-json", output_raw_change_event="true"))
+    service.resume("feed")
+    service.catch_up("feed")
+    changes = [(value["type"], value["old"], value["data"]) for value in values(cluster.read("t")) if value["data"]]
+    assert changes[-1] == ("UPDATE", [{"id": "1"}], [{"id": "2"}])
+    assert "DELETE" not in [kind for kind, _, _ in changes]
 
 
 @on_mariadb

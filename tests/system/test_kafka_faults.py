@@ -94,6 +94,22 @@ def test_brokers_that_are_full_slow_or_down_and_leaders_that_move(source, servic
     assert_has_all(cluster, source)
 
 
+def test_a_copy_that_is_killed_starts_over_behind_a_truncate(source, new_appliance, cluster):
+    cluster.create_topic("t", 1)
+    run_script(source, SOME_ROWS)
+    cluster.refuse_writes(NOT_ENOUGH_REPLICAS, 10_000, after=4)
+    uri = cluster.uri("t", "canal-json", max_message_bytes=2000, write_timeout="5m")
+    appliance = new_appliance(source, uri, mode="all").start()
+    appliance.wait_until("the first rows", lambda: any(b'"INSERT"' in sent.value for sent in cluster.read("t")))
+    appliance.kill()
+    source.sql("DELETE FROM d.t WHERE id < 100")
+    cluster.accept_writes()
+    appliance.catch_up()
+    messages = [json.loads(message.value) for message in cluster.read("t")]
+    assert [message["type"] for message in messages].count("TRUNCATE") == 1
+    canal.assert_rebuilds(messages, source, "d")
+
+
 def test_topics_are_created_and_their_limits_kept(source, service, front):
     front.max_message_bytes = 3000
     front.create_topic("narrow", 2)
