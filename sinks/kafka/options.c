@@ -45,6 +45,8 @@ static bool read_address(KafkaOptions *options, const char *uri, GError **error)
     const char *brokers = strstr(uri, "://");
     if (brokers == NULL || brokers != strchr(uri, ':'))
         return fail(error, "--sink-uri names no broker\n" URI_HINT);
+    if (strchr(uri, '#') != NULL) /* To other readers of the URI, it would end the parameters. */
+        return fail(error, "--sink-uri has a #\nhint: Write it as %%23.");
     brokers += strlen("://");
     options->brokers = g_strndup(brokers, strcspn(brokers, "/?"));
     if (strchr(options->brokers, '@') != NULL)

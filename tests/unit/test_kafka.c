@@ -28,6 +28,7 @@ START_TEST(test_a_wrong_uri_is_refused_without_its_secrets) {
         {"kafka://a:1?protocol=canal-json", "names no topic"},
         {"kafka://a/{table}?protocol=canal-json", "no name that Kafka takes"},
         {"kafka://a/t", "names no protocol"},
+        {URI "&sasl-password=hidden#1", "Write it as %23"},
         {URI "&required-acks=0", "only on acknowledgement"},
         {URI "&write-timeout=10", "a time with its unit"},
         {URI "&transaction-atomicity=table", "Give one of none"},
