@@ -2,6 +2,8 @@
 C_FILES := $(shell find $(FOLDERS) tests -name '*.[ch]' | sort) $(CXX_SOURCES)
 SHELL_SCRIPTS := .ci/run $(wildcard .ci/install-* tuning/*.sh packaging/*.sh packaging/*.bash packaging/deb/p*)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(basename $(filter-out %.h,$(C_FILES))))
+# How many states of one function the analyzer explores. This is its own default.
+ANALYZER_NODES ?= 225000
 
 .PHONY: lint lint-format lint-shell lint-python lint-tidy format
 lint: lint-format lint-shell lint-python lint-tidy
@@ -25,7 +27,7 @@ define tidy
 @echo "  TIDY $<"
 @$(1) $(2) -M -MP -MT $@ -MF $(@:.ok=.d) $<
 @GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864 \
-	clang-tidy --quiet $< -- $(2) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(2) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 @touch $@
 endef
 

@@ -55,6 +55,11 @@ def has_cursor(target):
     return target.sql("SELECT 1 FROM ringfeed_meta.progress WHERE span = '`bulk`.`big`' AND copy_cursor <> ''")
 
 
+def has_rows_before(target, key):
+    """Too many to have come from the stream. Counting the whole table would starve the copy."""
+    return target.value(f"SELECT COUNT(*) FROM bulk.big WHERE id BETWEEN {key - 200} AND {key}") > 150
+
+
 @contextmanager
 def stuck_after_first_range(appliance, source, target):
     """Starts the copy, steps it along with locks, and holds it in the second range by a lock on the target."""
@@ -89,7 +94,7 @@ def test_copy_under_writes_ddl_and_kills(source, target, new_appliance):
         appliance.start()
         victims = itertools.cycle(["collector", "puller", "appliance", "store"])
         for copied in range(5_000, BIG_ROWS - 20_000, 15_000):
-            appliance.wait_until("more rows", lambda: target.count("bulk.big") >= copied, 120)
+            appliance.wait_until("more rows", lambda: has_rows_before(target, copied), 120)
             if (victim := next(victims)) == "appliance":
                 appliance.kill()
                 appliance.start()

@@ -192,6 +192,8 @@ def test_no_event_runs_in_a_cutover_that_is_taken_back(source, target, appliance
             appliance.wait_until("the last step", lambda: target.value(waiter))
             events = target.sql(EVENTS)
             target.sql(f"KILL QUERY {target.value(waiter)}")
+            appliance.wait_until("the kill to take", lambda: not target.value(waiter))
+            blocker.query("UNLOCK TABLES")
             refusal(running.result())
     finally:
         target.sql("SET GLOBAL event_scheduler = OFF")
