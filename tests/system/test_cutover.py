@@ -183,7 +183,8 @@ def test_no_event_runs_in_a_cutover_that_is_taken_back(source, target, appliance
     source.sql("SET GLOBAL event_scheduler = OFF",
                "CREATE EVENT shop.due ON SCHEDULE EVERY 1 SECOND DO INSERT INTO audit VALUES (1)")
     appliance.start().catch_up()
-    target.sql("SET GLOBAL event_scheduler = ON")
+    target.sql("CREATE TRIGGER ringfeed_meta.refuse BEFORE INSERT ON ringfeed_meta.cutover FOR EACH ROW "
+               "SIGNAL SQLSTATE '45000'", "SET GLOBAL event_scheduler = ON")
     try:
         with target.connect() as blocker, ThreadPoolExecutor() as pool:
             blocker.query("LOCK TABLES ringfeed_meta.cutover READ")
@@ -191,8 +192,6 @@ def test_no_event_runs_in_a_cutover_that_is_taken_back(source, target, appliance
             waiter = "SELECT MAX(id) FROM information_schema.processlist WHERE info LIKE 'REPLACE%cutover%'"
             appliance.wait_until("the last step", lambda: target.value(waiter))
             events = target.sql(EVENTS)
-            target.sql(f"KILL QUERY {target.value(waiter)}")
-            appliance.wait_until("the kill to take", lambda: not target.value(waiter))
             blocker.query("UNLOCK TABLES")
             refusal(running.result())
     finally:
