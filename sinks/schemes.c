@@ -4,6 +4,7 @@
 #include "sinks/blackhole/blackhole.h"
 #include "sinks/kafka/kafka_sink.h"
 #include "sinks/mysql/mysql_sink.h"
+#include "sinks/probe.h"
 #include "sinks/stdout/stdout_sink.h"
 #include "sinks/storage/storage_sink.h"
 
@@ -36,4 +37,10 @@ Sink *sink_open(const Pb__Changefeed *definition, const char *data_dir, GError *
                 "kafka://host:9092/topic?protocol=canal-json, file:///folder?protocol=csv, "
                 "s3://bucket/prefix?protocol=csv, stdout://?protocol=canal-json or blackhole://.");
     return NULL;
+}
+
+bool sink_probe(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
+    const char *scheme = g_uri_peek_scheme(definition->sink_uri);
+    return scheme == NULL || !g_str_has_prefix(scheme, "kafka") ||
+           kafka_sink_probe(definition, data_dir, error);
 }

@@ -3,6 +3,7 @@
 #include "appliance/coordinator/body_fields.h"
 #include "appliance/coordinator/definition_body.h"
 #include "appliance/coordinator/orders.h"
+#include "sinks/probe.h"
 
 #include <inttypes.h>
 
@@ -46,9 +47,12 @@ static bool check_sources_together(const Operation *operation, GError **error) {
 static bool check_servers(Operation *operation, const Pb__Changefeed *complete, Pb__Mark **checkpoint,
                           GError **error) {
     const char *data_dir = operation->settings->data_dir;
-    return (servers_check(complete, data_dir, operation->warnings, error) &&
-            servers_read_checkpoint(complete, data_dir, checkpoint, error)) ||
-           refuse_as(error, API_CHECK_FAILED);
+    if (!servers_check(complete, data_dir, operation->warnings, error) ||
+        !servers_read_checkpoint(complete, data_dir, checkpoint, error))
+        return refuse_as(error, API_CHECK_FAILED);
+    g_autoptr(GError) cause = NULL;
+    return sink_probe(complete, data_dir, &cause) ||
+           refuse(error, API_SINK_URI_INVALID, "%s", cause->message);
 }
 
 static bool adopt_checkpoint(Operation *operation, Pb__Record *part, const Pb__Changefeed *complete,

@@ -40,6 +40,13 @@ def assert_has_all(cluster, source, topic="t"):
     return rows
 
 
+def refusal_of(service, *arguments, **fields):
+    with pytest.raises(ApiError) as refusal:
+        service.create(*arguments, **fields)
+    assert refusal.value.code == "CDC:ErrSinkURIInvalid"
+    return refusal.value.message
+
+
 def test_an_outage_holds_back_memory_and_the_checkpoint_and_loses_nothing(source, new_appliance, cluster):
     uri = cluster.uri("t", "canal-json", compression="lz4", write_timeout="5m")
     appliance = new_appliance(source, uri, flags=["--memory-quota", QUOTA])
@@ -122,15 +129,16 @@ def test_topics_are_created_and_their_limits_kept(source, service, front):
         "narrow": (front.uri("narrow", "canal-json", partition_num=3), "the topic narrow has 2\nhint: "),
         "forbidden": (front.uri("forbidden", "canal-json"), "Topic authorization failed\nhint: Give the account"),
     }
-    for name, (uri, _) in refusals.items():
-        service.create(name, source, uri)
+    for name, (uri, words) in refusals.items():
+        assert words in refusal_of(service, name, source, uri)
+    service.create("routed", source, front.uri("narrow", "canal-json"),
+                   config={"sink": {"dispatchers": [{"matcher": ["*.*"], "topic": "forbidden"}]}})
     run_script(source, SOME_ROWS)
     for name, topic in ("usual", "usual"), ("wide", "t"):
         service.catch_up(name)
         assert_has_all(front.cluster, source, topic)
     assert front.topics == {"narrow": (2, 1), "usual": (3, 1), "rest": (5, 1), "t": (5, 1)}
-    for name, (_, words) in refusals.items():
-        assert words in service.wait_for_state(name, "failed")["error"]["message"]
+    assert "Topic authorization failed" in service.wait_for_state("routed", "failed")["error"]["message"]
     source.sql("UPDATE d.t SET v = REPEAT('x', 3000) WHERE id = 1")
     assert "the topic usual takes 3000" in service.wait_for_state("usual", "failed")["error"]["message"]
 
@@ -212,17 +220,21 @@ def test_logins_and_their_secrets(source, service, front, token_url):
         front.mechanism, front.user = mechanism, "feeder"
         front.secret = "token" if mechanism == "OAUTHBEARER" else SECRET
         uri = front.uri(mechanism, "canal-json")
-        service.create(mechanism, source, uri, mode="all", config=config(mechanism, "wrong-s3cr"))
-        shown.append(service.wait_for_state(mechanism, "warning"))
-        assert "\nhint: Check sasl-mechanism" in shown[-1]["error"]["message"]
+        shown.append(refusal_of(service, mechanism, source, uri, config=config(mechanism, "wrong-s3cr")))
+        assert "\nhint: Check sasl-mechanism" in shown[-1]
+        shown.append(service.create(mechanism, source, uri, config=config(mechanism, SECRET)))
         service.pause(mechanism)
-        shown.append(service.update(mechanism, config=config(mechanism, SECRET)))
         service.update(mechanism, config=shown[-1]["config"], sink_uri=uri)
         with pytest.raises(ApiError, match="would go to another server"):
             service.update(mechanism, sink_uri=front.cluster.uri(mechanism, "canal-json"))
         service.resume(mechanism)
+        source.sql(f"UPDATE d.t SET v = '{mechanism}'")
         service.catch_up(mechanism)
         assert_has_all(front.cluster, source, mechanism)
         service.pause(mechanism)
+    front.mechanism, front.secret = "PLAIN", "changed"
+    service.resume("PLAIN")
+    shown.append(service.wait_for_state("PLAIN", "warning"))
+    assert "\nhint: Check sasl-mechanism" in shown[-1]["error"]["message"]
     everything = json.dumps(shown) + service.log + service.request("GET", "/api/v2/appliance").text
     assert "s3cr" not in everything and b64encode(SECRET.encode()).decode() not in everything
