@@ -16,7 +16,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "Changefeed {{ $labels.changefeed }} has failed"
+          summary: "Changefeed {{ $labels.changefeed }}{{ with $labels.source }}@{{ . }}{{ end }} has failed"
           description: "`ringfeed diagnose -c {{ $labels.changefeed }}` gives the error and its remedy."
 
       - alert: RingfeedChangefeedRetrying
@@ -25,7 +25,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Changefeed {{ $labels.changefeed }} keeps meeting an error"
+          summary: >-
+            Changefeed {{ $labels.changefeed }}{{ with $labels.source }}@{{ . }}{{ end }}
+            keeps meeting an error
           description: "`ringfeed diagnose -c {{ $labels.changefeed }}` gives the error and its remedy."
 
       # Paused and failed changefeeds lag too, but have alerts of their own. The verdict stays out of the labels,
@@ -36,7 +38,9 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "Changefeed {{ $labels.changefeed }} is {{ $value | humanizeDuration }} behind"
+          summary: >-
+            Changefeed {{ $labels.changefeed }}{{ with $labels.source }}@{{ . }}{{ end }}
+            is {{ $value | humanizeDuration }} behind
           description: "`ringfeed diagnose -c {{ $labels.changefeed }}` names the bottleneck."
 
       - alert: RingfeedResolvedLag
@@ -45,7 +49,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The store lacks {{ $value | humanizeDuration }} of changes for {{ $labels.changefeed }}"
+          summary: >-
+            The store lacks {{ $value | humanizeDuration }} of changes for
+            {{ $labels.changefeed }}{{ with $labels.source }}@{{ . }}{{ end }}
           description: "The cause is before the store. Run `ringfeed diagnose -c {{ $labels.changefeed }}`."
 
       - alert: RingfeedPausedLong
@@ -53,7 +59,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Paused changefeed {{ $labels.changefeed }} is {{ $value | humanizeDuration }} behind"
+          summary: >-
+            Paused changefeed {{ $labels.changefeed }}{{ with $labels.source }}@{{ . }}{{ end }}
+            is {{ $value | humanizeDuration }} behind
           description: "Resume or remove it before the source purges the binlog that it needs."
 
       - alert: RingfeedTableLocked
@@ -62,7 +70,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "A table of {{ $labels.changefeed }} is locked on the target"
+          summary: >-
+            A table of {{ $labels.changefeed }}{{ with $labels.source }}@{{ . }}{{ end }}
+            is locked on the target
           description: "`ringfeed diagnose -c {{ $labels.changefeed }}` names it."
 
       - alert: RingfeedDdlSlow
@@ -70,7 +80,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "A DDL of {{ $labels.changefeed }} has run for {{ $value | humanizeDuration }}"
+          summary: >-
+            A DDL of {{ $labels.changefeed }}{{ with $labels.source }}@{{ . }}{{ end }}
+            has run for {{ $value | humanizeDuration }}
           description: "See in SHOW PROCESSLIST on the target whether it works or waits for a lock."
 
       - alert: RingfeedProcessRestarting

@@ -66,3 +66,19 @@ tests:
             exp_annotations:
               summary: Changefeed a is 12m 0s behind
               description: "`ringfeed diagnose -c a` names the bottleneck."
+
+  - name: an alert names the source, and goes by that source's state
+    interval: 1m
+    input_series:
+      - {series: 'ticdc_owner_status{changefeed="a", source="east"}', values: 0x3}
+      - {series: 'ticdc_owner_status{changefeed="a", source="west"}', values: 3x3}
+      - {series: 'ticdc_owner_checkpoint_ts_lag{changefeed="a", source="east"}', values: 720x3}
+      - {series: 'ticdc_owner_checkpoint_ts_lag{changefeed="a", source="west"}', values: 720x3}
+    alert_rule_test:
+      - alertname: RingfeedCheckpointLag
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {changefeed: a, source: east, severity: critical}
+            exp_annotations:
+              summary: Changefeed a@east is 12m 0s behind
+              description: "`ringfeed diagnose -c a` names the bottleneck."

@@ -120,6 +120,11 @@ def test_the_alert_rules():
     promtool("test", "rules", ROOT / "tests/system/alerts_test.yml")
 
 
+def test_the_dashboard_keeps_a_changefeeds_sources_apart():
+    label_lists = [labels for query in dashboard_queries() for labels in re.findall(r"(?:by|on) \((.*?)\)", query)]
+    assert {"source" in labels for labels in label_lists if "changefeed" in labels} == {True}
+
+
 def test_the_dashboards_queries_are_promql(tmp_path):
     rules = [{"record": f"query{n}", "expr": query.replace("$__rate_interval", "1m")}
              for n, query in enumerate(dashboard_queries())]

@@ -82,6 +82,15 @@ def test_it_shows_the_stages_the_lag_and_the_diagnosis(page, source, target, ser
     wait_for("the warning to go", lambda: not page.texts("#trouble"))
 
 
+def test_it_names_the_source_in_trouble(page, source, service):
+    service.create("merge", {"east": source, "west": source}, "blackhole://")
+    service.api("POST", "/changefeeds/merge/pause", {"source_id": "west"})
+    page.browser.get(service.url)
+    page.wait_to_show("#summary", "Source west: ")
+    assert page.texts("#chosen-id") == ["merge"]
+    assert page.browser.get_log("browser") == []
+
+
 def test_its_policy_lets_no_other_script_run(page, service):
     assert "default-src 'none'" in service.request("GET", "/").getheader("Content-Security-Policy")
     page.browser.get(service.url)
