@@ -105,6 +105,22 @@ static uint64_t sum_quotas(const GPtrArray *parts) {
     return sum;
 }
 
+/* FILE:OFFSET was read as if the changefeed were new, but a failover moves the base of its ts. */
+static bool place_target(Pb__Changefeed *changefeed, const Pb__Settings *settings, GError **error) {
+    if (flags.target_ts == NULL || strchr(flags.target_ts, ':') == NULL)
+        return true;
+    g_autoptr(Pb__Changefeed) complete = definition_complete(changefeed, settings);
+    g_autoptr(Pb__Mark) checkpoint = NULL;
+    if (!servers_read_checkpoint(complete, settings->data_dir, &checkpoint, error))
+        return false;
+    return checkpoint == NULL ||
+           definition_read_position(flags.target_ts, checkpoint, &changefeed->target_ts) ||
+           fail(error,
+                "--target-ts %s is no position in the binlog that the checkpoint, %s, is in\nhint: Give "
+                "FILE:OFFSET. After a failover, first let the changefeed move without a target.",
+                flags.target_ts, checkpoint->file);
+}
+
 static void exit_at_once(int signal_number) {
     (void)signal_number;
     _Exit(EXIT_SUCCESS);
@@ -143,5 +159,5 @@ bool command_run(int argc, char **argv, GError **error) {
     settings.memory_limit = MAX(settings.memory_limit, sum_quotas(parts));
     log_init("supervisor");
     return check_before_start(parts, settings.data_dir, warnings, error) &&
-           supervisor_run(&settings, flags.address, error);
+           place_target(changefeed, &settings, error) && supervisor_run(&settings, flags.address, error);
 }

@@ -245,7 +245,21 @@ static void begin(Feed *feed, const Pb__Located *located) {
         feed_end(feed, error);
 }
 
+/* A ts means another place on the new server. */
+static void refuse_move_with_target(Feed *feed, const Pb__Mark *start) {
+    GError *error = NULL;
+    fail(&error,
+         "the target is a place on the server %s, and the source is now %s\nhint: Let the changefeed move "
+         "without --target-ts, and then give a position on the new server.",
+         feed->loaded->checkpoint->server, start->server);
+    feed_end(feed, error);
+}
+
 static void move_to_server(Feed *feed, const Pb__Mark *start) {
+    if (feed->definition->target_ts != 0) {
+        refuse_move_with_target(feed, start);
+        return;
+    }
     g_autoptr(Pb__Mark) old = feed->loaded->checkpoint;
     g_message("changefeed %s moves from the server %s to %s, after \"%s\"", feed->definition->id, old->server,
               start->server, old->gtids);

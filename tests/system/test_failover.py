@@ -104,6 +104,23 @@ def test_moves_without_its_data_folder(source, replica, target, appliance):
     assert_equal(replica, target)
 
 
+@pytest.mark.flavors("mariadb")
+def test_a_target_position_is_on_the_server_of_the_checkpoint(source, replica, target, appliance):
+    source.sql("CREATE DATABASE a", "CREATE TABLE a.t (n INT)", "INSERT INTO a.t VALUES (1)")
+    appliance.catch_up()
+    promote(source, replica)
+    point_at(appliance, replica)
+    appliance.start("--target-ts", str(replica.position()))
+    assert "the target is a place on the server" in appliance.expect_failure()
+    appliance.catch_up()
+    replica.sql("INSERT INTO a.t VALUES (2)")
+    stop = replica.position()
+    replica.sql("INSERT INTO a.t VALUES (3)")
+    assert appliance.start("--target-ts", str(stop)).wait() == 0
+    assert f"reached its target, at {stop}" in appliance.last_log
+    assert target.sql("SELECT n FROM a.t ORDER BY n") == ((1,), (2,))
+
+
 def test_changefeeds_that_share_a_stream_move_and_share_again(source, replica, target, service):
     changefeeds = {"table": target, "hole": "blackhole://"}
     for name, sink in changefeeds.items():
