@@ -49,6 +49,17 @@ Pb__Config *config_masked(const Pb__Config *config) {
     return copy;
 }
 
+static void mask_config(Pb__Config **config) {
+    g_autoptr(Pb__Config) plain = *config;
+    *config = config_masked(plain);
+}
+
+void config_mask_all(Pb__Changefeed *definition) {
+    mask_config(&definition->config);
+    for (size_t i = 0; i < definition->n_sources; i++)
+        mask_config(&definition->sources[i]->config);
+}
+
 static const char *earlier_text(const GArray *earlier, const ConfigKey *key) {
     for (guint i = 0; i < earlier->len; i++) {
         if (g_array_index(earlier, Secret, i).key == key)

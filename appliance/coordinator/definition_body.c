@@ -125,6 +125,25 @@ static bool require_use_for_config(const Operation *operation, GError **error) {
                operation->id);
 }
 
+/* Beside sources that each have their own rules, one without would send all its tables, and none to a merge.
+ */
+static bool require_rules_for_new_sources(const Operation *operation, const Pb__Changefeed *earlier,
+                                          GError **error) {
+    const Pb__Changefeed *definition = operation->record->definition;
+    bool has_common_rules = earlier->n_sources == 0 || has_field(operation->body, "replica_config");
+    for (size_t i = 0; i < earlier->n_sources; i++)
+        has_common_rules |= earlier->sources[i]->config == NULL;
+    for (size_t i = 0; !has_common_rules && i < definition->n_sources; i++) {
+        if (definition->sources[i]->config == NULL)
+            return refuse(
+                error, API_UPDATE_REFUSED,
+                "source %s has no filters or routes, while each of the others has its own\nhint: Add it "
+                "to the task and give --task, or give it a configuration with --config.",
+                definition->sources[i]->id);
+    }
+    return true;
+}
+
 static bool check_definition(const Operation *operation, GError **error) {
     const Pb__Changefeed *definition = operation->record->definition;
     if (definition->n_sources == 0 && !source_validate(definition->source_uri, "", error))
@@ -153,20 +172,9 @@ static bool unmask_configs(const Operation *operation, const Pb__Changefeed *ear
     return true;
 }
 
-static void mask_config(Pb__Config **config) {
-    g_autoptr(Pb__Config) plain = *config;
-    *config = config_masked(plain);
-}
-
-static void mask_configs(Pb__Changefeed *definition) {
-    mask_config(&definition->config);
-    for (size_t i = 0; i < definition->n_sources; i++)
-        mask_config(&definition->sources[i]->config);
-}
-
 bool body_read_definition(Operation *operation, GError **error) {
     g_autoptr(Pb__Changefeed) earlier = message_copy(operation->record->definition);
-    mask_configs(operation->record->definition);
+    config_mask_all(operation->record->definition);
     if (!read_sources(operation, error))
         return false;
     Pb__Changefeed *definition = operation->record->definition;
@@ -174,8 +182,9 @@ bool body_read_definition(Operation *operation, GError **error) {
            body_ts(operation->body, "target_ts", &definition->target_ts, error) &&
            read_config(operation->body, &definition->config, operation->warnings, error) &&
            (unmask_configs(operation, earlier, error) || refuse_as(error, API_INVALID_PARAMETER)) &&
-           require_use_for_config(operation, error) && order_require_right_to_secrets(operation, error) &&
-           check_definition(operation, error);
+           require_use_for_config(operation, error) &&
+           require_rules_for_new_sources(operation, earlier, error) &&
+           order_require_right_to_secrets(operation, error) && check_definition(operation, error);
 }
 
 static bool has_source_with_start(const Pb__Changefeed *definition) {

@@ -1,5 +1,6 @@
 /* Stopping a changefeed, and letting it go on. */
 #include "appliance/changefeed/servers.h"
+#include "appliance/config/secrets.h"
 #include "appliance/coordinator/body_fields.h"
 #include "appliance/coordinator/orders.h"
 #include "appliance/sources/source.h"
@@ -180,6 +181,7 @@ static void mark_removed(Pb__Record *record) {
     field_set_text(&definition->sink_uri, "");
     for (size_t i = 0; i < definition->n_sources; i++)
         field_set_text(&definition->sources[i]->uri, "");
+    config_mask_all(definition);
 }
 
 /* It is gone once the first record is stored, which keeps no password. If the rest fails, that record makes

@@ -137,6 +137,23 @@ def test_sources_are_paused_added_and_removed(source, second_source, target, ser
     assert (checkpoints(target), service.list()) == ([], {})
 
 
+def test_an_update_keeps_the_masked_secrets_of_each_source(source, service):
+    def config(secret):
+        return {"sink": {"kafka_config": {"sasl_password": secret}}}
+
+    sources = [{"id": name, "source_uri": source.uri, "replica_config": config(f"secret-of-{name}")} for name in "ab"]
+    shown = service.api("POST", "/changefeeds", {"changefeed_id": "test", "sink_uri": "blackhole://",
+                                                 "sources": sources})
+    service.pause("test")
+    masked = [{"id": leg["id"], "source_uri": leg["source_uri"], "replica_config": leg["config"]}
+              for leg in shown["sources"]]
+    assert "secret-of" not in json.dumps([shown, service.update("test", sources=masked[::-1])])
+    stored = (service.data_dir / "changefeeds" / "test").read_bytes()
+    assert b"secret-of-a" in stored and b"secret-of-b" in stored and b"xxxxx" not in stored
+    with pytest.raises(ApiError, match="had no value before"):
+        service.update("test", sources=[*masked, {**masked[0], "id": "c", "source_uri": source.uri}])
+
+
 def test_refusals(source, target, service, tmp_path):
     one, two = f"a={source.uri}", f"b={source.uri}"
     for flags, words in [
@@ -256,6 +273,8 @@ def test_a_task_is_created_and_loses_the_source_that_a_lock_awaits(source, secon
     service.pause("test")
     with pytest.raises(ApiError, match="has a configuration of its own"):
         service.update("test", config={"filter": {"rules": ["other.*"]}})
+    added = service.cli("update", "-c", "test", "--no-confirm", "--source", f"c={second_source.uri}")
+    assert "source c has no filters or routes" in added.stderr
 
     without_b = task.replace("  - {source-id: b, route-rules: [orders]}\n", "")
     flags = task_flags(tmp_path, without_b, {"a": source}, target)
