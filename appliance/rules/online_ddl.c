@@ -12,19 +12,21 @@ static void put(const Translation *translation, const Pb__HelperTable *helper) {
     helper_tables_put(translation->context->helpers, helper, translation->position);
 }
 
-/* Anyone may make a copy of a table and call it "new", and pt-online-schema-change never does it this way. */
-static Pb__HelperTable__Kind kind_of_copy(const Translation *translation, const char *span) {
-    bool may_be_ordinary =
-        g_str_has_suffix(translation->ddl->names[0]->table, "_new") && !sign_of_gh_ost(translation->ddl);
-    return may_be_ordinary && translation_wants(translation, span) ? PB__HELPER_TABLE__KIND__REPLICATED
-                                                                   : PB__HELPER_TABLE__KIND__SHADOW;
-}
-
 /* A route for all of a database's tables would pour the helper's rows into the real table. */
 static bool goes_with(const Translation *translation, const char *span, const char *real) {
     g_autofree char *target = table_rules_route_span(translation->context->rules, span);
     g_autofree char *real_target = table_rules_route_span(translation->context->rules, real);
     return g_str_equal(target, real_target);
+}
+
+/* Anyone may make a copy of a table and call it "new" or "gho". Other names are the operator's own rules. */
+static Pb__HelperTable__Kind kind_of_copy(const Translation *translation, const char *span,
+                                          const char *real) {
+    const char *table = translation->ddl->names[0]->table;
+    bool has_usual_name = g_str_has_suffix(table, "_new") || g_str_has_suffix(table, "_gho");
+    bool may_be_ordinary = has_usual_name && !sign_of_gh_ost(translation->ddl) &&
+                           translation_wants(translation, span) && !goes_with(translation, span, real);
+    return may_be_ordinary ? PB__HELPER_TABLE__KIND__REPLICATED : PB__HELPER_TABLE__KIND__SHADOW;
 }
 
 /* Fills in the kind, and the real table's span if it is a helper; the caller frees that. */
@@ -37,7 +39,7 @@ static bool recognise(const Translation *translation, Pb__HelperTable *helper, c
     if (model != NULL && (is_gh_ost || (by_name == HELPER_SHADOW && g_str_equal(model, *real)))) {
         g_free(*real);
         *real = g_steal_pointer(&model);
-        helper->kind = kind_of_copy(translation, helper->span);
+        helper->kind = kind_of_copy(translation, helper->span, *real);
         return true;
     }
     if (by_name == HELPER_SHADOW) {

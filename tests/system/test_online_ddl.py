@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from harness import PASSWORD, USER, rows_differ, task_flags
+from harness import PASSWORD, USER, ringfeed, rows_differ, task_flags
 from harness.rules import rows, tables
+from storage_reader import Folder, Reader
 
 
 def online(rules=("*.*",)):
@@ -133,6 +134,43 @@ def test_a_table_that_only_looks_like_pts_stops_it_until_the_rules_say_so(source
     target.sql("CREATE TABLE shop._a_new (id INT)")
     appliance.catch_up()
     assert rows(target, "shop._a_new") == [1]
+
+
+@pytest.mark.flavors("mariadb")
+def test_files_get_the_alter_and_no_helper_table(source, target, new_appliance, tmp_path):
+    folder = Folder(tmp_path / "files")
+    appliance = new_appliance(source, folder.uri(protocol="canal-json"), config=online())
+    create_orders(source)
+    gh_ost_begins(source, "add a int")
+    appliance.catch_up()
+    gh_ost_cuts_over(source)
+    source.sql("INSERT INTO shop.orders VALUES (4, 4, 4)")
+    appliance.catch_up()
+    Reader(folder, target).read()
+    assert tables(target) == {"shop.orders"}
+    assert rows_differ(source, target, "shop.orders") is None
+
+
+@pytest.mark.flavors("mariadb")
+def test_the_redo_log_carries_a_migration_that_began_before_the_checkpoint(source, target, new_appliance, tmp_path):
+    storage = (tmp_path / "redo").as_uri()
+    consistent = {"level": "eventual", "storage": storage, "flush-interval": 50, "meta-flush-interval": 50}
+    appliance = new_appliance(source, target, config=json.dumps({"online-ddl": True, "consistent": consistent}))
+    create_orders(source)
+    gh_ost_begins(source, "add a int")
+    appliance.catch_up()
+    with target.connect() as locker:
+        locker.query("LOCK TABLES shop.orders READ")
+        source.sql("UPDATE shop.orders SET n = 9")
+        gh_ost_cuts_over(source)
+        source.sql("INSERT INTO shop.orders VALUES (4, 4, 4)")
+        end = str(source.position())
+        appliance.start().wait_until("the log", lambda: end in ringfeed("redo", "meta", "--storage", storage).stdout)
+        appliance.kill()
+    done = ringfeed("redo", "apply", "--storage", storage, "--sink-uri", target.uri)
+    assert done.returncode == 0, done.stderr
+    assert tables(target) == {"shop.orders"}
+    assert rows_differ(source, target, "shop.orders") is None
 
 
 SHARDS = """

@@ -167,7 +167,17 @@ START_TEST(test_a_name_alone_makes_no_helper) {
 }
 END_TEST
 
+START_TEST(test_a_copy_made_by_hand_is_replicated_under_gh_osts_name) {
+    g_autoptr(HelperTables) helpers =
+        RUN("", {"CREATE TABLE _t_gho LIKE t", SAME}, {"ALTER TABLE _t_gho ADD a INT", SAME},
+            {"RENAME TABLE t TO _t_del, _t_gho TO t", SAME});
+    ck_assert(wants_row(helpers, "`d`.`_t_gho`", 2));
+}
+END_TEST
+
 START_TEST(test_a_copy_made_by_hand_never_takes_a_merged_tables_place) {
+    EXPECT("sink: {dispatchers: [{matcher: ['d.*'], target-table: all}]}", {"CREATE TABLE _t_new LIKE t", ""},
+           {"ALTER TABLE _t_new ADD a INT", ""}, {PT_SWAP, ADDED});
     EXPECT(MERGED, {"CREATE TABLE _t_new LIKE t", SAME}, {"ALTER TABLE _t_new ADD a INT", SAME},
            {PT_SWAP, ADDED "; DROP TABLE IF EXISTS `d`.`_t_new`"});
     EXPECT("filter: {rules: [d.t]}", {"CREATE TABLE _t_new LIKE t", ""}, {"ALTER TABLE _t_new ADD a INT", ""},
@@ -215,6 +225,7 @@ END_TEST
 
 UNIT_SUITE(online_ddl, test_gh_ost_comes_down_to_its_alter, test_a_cut_over_in_two_steps_may_be_undone,
            test_only_the_last_attempt_counts_with_all_its_alters, test_pt_is_proven_by_its_triggers,
-           test_a_name_alone_makes_no_helper, test_a_copy_made_by_hand_never_takes_a_merged_tables_place,
+           test_a_name_alone_makes_no_helper, test_a_copy_made_by_hand_is_replicated_under_gh_osts_name,
+           test_a_copy_made_by_hand_never_takes_a_merged_tables_place,
            test_a_cut_over_that_cannot_be_followed_is_refused, test_values_that_the_copy_drew_are_flagged,
            test_a_newer_or_damaged_record_is_refused)
