@@ -66,7 +66,8 @@ bool nameless_check_ddl(const Feed *feed, const DdlPlan *plan, GError **error) {
     const EventSet reshaping = EVENT_BIT(EVENT_ADD_COLUMN) | EVENT_BIT(EVENT_DROP_COLUMN) |
                                EVENT_BIT(EVENT_MODIFY_COLUMN) | EVENT_BIT(EVENT_TABLE_CHARSET) |
                                EVENT_BIT(EVENT_RENAME_TABLE);
-    if (!plan->is_ignored || !feed->source_lacks_names || (ddl_events(plan->source) & reshaping) == 0)
+    EventSet ignored = plan->is_ignored ? ddl_events(plan->source) : plan->cut_events;
+    if (!feed->source_lacks_names || (ignored & reshaping) == 0)
         return true;
     return fail(
         error,

@@ -71,17 +71,6 @@ static EventKind read_opening(SqlLexer *lexer) {
     return sql_lexer_accept(lexer, "ADD") ? read_addition(lexer) : EVENT_ALTER_TABLE;
 }
 
-/* Returns whether another follows. */
-static bool skip_clause(SqlLexer *lexer) {
-    ptrdiff_t depth = 0;
-    for (Token token = sql_lexer_next(lexer); token.kind != TOKEN_END; token = sql_lexer_next(lexer)) {
-        depth += token_is_symbol(token, '(') - token_is_symbol(token, ')');
-        if (depth == 0 && token_is_symbol(token, ','))
-            return true;
-    }
-    return false;
-}
-
 static void add_change(GArray *changes, EventKind kind) {
     EventSet change = EVENT_BIT(kind);
     g_array_append_val(changes, change);
@@ -112,23 +101,68 @@ static EventSet finer_kind_of(SqlLexer lexer, EventKind kind) {
     return adds_check ? EVENT_BIT(EVENT_ADD_CHECK) : 0;
 }
 
-static void read_clauses(const Pb__Ddl *ddl, GArray *changes) {
+/* Of an ALTER TABLE. */
+typedef struct {
+    EventSet change; /* 0 for ALGORITHM and LOCK. */
+    size_t start;
+    size_t end;
+} Clause;
+
+/* Takes the lexer by value, and so leaves the clause unread. */
+static EventSet change_of(SqlLexer lexer) {
+    if (token_is(sql_lexer_peek(&lexer), "ALGORITHM LOCK"))
+        return 0;
+    SqlLexer clause = lexer;
+    EventKind kind = read_opening(&lexer);
+    return EVENT_BIT(kind) | finer_kind_of(clause, kind);
+}
+
+/* Such a clause is the last, and its commas part no clauses. */
+static bool ends_with_list(SqlLexer lexer) {
+    if (token_is(sql_lexer_peek(&lexer), "ORDER " PARTITION_VERBS))
+        return true;
+    EventKind kind = read_opening(&lexer);
+    return kind >= EVENT_ADD_PARTITION && kind <= EVENT_REMOVE_PARTITIONING;
+}
+
+/* Returns whether another follows. */
+static bool read_clause(const Pb__Ddl *ddl, SqlLexer *lexer, Clause *clause) {
+    bool is_last = ends_with_list(*lexer);
+    *clause = (Clause){.change = change_of(*lexer)};
+    ptrdiff_t depth = 0;
+    for (Token token = sql_lexer_next(lexer); token.kind != TOKEN_END; token = sql_lexer_next(lexer)) {
+        depth += token_is_symbol(token, '(') - token_is_symbol(token, ')');
+        if (depth == 0 && !is_last && token_is_symbol(token, ','))
+            return true;
+        size_t offset = (size_t)(token.text.data - ddl->text.data);
+        clause->start = clause->start == 0 ? offset : clause->start;
+        clause->end = offset + token.text.size;
+    }
+    return false;
+}
+
+static GArray *read_clauses(const Pb__Ddl *ddl) {
     ScanContext context = ddl_scan_context(ddl);
     SqlLexer lexer = ddl_lex_body(ddl, &context);
     if (sql_lexer_accept(&lexer, "WAIT"))
         sql_lexer_next(&lexer);
     sql_lexer_accept(&lexer, "NOWAIT");
-    do {
-        if (sql_lexer_accept_any(&lexer, "ALGORITHM LOCK"))
-            continue;
-        bool ends_with_list = token_is(sql_lexer_peek(&lexer), "ORDER " PARTITION_VERBS);
-        SqlLexer clause = lexer;
-        EventKind kind = read_opening(&lexer);
-        EventSet change = EVENT_BIT(kind) | finer_kind_of(clause, kind);
-        g_array_append_val(changes, change);
-        if (ends_with_list || (kind >= EVENT_ADD_PARTITION && kind <= EVENT_REMOVE_PARTITIONING))
-            return;
-    } while (skip_clause(&lexer));
+    GArray *clauses = g_array_new(false, false, sizeof(Clause));
+    for (bool has_more = true; has_more;) {
+        Clause clause;
+        has_more = read_clause(ddl, &lexer, &clause);
+        g_array_append_val(clauses, clause);
+    }
+    return clauses;
+}
+
+static void add_changes_of_clauses(const Pb__Ddl *ddl, GArray *changes) {
+    g_autoptr(GArray) clauses = read_clauses(ddl);
+    for (guint i = 0; i < clauses->len; i++) {
+        EventSet change = g_array_index(clauses, Clause, i).change;
+        if (change != 0)
+            g_array_append_val(changes, change);
+    }
 }
 
 static EventKind kind_of(const Pb__Ddl *ddl) {
@@ -154,7 +188,7 @@ GArray *ddl_changes(const Pb__Ddl *ddl) {
     if (kind == EVENT_ALTER_TABLE && ddl_starts_with(ddl, "INDEX"))
         add_change(changes, ddl_starts_with(ddl, "DROP") ? EVENT_DROP_INDEX : EVENT_ADD_INDEX);
     else if (kind == EVENT_ALTER_TABLE)
-        read_clauses(ddl, changes);
+        add_changes_of_clauses(ddl, changes);
     if (changes->len == 0)
         add_change(changes, kind);
     EventSet whole = EVENT_BIT(EVENT_ANY_DDL) | EVENT_BIT(kind);
@@ -173,4 +207,27 @@ EventSet ddl_events(const Pb__Ddl *ddl) {
     for (guint i = 0; i < changes->len; i++)
         events |= g_array_index(changes, EventSet, i);
     return events;
+}
+
+static bool has_versioned_comment(const Pb__Ddl *ddl) {
+    g_autofree char *text = ddl_text_in_utf8(ddl);
+    return strstr(text, "/*!") != NULL || strstr(text, "/*M!") != NULL;
+}
+
+Pb__Ddl *ddl_without_changes(const Pb__Ddl *ddl, const GArray *unwanted) {
+    if (has_versioned_comment(ddl)) /* A cut could take one of its ends. */
+        return NULL;
+    g_autoptr(GArray) clauses = read_clauses(ddl);
+    const Clause *all = &g_array_index(clauses, Clause, 0);
+    DdlEdit edit = {.ddl = ddl};
+    bool has_kept = false;
+    for (guint i = 0, number = 0; i < clauses->len; i++) {
+        if (all[i].change == 0 || g_array_index(unwanted, EventSet, number++) == 0)
+            has_kept = true;
+        else if (has_kept)
+            ddl_edit_replace(&edit, all[i - 1].end, all[i].end - all[i - 1].end, "");
+        else if (i + 1 < clauses->len)
+            ddl_edit_replace(&edit, all[i].start, all[i + 1].start - all[i].start, "");
+    }
+    return ddl_edit_finish(&edit, ddl->database, NULL);
 }

@@ -17,3 +17,6 @@ enum {
 GArray *ddl_changes(const Pb__Ddl *ddl);
 /* All of those together. */
 EventSet ddl_events(const Pb__Ddl *ddl);
+/* A new ALTER TABLE that lacks some of its clauses, or NULL if they cannot be cut out. `unwanted` is as from
+ * ddl_changes, with 0 in place of each change that stays. */
+Pb__Ddl *ddl_without_changes(const Pb__Ddl *ddl, const GArray *unwanted);

@@ -167,6 +167,7 @@ void ddl_plan_override(DdlPlan *plan, const Pb__DdlOverride *override) {
     g_ptr_array_set_size(plan->steps, 0);
     plan->runs_routed = false;
     plan->is_ignored = false;
+    plan->cut_events = 0;
     plan->empties_database = false;
     plan->holds_all |= override->n_replacements > 0;
     for (size_t i = 0; i < override->n_replacements && plan->refusal == NULL; i++) {

@@ -3,6 +3,7 @@
 
 #include "appliance/rules/coverage.h"
 #include "appliance/rules/ddl_rules.h"
+#include "proto/event_kinds.h"
 
 typedef struct {
     const Coverage *coverage;
@@ -17,7 +18,8 @@ typedef struct {
     Pb__Ddl *routed;  /* That under the sink's names. */
     GPtrArray *steps; /* Statements to run first. */
     bool runs_routed;
-    bool is_ignored; /* By an event filter. The sink only notes that it has passed. */
+    bool is_ignored;     /* By an event filter. The sink only notes that it has passed. */
+    EventSet cut_events; /* Of the clauses that an event filter has taken out of `source`. */
     /* First drop the tables that came from its database, which may have others around them in the sink. */
     bool empties_database;
     bool holds_all;     /* It may touch tables that `routed` does not name. */

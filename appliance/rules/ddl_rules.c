@@ -128,26 +128,35 @@ static bool ignores_change(const Filter *filter, EventSet change) {
            (filter->kept.events != 0 && (filter->kept.events & change) == 0);
 }
 
-DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
-                           const char *table) {
-    if (rules->filters->len == 0)
-        return DDL_KEPT;
-    g_autoptr(GArray) left = ddl_changes(ddl);
-    guint count = left->len;
+GArray *ddl_rules_ignored_changes(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
+                                  const char *table) {
+    g_autoptr(GArray) changes = ddl_changes(ddl);
+    GArray *ignored = g_array_set_size(g_array_new(false, true, sizeof(EventSet)), changes->len);
     for (guint i = 0; i < rules->filters->len; i++) {
         const Filter *filter = &g_array_index(rules->filters, Filter, i);
         if (!applies_to(filter, database, table))
             continue;
-        if (ignores_text(filter, ddl))
-            return DDL_IGNORED;
-        for (guint n = left->len; n > 0; n--) {
-            if (ignores_change(filter, g_array_index(left, EventSet, n - 1)))
-                g_array_remove_index_fast(left, n - 1);
+        bool ignores_all = ignores_text(filter, ddl);
+        for (guint n = 0; n < changes->len; n++) {
+            EventSet change = g_array_index(changes, EventSet, n);
+            if (ignores_all || ignores_change(filter, change))
+                g_array_index(ignored, EventSet, n) = change;
         }
     }
-    if (left->len == count)
+    return ignored;
+}
+
+DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
+                           const char *table) {
+    if (rules->filters->len == 0)
         return DDL_KEPT;
-    return left->len == 0 ? DDL_IGNORED : DDL_PARTLY_IGNORED;
+    g_autoptr(GArray) ignored = ddl_rules_ignored_changes(rules, ddl, database, table);
+    guint count = 0;
+    for (guint i = 0; i < ignored->len; i++)
+        count += g_array_index(ignored, EventSet, i) != 0;
+    if (count == 0)
+        return DDL_KEPT;
+    return count == ignored->len ? DDL_IGNORED : DDL_PARTLY_IGNORED;
 }
 
 bool ddl_rules_stop_at(const DdlRules *rules, const Pb__Ddl *ddl, const char *database, const char *table) {

@@ -19,6 +19,9 @@ typedef enum {
 /* What the filters for one of its names say. `table` is empty for a database or what belongs to one. */
 DdlVerdict ddl_rules_judge(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
                            const char *table);
+/* As ddl_changes, with 0 in place of each change that those filters keep. */
+GArray *ddl_rules_ignored_changes(const DdlRules *rules, const Pb__Ddl *ddl, const char *database,
+                                  const char *table);
 /* Whether a filter for that name stops the changefeed at it. Ask only about one that is not ignored. */
 bool ddl_rules_stop_at(const DdlRules *rules, const Pb__Ddl *ddl, const char *database, const char *table);
 /* Whether a DDL that removes rows may be ignored, so that the sink keeps rows whose keys come again. */

@@ -1,5 +1,6 @@
 #include "appliance/rules/ddl_select.h"
 
+#include "appliance/rules/ddl_events.h"
 #include "appliance/rules/ddl_text.h"
 #include "appliance/rules/view_names.h"
 #include "proto/span.h"
@@ -154,6 +155,22 @@ static bool check_other_name(const DdlContext *context, const Pb__Ddl *ddl, cons
                 other_span, our_span);
 }
 
+/* Never without its rename, since the later changes would then go to a name that the sink lacks. */
+static bool take_kept_clauses(const DdlContext *context, DdlPlan *plan, const Pb__DdlName *ours,
+                              GError **error) {
+    g_autoptr(GArray) ignored =
+        ddl_rules_ignored_changes(context->filters, plan->original, ours->database, ours->table);
+    for (guint i = 0; i < ignored->len; i++)
+        plan->cut_events |= g_array_index(ignored, EventSet, i);
+    if ((plan->cut_events & EVENT_BIT(EVENT_RENAME_TABLE)) == 0)
+        plan->source = ddl_without_changes(plan->original, ignored);
+    return plan->source != NULL ||
+           fail(error,
+                "an event filter ignores some of its changes, and ringfeed cannot cut those out\n"
+                "hint: Make the wanted changes on the target by hand, and leave the statement out with "
+                "ignore-sql.");
+}
+
 static bool select_table(const DdlContext *context, DdlPlan *plan, GError **error) {
     const Pb__Ddl *ddl = plan->original;
     const Pb__DdlName *ours = NULL;
@@ -164,15 +181,12 @@ static bool select_table(const DdlContext *context, DdlPlan *plan, GError **erro
     if (ours == NULL)
         return true;
     DdlVerdict verdict = judge(context, ddl, ours->database, ours->table);
-    if (verdict == DDL_PARTLY_IGNORED)
-        return fail(error,
-                    "an event filter ignores some of its changes, but not all\n"
-                    "hint: Make the wanted changes on the target by hand, and leave the statement out with "
-                    "ignore-sql.");
-    for (size_t i = 0; verdict == DDL_KEPT && context->keeps_tables && i < ddl->n_names; i++) {
+    for (size_t i = 0; verdict != DDL_IGNORED && context->keeps_tables && i < ddl->n_names; i++) {
         if (!check_other_name(context, ddl, ours, ddl->names[i], error))
             return false;
     }
+    if (verdict == DDL_PARTLY_IGNORED)
+        return take_kept_clauses(context, plan, ours, error);
     take_whole(plan, verdict == DDL_IGNORED);
     return true;
 }

@@ -90,3 +90,37 @@ def test_extract_columns_keep_equal_keys_apart(source, second_source, target, ne
     assert target.sql("SELECT side, shard FROM shop.orders WHERE note = 'late'") == (("e", "2"),)
     assert set(target.sql("SELECT side, shard, id, n FROM shop.orders WHERE note IS NULL")) == {
         ("e", "1", 1, 5), ("e", "1", 2, 0), ("w", "1", 1, 0), ("w", "1", 4, 4), ("w", "é", 1, 0), ("w", "é", 3, 0)}
+
+
+THREE = """
+name: test
+task-mode: all
+shard-mode: pessimistic
+target-database: {target}
+mysql-instances:
+  - {source-id: a, block-allow-list: east, route-rules: [orders], filter-rules: [keep-columns]}
+  - {source-id: b, route-rules: [orders], filter-rules: [keep-columns]}
+  - {source-id: c, block-allow-list: north, route-rules: [orders], filter-rules: [keep-columns]}
+block-allow-list:
+  east: {do-dbs: [east]}
+  north: {do-dbs: [north]}
+routes:
+  orders: {schema-pattern: "*", table-pattern: orders, target-schema: shop, target-table: orders}
+filters:
+  keep-columns: {schema-pattern: "*", table-pattern: orders, events: [drop column], action: Ignore}
+"""
+
+
+def test_three_sources_meet_at_the_clauses_that_filters_keep(source, second_source, target, new_appliance):
+    shards = [(source, "east"), (second_source, "west"), (source, "north")]
+    for number, (server, database) in enumerate(shards):
+        server.sql(f"CREATE DATABASE {database}", f"CREATE TABLE {database}.orders (id INT PRIMARY KEY, old INT)",
+                   f"INSERT INTO {database}.orders VALUES ({number}, 7)")
+    appliance = new_appliance({"a": source, "b": second_source, "c": source}, target, task=THREE).start()
+    appliance.catch_up()
+    for number, (server, database) in enumerate(shards):
+        server.sql(f"ALTER TABLE {database}.orders DROP old, ADD new INT",
+                   f"INSERT INTO {database}.orders VALUES ({number + 3}, 8)")
+    appliance.catch_up()
+    assert target.sql("SELECT id, old, new FROM shop.orders ORDER BY id") == (
+        (0, 7, None), (1, 7, None), (2, 7, None), (3, None, 8), (4, None, 8), (5, None, 8))

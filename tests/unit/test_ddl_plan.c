@@ -165,10 +165,33 @@ START_TEST(test_event_filters_ignore_by_kind_or_text) {
     expect((Setup){.ignored_event = "ALL DDL"}, "TRUNCATE a", "");
     expect((Setup){.ignored_event = "drop column"}, "ALTER TABLE a DROP x, DROP COLUMN y, LOCK=NONE", "");
     expect((Setup){.ignored_event = "drop column"}, "ALTER TABLE a DROP x, ADD y INT",
-           "refused: an event filter");
+           "ALTER TABLE a ADD y INT");
     expect((Setup){.ignored_event = "alter table"}, "ALTER TABLE a DROP x, ADD y INT", "");
     expect((Setup){.ignored_sql = "^alter.*secret"}, "ALTER TABLE a\nADD Secret INT", "");
     expect((Setup){.ignored_sql = "^alter.*secret"}, "ALTER TABLE b ADD secret INT", NULL);
+}
+END_TEST
+
+START_TEST(test_ignored_clauses_are_cut_out) {
+    static const char *const cases[][2] = {
+        {"ALTER TABLE a ADD x INT, DROP y", "ALTER TABLE a ADD x INT"},
+        {"ALTER TABLE a DROP y,DROP z , ADD x ENUM(',', ', DROP y')",
+         "ALTER TABLE a ADD x ENUM(',', ', DROP y')"},
+        {"ALTER TABLE a ADD KEY (x, z) -- , no\n, DROP `y,`, LOCK=NONE, DROP z, FORCE # end",
+         "ALTER TABLE a ADD KEY (x, z), LOCK=NONE, FORCE # end"},
+        {"ALTER TABLE a NOWAIT DROP y, ORDER BY x, z", "ALTER TABLE a NOWAIT ORDER BY x, z"},
+        {"ALTER TABLE a DROP y, RENAME b", "ALTER TABLE a RENAME b"},
+        {"ALTER TABLE a ADD x INT /*!50100 , DROP y */", "refused: an event filter ignores some"},
+        {"ALTER TABLE b ADD x INT, DROP y", NULL},
+    };
+    Setup setup = {.ignored_event = "drop column"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        expect(setup, cases[i][0], cases[i][1]);
+    expect((Setup){.ignored_event = "rename table"}, "ALTER TABLE a DROP y, RENAME b",
+           "refused: an event filter ignores some");
+    g_autoptr(DdlPlan) plan = plan_of(setup, ddl_of(cases[0][0]));
+    ck_assert((plan->cut_events & EVENT_BIT(EVENT_DROP_COLUMN)) != 0);
+    ck_assert((plan->cut_events & EVENT_BIT(EVENT_ADD_COLUMN)) == 0);
 }
 END_TEST
 
@@ -219,5 +242,5 @@ UNIT_SUITE(ddl_plan, test_only_the_wanted_part_of_a_statement_runs,
            test_what_needs_an_unwanted_table_is_refused,
            test_a_database_with_room_for_strangers_is_never_simply_dropped, test_routes_rename_in_every_place,
            test_a_new_name_is_spelled_in_the_clients_character_set, test_a_views_query_is_routed_and_filtered,
-           test_event_filters_ignore_by_kind_or_text, test_each_clause_has_its_event,
-           test_a_replacement_is_one_statement_in_the_routed_session)
+           test_event_filters_ignore_by_kind_or_text, test_ignored_clauses_are_cut_out,
+           test_each_clause_has_its_event, test_a_replacement_is_one_statement_in_the_routed_session)
