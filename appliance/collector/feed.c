@@ -44,6 +44,7 @@ void feed_end(Feed *feed, GError *error) {
     feed->phase = FEED_ENDED;
     feed->error = error;
     copy_abandon(feed);
+    redo_abandon(feed);
     ledger_set(&feed->cells->pending_bytes, 0);
     if (feed->sink->ops->abandon != NULL)
         feed->sink->ops->abandon(feed->sink);

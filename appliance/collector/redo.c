@@ -32,6 +32,7 @@ typedef struct Redo {
     uint64_t start_ts;      /* The log may forget all up to here. */
     uint64_t next_start_ts; /* The checkpoint when the present grace began. */
     int64_t grace_ends_ms;
+    uint64_t collected_ts; /* The last collection was to delete all up to here. */
     bool has_garbage;
     bool is_collecting;
     int64_t collect_due_ms;
@@ -76,6 +77,11 @@ void redo_start(Feed *feed) {
     feed->redo = redo;
     feed->redo_flow = redo_flow_new(feed, redo->settings.segment_bytes);
     feed->logged_ts = feed->checkpoint->ts;
+}
+
+void redo_abandon(Feed *feed) {
+    if (feed->redo != NULL)
+        object_store_abandon(feed->redo->store);
 }
 
 void redo_clear(Feed *feed) {
@@ -147,7 +153,7 @@ static void write_finish(Job *job) {
         redo_flow_drop(feed->redo_flow, write->flush.segments->len);
         count_flush(feed, &write->flush);
     }
-    redo->has_garbage |= redo->meta == NULL || write->after->start_ts > redo->meta->start_ts;
+    redo->has_garbage |= redo->meta == NULL;
     message_replace(&redo->meta, write->after);
     feed->logged_ts = redo->meta->resolved->ts;
     redo->as_of_us = MAX(redo->as_of_us, redo->meta->resolved->as_of_us);
@@ -212,26 +218,39 @@ static void collect_clear(Job *job) {
     message_free(((CollectJob *)job)->meta);
 }
 
-/* Garbage that stays does no harm to the log. */
+/* Garbage that stays does no harm to the log. An outage is told by the writes that it stops. */
 static void collect_finish(Job *job) {
     Feed *feed = job->owner;
     Redo *redo = feed->redo;
     pool_give_back(job->worker);
     redo->is_collecting = false;
     redo->has_garbage |= job->error != NULL || ((CollectJob *)job)->has_more;
-    redo->collect_due_ms = feed_now_ms(feed) + (job->error == NULL ? PROCESS_TICK_MS : COLLECT_RETRY_MS);
-    if (job->error != NULL)
+    int64_t wait_ms = job->error == NULL ? PROCESS_TICK_MS : RETRY_WAIT_MAX_MS;
+    if (job->error != NULL && !error_is(job->error, RF_ERROR_PASSING)) {
+        wait_ms = COLLECT_RETRY_MS;
         g_warning("changefeed %s could not delete old parts of its redo log: %s", feed->definition->id,
                   job->error->message);
+    }
+    redo->collect_due_ms = feed_now_ms(feed) + wait_ms;
+}
+
+/* A storage that the log itself has filled takes no new meta until old segments go, so those cannot wait for
+ * it. */
+static uint64_t garbage_ts(const Redo *redo) {
+    return MAX(redo->meta->start_ts, redo->fault != NULL ? redo->start_ts : 0);
 }
 
 static void tend_garbage(Feed *feed) {
     Redo *redo = feed->redo;
-    if (!redo->has_garbage || redo->is_collecting || feed_now_ms(feed) < redo->collect_due_ms)
+    if (redo->meta == NULL || redo->is_collecting || feed_now_ms(feed) < redo->collect_due_ms)
+        return;
+    if (!redo->has_garbage && garbage_ts(redo) <= redo->collected_ts)
         return;
     CollectJob *collect = g_new(CollectJob, 1);
     *collect = (CollectJob){.job = {.run = collect_run, .finish = collect_finish, .clear = collect_clear},
                             .meta = message_copy(redo->meta)};
+    collect->meta->start_ts = garbage_ts(redo);
+    redo->collected_ts = collect->meta->start_ts;
     redo->has_garbage = false;
     redo->is_collecting = true;
     feed_start_job(feed, pool_take(redo->pool), &collect->job);

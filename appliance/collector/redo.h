@@ -7,6 +7,8 @@
 
 /* For a changefeed that is about to flow. Ends it if the configuration is wrong. */
 void redo_start(Feed *feed);
+/* The run has ended: a write that hangs is given up. */
+void redo_abandon(Feed *feed);
 void redo_clear(Feed *feed);
 
 /* Last in a turn: the steps that wait until no job runs must get their chance between two flushes. */

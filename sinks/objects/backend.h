@@ -8,16 +8,19 @@ typedef struct {
     void (*free)(ObjectStore *store);
     /* Replaces an object that has the key only if `is_put` is NULL. */
     bool (*put)(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error);
+    bool (*replace)(ObjectStore *store, const char *key, Slice bytes, GError **error);
     bool (*get)(ObjectStore *store, const char *key, size_t most_bytes, Buffer *out, bool *is_found,
                 GError **error);
     bool (*exists)(ObjectStore *store, const char *key, bool *is_found, GError **error);
     bool (*delete)(ObjectStore *store, const char *key, GError **error);
     bool (*walk)(ObjectStore *store, const char *prefix, ObjectVisitor visit, void *data, GError **error);
+    void (*abandon)(ObjectStore *store); /* NULL if no call can be cut short. */
 } ObjectStoreOps;
 
 struct ObjectStore {
     const ObjectStoreOps *ops;
     char *location;
+    bool is_for_readers;
 };
 
 /* `place` is what stands between "://" and "?", decoded and without a final "/". */

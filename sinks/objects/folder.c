@@ -11,9 +11,10 @@
 #define DRAFT_PREFIX ".ringfeed-draft-"
 
 enum {
-    /* Readers are often other users, so the umask decides. */
     FILE_MODE = 0666,
     FOLDER_MODE = 0777,
+    FILE_READER_BITS = 0044,
+    FOLDER_READER_BITS = 0055,
     DIRECT_BYTES_LEAST = 1 << 20,
     DIRECT_ALIGNMENT = 4096,
     PUT_TRIES = 5,
@@ -51,16 +52,30 @@ static bool fail_at(GError **error, const char *verb, const char *path, int caus
     return fail_as(error, code, "could not %s %s: %s\nhint: %s", verb, path, g_strerror(cause), hint);
 }
 
+/* The root keeps its mode, and so decides who the readers are. Some file systems have no modes to set. */
+static void admit_readers(const FolderStore *folder, const char *path) {
+    struct stat status;
+    if (folder->store.is_for_readers && strlen(path) > strlen(folder->root) && stat(path, &status) == 0)
+        chmod(path, status.st_mode | FOLDER_READER_BITS);
+}
+
+static bool make_folder(const FolderStore *folder, const char *path) {
+    if (mkdir(path, FOLDER_MODE) != 0)
+        return errno == EEXIST;
+    admit_readers(folder, path);
+    return true;
+}
+
 /* Makes it if need be, and durably. Returns -1 with errno set. */
-static int open_folder(const char *path) {
+static int open_folder(const FolderStore *folder, const char *path) {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0 || errno != ENOENT)
         return fd;
     g_autofree char *parent = g_path_get_dirname(path);
-    int parent_fd = open_folder(parent);
+    int parent_fd = open_folder(folder, parent);
     if (parent_fd < 0)
         return -1;
-    bool is_made = (mkdir(path, FOLDER_MODE) == 0 || errno == EEXIST) && fsync(parent_fd) == 0;
+    bool is_made = make_folder(folder, path) && fsync(parent_fd) == 0;
     int cause = errno;
     close(parent_fd);
     errno = cause;
@@ -72,8 +87,8 @@ static char *new_draft_name(void) {
     return g_strconcat(DRAFT_PREFIX, id, NULL);
 }
 
-static bool draft_open(Draft *draft, const char *folder) {
-    draft->folder_fd = open_folder(folder);
+static bool draft_open(Draft *draft, const FolderStore *store, const char *folder) {
+    draft->folder_fd = open_folder(store, folder);
     if (draft->folder_fd < 0)
         return false;
     draft->fd = openat(draft->folder_fd, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, FILE_MODE);
@@ -81,6 +96,9 @@ static bool draft_open(Draft *draft, const char *folder) {
         draft->name = new_draft_name();
         draft->fd = openat(draft->folder_fd, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
     }
+    struct stat status;
+    if (draft->fd >= 0 && store->store.is_for_readers && fstat(draft->fd, &status) == 0)
+        fchmod(draft->fd, status.st_mode | FILE_READER_BITS);
     return draft->fd >= 0;
 }
 
@@ -140,11 +158,11 @@ static void draft_close(Draft *draft) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_close)
 
 /* Returns 0, or why it failed as an errno. */
-static int write_file(const char *path, Slice bytes, bool *is_put) {
+static int write_file(const FolderStore *store, const char *path, Slice bytes, bool *is_put) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     g_auto(Draft) draft = {.folder_fd = -1, .fd = -1};
-    if (!draft_open(&draft, folder) || !draft_fill(&draft, bytes))
+    if (!draft_open(&draft, store, folder) || !draft_fill(&draft, bytes))
         return errno;
     bool is_named = is_put == NULL ? draft_replace(&draft, name) : draft_link(&draft, name);
     bool is_taken = !is_named && is_put != NULL && errno == EEXIST;
@@ -160,8 +178,13 @@ static bool put(ObjectStore *store, const char *key, Slice bytes, bool *is_put, 
     g_autofree char *path = path_of(store, key);
     int cause = ENOENT; /* A delete has taken the folder away while it was empty. */
     for (unsigned tries = 0; cause == ENOENT && tries < PUT_TRIES; tries++)
-        cause = write_file(path, bytes, is_put);
+        cause = write_file((const FolderStore *)store, path, bytes, is_put);
     return cause == 0 || fail_at(error, "write", path, cause);
+}
+
+/* A file system does nothing after the call has returned. */
+static bool replace(ObjectStore *store, const char *key, Slice bytes, GError **error) {
+    return put(store, key, bytes, NULL, error);
 }
 
 static bool read_all(int fd, size_t size, Buffer *out) {
@@ -290,13 +313,23 @@ static void free_store(ObjectStore *store) {
 }
 
 ObjectStore *folder_store_open(const char *place, const char *setting, GError **error) {
-    static const ObjectStoreOps ops = {clone_store, free_store, put, get, exists, delete_file, walk_prefix};
+    static const ObjectStoreOps ops = {
+        .clone = clone_store,
+        .free = free_store,
+        .put = put,
+        .replace = replace,
+        .get = get,
+        .exists = exists,
+        .delete = delete_file,
+        .walk = walk_prefix,
+    };
     if (*place != '/') {
         fail(error, "%s has no absolute path\nhint: Give three slashes, as in file:///var/lib/changes.",
              setting);
         return NULL;
     }
     FolderStore *folder = g_new(FolderStore, 1);
-    *folder = (FolderStore){{&ops, g_strconcat("file://", place, NULL)}, g_strdup(place)};
+    *folder = (FolderStore){.store = {.ops = &ops, .location = g_strconcat("file://", place, NULL)},
+                            .root = g_strdup(place)};
     return &folder->store;
 }

@@ -42,8 +42,19 @@ ObjectStore *object_store_open(const char *uri, const char *setting, GError **er
     return NULL;
 }
 
+void object_store_admit_readers(ObjectStore *store) {
+    store->is_for_readers = true;
+}
+
 ObjectStore *object_store_clone(const ObjectStore *store) {
-    return store->ops->clone(store);
+    ObjectStore *clone = store->ops->clone(store);
+    clone->is_for_readers = store->is_for_readers;
+    return clone;
+}
+
+void object_store_abandon(ObjectStore *store) {
+    if (store->ops->abandon != NULL)
+        store->ops->abandon(store);
 }
 
 void object_store_free(ObjectStore *store) {
@@ -75,6 +86,10 @@ static bool check_path(const ObjectStore *store, const char *path, bool is_prefi
 
 bool object_put(ObjectStore *store, const char *key, Slice bytes, GError **error) {
     return check_path(store, key, false, error) && store->ops->put(store, key, bytes, NULL, error);
+}
+
+bool object_replace(ObjectStore *store, const char *key, Slice bytes, GError **error) {
+    return check_path(store, key, false, error) && store->ops->replace(store, key, bytes, error);
 }
 
 bool object_put_new(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error) {

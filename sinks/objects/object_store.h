@@ -18,8 +18,13 @@ ObjectStore *object_store_open(const char *uri, const char *setting, GError **er
 /* For a URI that has parameters of the caller's too: takes the store's, and leaves the others unchecked. */
 ObjectStore *object_store_open_with(const char *uri, const char *setting, Parameters *parameters,
                                     GError **error);
+/* Lets whoever may enter a folder read what is put into it from now on, whatever the umask. */
+void object_store_admit_readers(ObjectStore *store);
 /* A handle for another thread. Any thread may call this, even while `store` is in use. */
 ObjectStore *object_store_clone(const ObjectStore *store);
+/* Makes the calls on this handle and on all its clones fail soon, if they wait for a server. Any thread may
+ * call this, and it does not block. */
+void object_store_abandon(ObjectStore *store);
 void object_store_free(ObjectStore *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectStore, object_store_free)
 
@@ -28,7 +33,10 @@ const char *object_store_location(const ObjectStore *store);
 
 /* The object appears whole or not at all, and is durable on return. */
 bool object_put(ObjectStore *store, const char *key, Slice bytes, GError **error);
-/* The same, but if the key is taken it changes nothing and leaves *is_put false. */
+/* The same, for a key that gets new bytes again and again. A call that has failed, or whose process has died,
+ * may still reach a server late; it then cannot undo a later one. */
+bool object_replace(ObjectStore *store, const char *key, Slice bytes, GError **error);
+/* Like object_put, but if the key is taken it changes nothing and leaves *is_put false. */
 bool object_put_new(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error);
 /* Replaces what `out` holds. An object of more than `most_bytes` is a fatal error. */
 bool object_get(ObjectStore *store, const char *key, size_t most_bytes, Buffer *out, bool *is_found,

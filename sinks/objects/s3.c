@@ -2,9 +2,12 @@
 #include "sinks/objects/backend.h"
 #include "sinks/objects/s3_request.h"
 
+#define IF_MISSING "if-none-match: *"
+
 enum {
     PAGE_BYTES_MAX = 16 << 20,
     SHORT_ANSWER_BYTES = 4096,
+    REPLACE_TRIES = 3,
     HTTP_PRECONDITION_FAILED = 412,
     HTTP_RANGE_NOT_SATISFIABLE = 416,
 };
@@ -63,38 +66,82 @@ static bool holds(ObjectStore *store, const char *key, Slice bytes, bool *is_sam
     return is_fetched;
 }
 
+/* `condition` is a header, or NULL. */
+static bool send_put(ObjectStore *store, const char *key, Slice bytes, const char *condition,
+                     S3Answer *answer, GError **error) {
+    S3Request request = {
+        .method = "PUT", .key = key, .header = condition, .body = bytes, .most_bytes = SHORT_ANSWER_BYTES};
+    return send_request(store, &request, answer, error) || name_failure(store, "write", key, error);
+}
+
+static bool check_put(const ObjectStore *store, const char *key, const S3Answer *answer, GError **error) {
+    return check_success(answer, error) || name_failure(store, "write", key, error);
+}
+
 static bool put(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error) {
-    S3Request request = {.method = "PUT",
-                         .key = key,
-                         .header = is_put != NULL ? "if-none-match: *" : NULL,
-                         .body = bytes,
-                         .most_bytes = SHORT_ANSWER_BYTES};
     g_auto(Buffer) body = {0};
     S3Answer answer = {.body = &body};
-    if (!send_request(store, &request, &answer, error))
-        return name_failure(store, "write", key, error);
+    if (!send_put(store, key, bytes, is_put != NULL ? IF_MISSING : NULL, &answer, error))
+        return false;
     /* What is in the way may come from this very call, whose first answer was lost. */
     if (is_put != NULL && answer.status == HTTP_PRECONDITION_FAILED)
         return !answer.was_repeated || holds(store, key, bytes, is_put, error);
-    if (!check_success(&answer, error))
-        return name_failure(store, "write", key, error);
     if (is_put != NULL)
-        *is_put = true;
-    return true;
+        *is_put = s3_answer_is_success(&answer);
+    return check_put(store, key, &answer, error);
 }
 
 /* The answer to a HEAD would not tell a missing object from a missing bucket. */
-static bool exists(ObjectStore *store, const char *key, bool *is_found, GError **error) {
+static bool look_for(ObjectStore *store, const char *key, S3Answer *answer, bool *is_found, GError **error) {
     S3Request request = {.method = "GET", .key = key, .header = "range: bytes=0-0", .most_bytes = 1};
-    g_auto(Buffer) body = {0};
-    S3Answer answer = {.body = &body};
-    if (send_request(store, &request, &answer, error)) {
-        *is_found = s3_answer_is_success(&answer) || answer.status == HTTP_RANGE_NOT_SATISFIABLE;
-        if (*is_found || s3_answer_is_no_object(&answer))
+    if (send_request(store, &request, answer, error)) {
+        *is_found = s3_answer_is_success(answer) || answer->status == HTTP_RANGE_NOT_SATISFIABLE;
+        if (*is_found || s3_answer_is_no_object(answer))
             return true;
-        s3_answer_fail(&answer, error);
+        s3_answer_fail(answer, error);
     }
     return name_failure(store, "look for", key, error);
+}
+
+static bool exists(ObjectStore *store, const char *key, bool *is_found, GError **error) {
+    g_auto(Buffer) body = {0};
+    return look_for(store, key, &(S3Answer){.body = &body}, is_found, error);
+}
+
+/* Gives the header that holds only while the object is as it is now; NULL if the server tells no ETag. */
+static bool find_condition(ObjectStore *store, const char *key, char **condition, GError **error) {
+    g_auto(Buffer) body = {0};
+    S3Answer answer = {.body = &body};
+    bool is_found = false;
+    if (!look_for(store, key, &answer, &is_found, error))
+        return false;
+    if (!is_found)
+        *condition = g_strdup(IF_MISSING);
+    else if (*answer.etag != '\0')
+        *condition = g_strconcat("if-match: ", answer.etag, NULL);
+    return true;
+}
+
+static bool replace(ObjectStore *store, const char *key, Slice bytes, GError **error) {
+    g_autofree char *refused = NULL;
+    for (unsigned tries = 0; tries < REPLACE_TRIES; tries++) {
+        g_autofree char *condition = NULL;
+        if (!find_condition(store, key, &condition, error))
+            return false;
+        /* A server that has refused a condition which still holds does not understand it. */
+        bool is_understood = g_strcmp0(condition, refused) != 0;
+        g_auto(Buffer) body = {0};
+        S3Answer answer = {.body = &body};
+        if (!send_put(store, key, bytes, is_understood ? condition : NULL, &answer, error))
+            return false;
+        if (answer.status != HTTP_PRECONDITION_FAILED && !s3_answer_is_no_object(&answer))
+            return check_put(store, key, &answer, error);
+        g_free(refused);
+        refused = g_steal_pointer(&condition);
+    }
+    return fail_as(error, RF_ERROR_PASSING,
+                   "someone else keeps writing %s/%s\nhint: Stop the other changefeed that writes there.",
+                   store->location, key);
 }
 
 static bool delete_object(ObjectStore *store, const char *key, GError **error) {
@@ -149,9 +196,13 @@ static bool walk(ObjectStore *store, const char *prefix, ObjectVisitor visit, vo
 
 static ObjectStore *clone_store(const ObjectStore *store) {
     S3Store *clone = g_new(S3Store, 1);
-    *clone = (S3Store){.store = {store->ops, g_strdup(store->location)},
+    *clone = (S3Store){.store = {.ops = store->ops, .location = g_strdup(store->location)},
                        .address = s3_address_ref(((const S3Store *)store)->address)};
     return &clone->store;
+}
+
+static void abandon(ObjectStore *store) {
+    atomic_store(&((S3Store *)store)->address->is_abandoned, true);
 }
 
 static void free_store(ObjectStore *store) {
@@ -162,11 +213,22 @@ static void free_store(ObjectStore *store) {
 }
 
 ObjectStore *s3_store_open(const char *place, const char *setting, Parameters *parameters, GError **error) {
-    static const ObjectStoreOps ops = {clone_store, free_store, put, get, exists, delete_object, walk};
+    static const ObjectStoreOps ops = {
+        .clone = clone_store,
+        .free = free_store,
+        .put = put,
+        .replace = replace,
+        .get = get,
+        .exists = exists,
+        .delete = delete_object,
+        .walk = walk,
+        .abandon = abandon,
+    };
     S3Address *address = s3_address_read(place, setting, parameters, error);
     if (address == NULL)
         return NULL;
     S3Store *s3 = g_new(S3Store, 1);
-    *s3 = (S3Store){.store = {&ops, g_strconcat("s3://", place, NULL)}, .address = address};
+    *s3 =
+        (S3Store){.store = {.ops = &ops, .location = g_strconcat("s3://", place, NULL)}, .address = address};
     return &s3->store;
 }

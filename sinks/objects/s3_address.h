@@ -3,7 +3,9 @@
 
 #include "sinks/parameters.h"
 
-/* It never changes, so threads share it. */
+#include <stdatomic.h>
+
+/* A store and its clones share it. Only `is_abandoned` ever changes. */
 typedef struct {
     char *bucket_url; /* Without a final "/". */
     char *prefix;     /* Empty, or it ends with "/". */
@@ -14,6 +16,7 @@ typedef struct {
     char *ca_file;          /* NULL for the system's. */
     GPtrArray *put_headers; /* As "name: value". */
     uint64_t timeout_ms;    /* For a connection, and for a transfer that stands still. */
+    atomic_bool is_abandoned;
 } S3Address;
 
 /* `place` is "bucket" or "bucket/prefix". */

@@ -3,8 +3,13 @@
 
 #include "sinks/objects/object_store.h"
 
+enum {
+    S3_ETAG_BYTES_MAX = 128
+};
+
 typedef struct {
     long status;
+    char etag[S3_ETAG_BYTES_MAX]; /* May be empty. */
     Buffer *body;
     bool is_too_large; /* The body is cut short. */
     bool was_repeated; /* An earlier try may have had its effect. */

@@ -51,6 +51,25 @@ static size_t take_body(char *bytes, size_t item_size, size_t count, void *data)
     return size;
 }
 
+static size_t take_header(char *bytes, size_t item_size, size_t count, void *data) {
+    static const char name[] = "etag:";
+    S3Answer *answer = ((Transfer *)data)->answer;
+    size_t size = item_size * count;
+    if (size > strlen(name) && size < sizeof answer->etag &&
+        g_ascii_strncasecmp(bytes, name, strlen(name)) == 0) {
+        g_autofree char *value = g_strndup(bytes + strlen(name), size - strlen(name));
+        g_strlcpy(answer->etag, g_strstrip(value), sizeof answer->etag);
+    }
+    return size;
+}
+
+/* libcurl calls this about once a second while it waits. */
+static int must_give_up(void *address, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                        curl_off_t sent) {
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    return atomic_load(&((S3Address *)address)->is_abandoned);
+}
+
 static char *md5_header(Slice body) {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
     uint8_t digest[MD5_SIZE];
@@ -118,6 +137,11 @@ static void set_options(Transfer *transfer, const S3Address *address) {
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)(address->timeout_ms / 1000));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, must_give_up);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, address);
     if (address->ca_file != NULL)
         curl_easy_setopt(curl, CURLOPT_CAINFO, address->ca_file);
     if (!is_put(transfer->request)) {
@@ -148,6 +172,7 @@ static CURLcode send_once(CURL *curl, const S3Address *address, const S3Request 
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason);
     answer->body->size = 0;
     answer->is_too_large = false;
+    answer->etag[0] = '\0';
     CURLcode outcome = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer->status);
     curl_easy_reset(curl);
@@ -161,7 +186,8 @@ static bool is_certificate_fault(CURLcode outcome) {
 
 static bool may_pass_at_once(CURLcode outcome, const S3Answer *answer) {
     if (outcome != CURLE_OK)
-        return outcome != CURLE_OPERATION_TIMEDOUT && !is_certificate_fault(outcome);
+        return outcome != CURLE_OPERATION_TIMEDOUT && outcome != CURLE_ABORTED_BY_CALLBACK &&
+               !is_certificate_fault(outcome);
     return answer->status >= 500 || answer->status == 409 || answer->status == 429;
 }
 

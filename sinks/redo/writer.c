@@ -10,7 +10,7 @@ static bool publish(ObjectStore *store, const Pb__RedoMeta *meta, GError **error
     g_autofree char *key = redo_meta_key(meta->changefeed_id, meta->writer);
     g_auto(Buffer) object = {0};
     redo_meta_pack(meta, &object);
-    if (!object_put(store, key, buffer_slice(&object), error))
+    if (!object_replace(store, key, buffer_slice(&object), error))
         return false;
     g_autoptr(GPtrArray) writers = redo_list_writers(store, meta->changefeed_id, error);
     if (writers == NULL)

@@ -27,5 +27,5 @@ bool metadata_read(ObjectStore *store, uint64_t *ts, GError **error) {
 
 bool metadata_write(ObjectStore *store, uint64_t ts, GError **error) {
     g_autofree char *text = g_strdup_printf("{\"checkpoint-ts\":%" PRIu64 "}", ts);
-    return object_put(store, LAYOUT_METADATA, slice_of_text(text), error);
+    return object_replace(store, LAYOUT_METADATA, slice_of_text(text), error);
 }

@@ -46,7 +46,7 @@ static bool put_next(Series *series, ObjectStore *store, const StorageSettings *
                        object_store_location(store), key);
     g_autofree char *index_key = g_strconcat(series->data_folder, LAYOUT_INDEX, NULL);
     g_autofree char *line = g_strconcat(name, "\n", NULL);
-    return object_put(store, index_key, slice_of_text(line), error);
+    return object_replace(store, index_key, slice_of_text(line), error);
 }
 
 bool series_add(Series *series, ObjectStore *store, const StorageSettings *settings, const char *folder,

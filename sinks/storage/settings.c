@@ -105,6 +105,7 @@ bool storage_settings_read(StorageSettings *settings, const Pb__Changefeed *defi
     if (settings->store == NULL || !read_format(settings, parameters, error) ||
         !read_layout(settings, parameters, error) || !read_pace(settings, parameters, error))
         return false;
+    object_store_admit_readers(settings->store);
     /* Room to fill one file while the last is on its way. */
     size_t wanted = 2 * (size_t)MAX(settings->file_size, FILE_SIZE_DEFAULT);
     settings->memory_limit = CLAMP(definition->memory_quota / 2, MEMORY_LEAST, wanted);

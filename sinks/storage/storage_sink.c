@@ -155,8 +155,10 @@ static bool ping(void *session, GError **error) {
     return outbox_flush(sink->outbox, NULL, error) && journal_save(sink->journal, sink->saved_ts, error);
 }
 
-static void abandon(Sink *sink) {
-    outbox_abandon(((StorageSink *)sink)->outbox);
+static void abandon(Sink *base) {
+    StorageSink *sink = (StorageSink *)base;
+    outbox_abandon(sink->outbox);
+    object_store_abandon(sink->settings.store);
 }
 
 static void *dismantle(void *data) {

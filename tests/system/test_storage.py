@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+import stat
 
 import pytest
 from column_types import COLUMN_TYPES, SQL_MODE
@@ -108,6 +109,8 @@ def test_the_layout_and_the_csv_settings(source, new_appliance, folder):
                        f"D|t|d|{update_ts}|true|1|a\\|b\\n|00ff|1.50|\n",
                        f"I|t|d|{update_ts}|true|1|a\\|b\\n|00ff|1.50|l\n"]
     assert version < update_ts <= checkpoint_ts(folder)
+    assert stat.filemode(folder.path.stat().st_mode) == "drwx------"
+    assert {stat.filemode(path.stat().st_mode) for path in folder.path.rglob("*")} == {"drwxr-xr-x", "-rw-r--r--"}
 
     # As a kill between a file and its index would leave it.
     folder.write(f"d/t/{version}/CDC000002.csv", b"left behind")

@@ -2,12 +2,12 @@
 
 import itertools
 import random
-import subprocess
 
 import pytest
 from harness import DATA_PATH, assert_equal
 from harness.messages import assert_refusal
 from harness.s3 import ACCESS_KEY, SECRET_KEY, Bucket, S3Server, require_s3
+from harness.small_disk import start_on_small_disk
 from storage_reader import Folder, Reader, checkpoint_ts, data_keys, schema_files
 
 pytestmark = pytest.mark.flavors("mariadb")
@@ -128,17 +128,11 @@ def test_a_bucket_that_hangs_or_is_down_costs_no_data(source, target, new_applia
 
 
 def test_a_full_disk_leaves_no_part_of_a_file(source, target, new_appliance, tmp_path):
-    unshare = ["unshare", "--map-root-user", "--mount"]
-    if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
-        pytest.skip("a small disk needs a mount namespace")
     source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY, text TEXT)")
     disk = tmp_path / "disk"
-    disk.mkdir()
     appliance = new_appliance(source, Folder(disk).uri(protocol="csv", flush_interval="100ms"), mode="all")
-    mount = f'mount -t tmpfs -o size=2m tmpfs "{disk}" && exec "$@"'
-    appliance.launcher = [*unshare, "sh", "-c", mount, "sh", *appliance.launcher]
-    appliance.start().catch_up()
-    folder = Folder(f"/proc/{appliance.process.pid}/root{disk}")
+    folder = Folder(start_on_small_disk(appliance, disk, "2m"))
+    appliance.catch_up()
     folder.write("ballast", bytes(1_800_000))
     source.sql("INSERT INTO d.t SELECT seq, REPEAT('x', 10000) FROM d.seq_1_to_50")
     appliance.wait_for_log("No space left on device")
