@@ -30,6 +30,7 @@ static struct {
     char *tmp_dir;
     char *memory_quota;
     gboolean skips_uncopied;
+    char **skipped_ddls;
     char *ignored;
 } flags;
 
@@ -49,6 +50,8 @@ static const GOptionEntry apply_entries[] = {
     OPTION_TEXT("memory-quota", flags.memory_quota, "For rows that wait for the target (256MiB)", "SIZE"),
     OPTION_SWITCH("skip-uncopied-tables", flags.skips_uncopied,
                   "Leave out the tables whose copy was not finished"),
+    {"skip-ddl", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.skipped_ddls,
+     "Pass over the DDL that an error has named; may be given again", "FILE:OFFSET"},
     {0},
 };
 
@@ -107,9 +110,40 @@ static bool redo_meta(int argc, char **argv, GError **error) {
     return true;
 }
 
+static bool read_skipped_ts(const Pb__Mark *mark, const char *place, uint64_t *ts, GError **error) {
+    const char *colon = strrchr(place, ':');
+    g_autofree char *file = colon == NULL ? NULL : g_strndup(place, (size_t)(colon - place));
+    uint32_t number = 0;
+    guint64 offset = 0;
+    if (file == NULL || !binlog_file_number(file, &number) ||
+        !g_ascii_string_to_unsigned(colon + 1, 10, 0, (UINT64_C(1) << BINLOG_OFFSET_BITS) - 1, &offset, NULL))
+        return fail(error,
+                    "--skip-ddl is no position\nhint: Give it as the error did, such as binlog.000017:4711.");
+    *ts = binlog_ts(mark->ts_base, number, offset);
+    return true;
+}
+
+/* The log's decisions about DDL, and then those of --skip-ddl. */
+static GPtrArray *gather_overrides(const Pb__RedoMeta *meta, GError **error) {
+    g_autoptr(GPtrArray) overrides = g_ptr_array_new_with_free_func(message_free);
+    for (size_t i = 0; i < meta->n_ddl_overrides; i++)
+        g_ptr_array_add(overrides, message_copy(meta->ddl_overrides[i]));
+    for (char **place = flags.skipped_ddls; place != NULL && *place != NULL; place++) {
+        Pb__DdlOverride skip = PB__DDL_OVERRIDE__INIT;
+        skip.ordinal = UINT64_MAX;
+        if (!read_skipped_ts(meta->resolved, *place, &skip.ts, error))
+            return NULL;
+        g_ptr_array_add(overrides, message_copy(&skip));
+    }
+    return g_steal_pointer(&overrides);
+}
+
 /* A changefeed that goes on from the target's own progress, with the log for its source. */
 static Pb__Changefeed *define_replay(const Pb__RedoMeta *meta, const Pb__Config *stored,
                                      const char *meta_path, const Pb__Settings *settings, GError **error) {
+    g_autoptr(GPtrArray) overrides = gather_overrides(meta, error);
+    if (overrides == NULL)
+        return NULL;
     Pb__Consistent consistent = PB__CONSISTENT__INIT;
     consistent.storage = flags.storage;
     Pb__Config config = *stored;
@@ -122,8 +156,8 @@ static Pb__Changefeed *define_replay(const Pb__RedoMeta *meta, const Pb__Config 
     replay.mode = PB__CHANGEFEED__MODE__INCREMENTAL;
     replay.config = &config;
     replay.target_ts = recovery_end_ts(meta);
-    replay.ddl_overrides = meta->ddl_overrides;
-    replay.n_ddl_overrides = meta->n_ddl_overrides;
+    replay.ddl_overrides = (Pb__DdlOverride **)overrides->pdata;
+    replay.n_ddl_overrides = overrides->len;
     replay.memory_quota = settings->default_memory_quota;
     if (!options_size("--memory-quota", flags.memory_quota, QUOTA_BYTES_MIN, &replay.memory_quota, error))
         return NULL;

@@ -31,7 +31,8 @@ void ddl_clear(Feed *feed) {
 const Pb__DdlOverride *ddl_find_override(const Pb__Changefeed *definition, Position position) {
     for (size_t i = definition->n_ddl_overrides; i > 0; i--) {
         const Pb__DdlOverride *override = definition->ddl_overrides[i - 1];
-        if (position_equal(position, (Position){override->ts, override->ordinal}))
+        Position decided = {override->ts, override->ordinal};
+        if (position_equal(decided, position) || position_equal(decided, position_end_of(position.ts)))
             return override;
     }
     return NULL;

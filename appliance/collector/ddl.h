@@ -13,7 +13,8 @@ void ddl_admit_planned(Feed *feed, Position known);
 /* What these barriers wait for may have changed. */
 void ddl_wake(Feed *feed, GQueue *sleepers);
 
-/* The operator's last word on the DDL at that position, or NULL. */
+/* The operator's last word on the DDL at that position, or NULL. One that is placed at the end of a ts holds
+ * for all statements there. */
 const Pb__DdlOverride *ddl_find_override(const Pb__Changefeed *definition, Position position);
 /* It has run, or has nothing to run. */
 void ddl_remove_barrier(Feed *feed, Barrier *barrier);

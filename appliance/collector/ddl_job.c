@@ -11,6 +11,7 @@
 #include "appliance/collector/window.h"
 #include "appliance/rules/ddl_events.h"
 #include "appliance/rules/ddl_text.h"
+#include "appliance/sources/replay.h"
 #include "proto/binlog_ts.h"
 #include "proto/span.h"
 
@@ -121,10 +122,15 @@ static void offer_ways_past(Feed *feed, Position position, const Pb__Ddl *ddl, c
     message_replace(&feed->failed_ddl, &failed);
     error_add_hint(error, "Mend the cause, then start again.");
     g_autoptr(GError) cause = g_steal_pointer(error);
-    fail(error,
-         "%s Under `ringfeed serve`, `ringfeed changefeed skip` or `ringfeed changefeed replace` gets past "
-         "it.%s",
-         cause->message, remark);
+    g_autofree char *place = binlog_ts_describe(feed->checkpoint, position.ts);
+    if (source_is_replay(feed->definition->source_uri))
+        fail(error, "%s Or add --skip-ddl %s to get past it.", cause->message, place);
+    else
+        fail(error,
+             "%s Under `ringfeed serve`, `ringfeed changefeed skip` or `ringfeed changefeed replace` gets "
+             "past "
+             "it.%s",
+             cause->message, remark);
 }
 
 void ddl_give_up(Feed *feed, Position position, const Pb__Ddl *ddl, const char *remark, GError *error) {

@@ -1,6 +1,7 @@
 #include "appliance/migration/check_private.h"
 #include "appliance/migration/stored_feed.h"
 #include "sinks/checkpoint_file.h"
+#include "sinks/redo/settings.h"
 
 #include <inttypes.h>
 
@@ -86,6 +87,13 @@ static void check_servers(Check *check) {
     check_catalogs(check);
 }
 
+static bool check_redo_log(Check *check, GError **error) {
+    g_autofree char *location = redo_probe(check->endpoints->config, check->endpoints->changefeed_id, error);
+    if (location != NULL)
+        findings_add(check->findings, FINDING_OK, "redo log", "%s can be listed", location);
+    return *error == NULL;
+}
+
 /* Once for a changefeed: with its last leg. */
 static void check_host(Check *check) {
     const Pb__Leg *leg = check->endpoints->leg;
@@ -105,6 +113,8 @@ Findings *check_migration(const Endpoints *endpoints, bool wants_copy, CheckDept
     check_servers(&check);
     checked_server_close(&check.source);
     checked_server_close(&check.target);
+    if (depth == CHECK_IN_FULL)
+        run_step(&check, "redo log", check_redo_log);
     check_host(&check);
     return check.findings;
 }

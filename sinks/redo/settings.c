@@ -62,15 +62,23 @@ bool redo_check_definition(const Pb__Changefeed *definition, GError **error) {
     return store != NULL;
 }
 
-bool redo_check_storage(const Pb__Changefeed *definition, GPtrArray *warnings, GError **error) {
-    if (!redo_is_on(definition))
-        return true;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(ObjectStore) store = redo_open_storage(definition, &cause);
-    g_autoptr(GPtrArray) writers = store == NULL ? NULL : redo_list_writers(store, definition->id, &cause);
+char *redo_probe(const Pb__Config *config, const char *changefeed_id, GError **error) {
+    if (!config_asks_for_log(config))
+        return NULL;
+    g_autoptr(ObjectStore) store =
+        object_store_open(config->consistent->storage, "consistent.storage", error);
+    g_autoptr(GPtrArray) writers = store == NULL ? NULL : redo_list_writers(store, changefeed_id, error);
     if (writers != NULL)
+        return g_strdup(object_store_location(store));
+    g_prefix_error(error, "could not reach the redo log: ");
+    return NULL;
+}
+
+bool redo_check_storage(const Pb__Changefeed *definition, GPtrArray *warnings, GError **error) {
+    g_autoptr(GError) cause = NULL;
+    g_free(redo_probe(definition->config, definition->id, &cause));
+    if (cause == NULL)
         return true;
-    g_prefix_error(&cause, "could not reach the redo log: ");
     if (!error_is(cause, RF_ERROR_PASSING))
         return fail(error, "%s", cause->message);
     g_ptr_array_add(warnings, g_strdup(cause->message));

@@ -15,6 +15,9 @@ bool redo_is_on(const Pb__Changefeed *definition);
 bool redo_check_definition(const Pb__Changefeed *definition, GError **error);
 /* Fails if the storage refuses. That it is down just now only adds to `warnings`, which frees its strings. */
 bool redo_check_storage(const Pb__Changefeed *definition, GPtrArray *warnings, GError **error);
+/* Lists the changefeed's log, and returns where that is. NULL, without an error, if there is to be none. The
+ * caller frees it. */
+char *redo_probe(const Pb__Config *config, const char *changefeed_id, GError **error);
 /* For a changefeed that is removed: deletes its log, or logs why that stays. */
 void redo_forget(const Pb__Changefeed *definition);
 

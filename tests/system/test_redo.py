@@ -18,7 +18,9 @@ from harness import DATA_PATH, PASSWORD, STREAM_USER, USER, ApiError, Position, 
 from harness.programs import ringfeed_binary, spawn
 from harness.rules import rows
 from harness.s3 import ACCESS_KEY, SECRET_KEY, S3Server, require_s3
+from harness.small_disk import start_on_small_disk
 from sight import Metrics, wait_for_verdict
+from test_online_ddl import create_orders, gh_ost_begins, gh_ost_cuts_over
 
 one_flavor = pytest.mark.flavors("mariadb")
 ACCOUNTS = 200
@@ -223,8 +225,8 @@ def test_the_bank_is_whole_after_a_disaster_and_the_changefeed_can_go_on(source,
 
 
 @one_flavor
-def test_the_bank_is_whole_after_a_disaster_with_the_log_on_s3(source, target, new_appliance, tmp_path, own_s3):
-    survive_disaster(source, target, new_appliance, tmp_path, own_s3.new_bucket().uri("redo"), compression="lz4")
+def test_the_bank_is_whole_after_a_disaster_with_the_log_on_s3(source, target, new_appliance, tmp_path, bucket):
+    survive_disaster(source, target, new_appliance, tmp_path, bucket.uri("redo"), compression="lz4")
 
 
 def start_two_tables(source, target, new_appliance, **arguments):
@@ -309,6 +311,85 @@ def test_a_ddl_that_was_under_way_runs_once(source, target, new_appliance, folde
 
 
 @one_flavor
+def test_an_online_schema_change_is_finished(source, target, new_appliance, folder):
+    """One begins before the checkpoint, and another after it."""
+    storage = folder.as_uri()
+    rules = {"online-ddl": True, "filter": {"rules": ["shop.orders"]}}
+    appliance = new_appliance(source, target, config=config(storage, **rules))
+    create_orders(source)
+    gh_ost_begins(source, "add a int default 7")
+    appliance.start().catch_up()
+    with held_back(target, "shop.orders"):
+        source.sql("UPDATE shop.orders SET n = 9")
+        gh_ost_cuts_over(source)
+        source.sql("DROP TABLE shop._orders_del")
+        gh_ost_begins(source, "add b int", "add key (b)")
+        gh_ost_cuts_over(source)
+        source.sql("DROP TABLE shop._orders_del", "INSERT INTO shop.orders VALUES (4, 4, 4, 4)")
+        wait_for_log(source, storage)
+        end_in_disaster(appliance, target)
+    assert target.value("SELECT MAX(n) FROM shop.orders") == 3
+    apply(storage, target)
+    assert_equal(source, target)
+
+
+@one_flavor
+def test_ddl_that_was_skipped_or_replaced_or_that_fails_in_apply(source, target, service, folder):
+    storage = folder.as_uri()
+    service.is_trusted = True
+    service.create("test", source, target, config={"consistent": consistent(storage)})
+    source.sql("CREATE DATABASE d", "CREATE TABLE d.a (id INT PRIMARY KEY)", "CREATE TABLE d.b LIKE d.a")
+    service.catch_up("test")
+    target.sql("ALTER TABLE d.a ADD skipped INT", "ALTER TABLE d.a ADD replaced INT", "ALTER TABLE d.b ADD late INT")
+    source.sql("ALTER TABLE d.a ADD skipped INT")
+    service.wait_for_state("test", "failed")
+    service.skip("test")
+    service.catch_up("test")
+    source.sql("ALTER TABLE d.a ADD replaced INT, ADD more INT", "INSERT INTO d.a VALUES (1, 2, 3, 4)")
+    service.wait_for_state("test", "failed")
+    with held_back(target, "d.a"), held_back(target, "d.b"):
+        service.replace("test", "ALTER TABLE d.a ADD more INT")
+        wait_for("the replacement to meet the lock", lambda: target.count(WAITING))
+        source.sql("INSERT INTO d.b VALUES (1)", "ALTER TABLE d.b ADD late INT", "INSERT INTO d.b VALUES (2, 2)")
+        wait_for_log(source, storage)
+        end_in_disaster(service, target)
+
+    error = refusal(storage, target)
+    assert "Duplicate column name 'late'" in error
+    assert "--skip-ddl is no position" in refusal(storage, target, "--skip-ddl", "4711")
+    apply(storage, target, *re.search(r"(--skip-ddl) (\S+)", error).groups())
+    assert_equal(source, target)
+
+
+@one_flavor
+def test_a_log_that_has_filled_its_disk_makes_room_once_the_checkpoint_moves(source, target, new_appliance, folder):
+    appliance = new_appliance(source, target, flags=["--memory-quota", "2MiB"], config=config(folder.as_uri()))
+    source.sql("CREATE DATABASE d", "CREATE TABLE d.a (id INT PRIMARY KEY, body TEXT)", "CREATE TABLE d.b LIKE d.a")
+    start_on_small_disk(appliance, folder, "2m")
+    appliance.catch_up()
+    with held_back(target, "d.b"):
+        for number in range(30):
+            write_both(source, number, "REPEAT('x', 40000)")
+        appliance.wait_for_log("No space left on device")
+        assert target.count("d.a") < 30
+    appliance.catch_up()
+    assert_equal(source, target)
+
+
+@one_flavor
+def test_check_lists_the_storage(source, target, tmp_path, bucket):
+    def check(storage):
+        (tmp_path / "feed.yaml").write_text(config(storage))
+        return ringfeed("check", "--source", source.uri, "--sink-uri", target.uri, "--config", tmp_path / "feed.yaml",
+                        "--data-dir", tmp_path / "data").stdout
+
+    assert re.search(rf"^ok +redo log +s3://{bucket.name}/redo ", check(bucket.uri("redo")), re.MULTILINE)
+    refused = check(bucket.uri("redo", secret_access_key="wrong-secret"))
+    assert re.search("^FAILED +redo log .*SignatureDoesNotMatch", refused, re.MULTILINE)
+    assert "wrong-secret" not in refused
+
+
+@one_flavor
 def test_tables_that_join_a_busy_log_lose_no_rows(source, target, new_appliance, folder):
     storage = folder.as_uri()
     appliance = start_two_tables(source, target, new_appliance, config=config(storage))
@@ -365,6 +446,7 @@ def test_the_rules_hold_and_what_they_remove_is_not_logged(source, target, new_a
                    "CREATE TABLE d.c (id INT PRIMARY KEY) SELECT id FROM d.b", "INSERT INTO d.c VALUES (4)")
         wait_for_log(source, storage)
         end_in_disaster(appliance, target)
+    assert not any(path.stat().st_mode & 0o077 for path in folder.rglob("*"))
     assert not any(b"secret" in path.read_bytes() for path in folder.glob("test/*/*"))
     apply(storage, target)
     assert rows(target, "e.b") == [1, 3]
@@ -455,7 +537,9 @@ def test_nothing_is_applied_or_lost_while_the_storage_is_down(source, target, se
         write_both(source, number, "REPEAT('x', 40000)")
     wait_for_verdict(service, "redo", "cannot be written")
     assert "could not write the redo log" in service.wait_for_state("test", "warning")["error"]["message"]
-    assert 0 < Metrics(service).value("ringfeed_redo_pending_bytes", changefeed="test") < quota / 2
+    pending = service.wait_until("rows to wait",
+                                 lambda: Metrics(service).value("ringfeed_redo_pending_bytes", changefeed="test"))
+    assert pending < quota / 2
     assert target.count("d.a") == 0
     own_s3.start()
     service.catch_up("test")
