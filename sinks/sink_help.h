@@ -26,6 +26,8 @@ struct LateFilter {
 
 typedef struct SinkHelp SinkHelp;
 struct SinkHelp {
+    /* Whether some source has filters, under which its tables may overwrite. */
+    bool has_filters;
     /* Whether the rules add this column to the table's rows, so that the source does not have it. */
     bool (*adds_column)(const SinkHelp *help, const SinkTable *table, const char *column);
     /* *filter stays NULL for a table without row rules. */

@@ -2,6 +2,7 @@
  * the slots that something has stirred. */
 #include "appliance/collector/copy.h"
 #include "appliance/collector/flow.h"
+#include "appliance/collector/shard/shards.h"
 #include "appliance/collector/slot.h"
 #include "appliance/collector/stop_mark.h"
 #include "appliance/collector/sync_point.h"
@@ -53,6 +54,20 @@ static void on_turn(void *role) {
     collector->stirred_count = 0;
 }
 
+static void tell_of_peers(const Collector *collector, Feed *feed) {
+    if (feed == NULL || feed->shards == NULL || feed->stop_ts == UINT64_MAX)
+        return;
+    Pace busiest = PACE_ENDED;
+    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
+        if (collector->slots[index] == NULL || !slot_runs_peer_of(collector->slots[index], feed))
+            continue;
+        const Feed *peer = feed_at(collector, index);
+        Pace pace = peer == NULL ? PACE_WORKING : shards_pace(peer);
+        busiest = MAX(busiest, pace);
+    }
+    shards_note_peers(feed, busiest);
+}
+
 static void on_tick(void *role) {
     Collector *collector = role;
     int64_t report_interval_ms = CLAMP((int64_t)collector->slot_count * REPORT_INTERVAL_PER_FEED_MS,
@@ -60,6 +75,7 @@ static void on_tick(void *role) {
     for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
         if (collector->slots[index] == NULL)
             continue;
+        tell_of_peers(collector, feed_at(collector, index));
         slot_on_tick(collector->slots[index], report_interval_ms);
         stir(collector, index);
         if (slot_is_vacant(collector->slots[index])) {

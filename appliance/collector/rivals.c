@@ -10,6 +10,7 @@
 enum {
     KEYS_AT_ONCE = 200,
     ERROR_NO_COLUMN = 1054,
+    ERROR_TABLE_DENIED = 1142,
 };
 
 typedef struct {
@@ -123,6 +124,12 @@ static bool ask_shards(const Inquiry *inquiry, const TableRules *rules, GError *
     return sees_shard || check_may_read(inquiry->db, error);
 }
 
+static Db *connect_to(const Pb__Source *source, GError **error) {
+    g_autoptr(DbAddress) address = server_address_parse(source->uri, error);
+    g_autoptr(Db) db = address == NULL ? NULL : db_connect(address, error);
+    return db != NULL && db_runf(db, error, "SET lock_wait_timeout = 1") ? g_steal_pointer(&db) : NULL;
+}
+
 static bool ask_source(Inquiry inquiry, GError **error) {
     g_autoptr(TableRules) rules = table_rules_new(inquiry.source->config, error);
     g_autoptr(RowRules) row_rules = rules == NULL ? NULL : row_rules_new(inquiry.source->config, error);
@@ -130,11 +137,9 @@ static bool ask_source(Inquiry inquiry, GError **error) {
         return false;
     row_rules_name_source(row_rules, inquiry.source->id);
     inquiry.row_rules = row_rules;
-    g_autoptr(DbAddress) address = server_address_parse(inquiry.source->uri, error);
-    g_autoptr(Db) db = address == NULL ? NULL : db_connect(address, error);
+    g_autoptr(Db) db = connect_to(inquiry.source, error);
     inquiry.db = db;
-    return db != NULL && db_runf(db, error, "SET lock_wait_timeout = 1") &&
-           ask_shards(&inquiry, rules, error);
+    return db != NULL && ask_shards(&inquiry, rules, error);
 }
 
 bool rivals_find(const Pb__Changefeed *definition, const SinkTable *table, const GArray *keys, Rival *rival,
@@ -156,4 +161,44 @@ bool rivals_find(const Pb__Changefeed *definition, const SinkTable *table, const
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
+}
+
+/* The catalog hides a table that the account has no right on, but a SELECT tells that from one that is
+ * missing. */
+static bool find_namesake(const Pb__Source *source, const char *target, GPtrArray *names, GError **error) {
+    g_autoptr(TableRules) rules = table_rules_new(source->config, error);
+    g_autofree char *span = rules == NULL ? NULL : table_rules_find_source(rules, target, NULL);
+    if (span == NULL)
+        return rules != NULL;
+    g_autoptr(Db) db = connect_to(source, error);
+    if (db == NULL)
+        return false;
+    g_autoptr(DbRows) rows = db_query(db, error, "SELECT 1 FROM %s LIMIT 0", span);
+    if (rows != NULL) {
+        Pb__ShardName name = PB__SHARD_NAME__INIT;
+        name.source_id = source->id;
+        name.span = span;
+        g_ptr_array_add(names, message_copy(&name));
+        return true;
+    }
+    bool is_denied = db_errno(db) == ERROR_TABLE_DENIED || db_errno(db) == DB_ERROR_DATABASE_DENIED;
+    if (!is_denied && !is_plain_no(db))
+        return false;
+    g_clear_error(error);
+    return !is_denied ||
+           fail(error,
+                "the account of source %s may not see whether that has %s\n"
+                "hint: Grant it SELECT on that database, even if it has none of the name, then start again.",
+                source->id, span);
+}
+
+bool rivals_find_namesakes(const Pb__Changefeed *definition, const char *target, GPtrArray *names,
+                           GError **error) {
+    const Pb__Leg *leg = definition->leg;
+    for (size_t i = 0; i < leg->n_sources; i++) {
+        if (!g_str_equal(leg->sources[i]->id, leg->source_id) &&
+            !find_namesake(leg->sources[i], target, names, error))
+            return false;
+    }
+    return true;
 }

@@ -60,9 +60,22 @@ static bool find_rival(const SinkHelp *help, const SinkTable *table, const GArra
     return rivals_find(((const Help *)help)->definition, table, keys, rival, error);
 }
 
+static bool lists_filters(const Pb__Config *config) {
+    return config != NULL && config->n_event_filters > 0;
+}
+
+static bool has_filters(const Pb__Changefeed *definition) {
+    bool has = lists_filters(definition->config);
+    for (size_t i = 0; definition->leg != NULL && i < definition->leg->n_sources; i++)
+        has |= lists_filters(definition->leg->sources[i]->config);
+    return has;
+}
+
 SinkHelp *sink_help_attach(Feed *feed) {
     Help *help = g_new(Help, 1);
-    *help = (Help){{adds_column, make_filter, name_shard, find_rival}, feed->definition, feed->row_rules};
+    *help = (Help){{has_filters(feed->definition), adds_column, make_filter, name_shard, find_rival},
+                   feed->definition,
+                   feed->row_rules};
     feed->sink->help = &help->help;
     return &help->help;
 }

@@ -101,6 +101,13 @@ void slot_order(Slot *slot, const Pb__Changefeed *definition) {
     slot->stuck_since_ms = 0;
 }
 
+bool slot_runs_peer_of(const Slot *slot, const Feed *feed) {
+    const Pb__Leg *leg = slot->definition == NULL ? NULL : slot->definition->leg;
+    return leg != NULL && feed->definition->leg != NULL && slot->feed != feed && !is_over(slot) &&
+           !slot->definition->is_stopped &&
+           g_str_equal(leg->changefeed_id, feed->definition->leg->changefeed_id);
+}
+
 void slot_close(Slot *slot) {
     slot->is_closed = true;
     stop_run(slot);

@@ -18,6 +18,8 @@ void slot_close(Slot *slot);
 
 /* NULL between runs. */
 Feed *slot_feed(const Slot *slot);
+/* Whether it runs, or is about to run, another source of the same changefeed. */
+bool slot_runs_peer_of(const Slot *slot, const Feed *feed);
 /* Whether it has neither a changefeed nor a run. */
 bool slot_is_vacant(const Slot *slot);
 

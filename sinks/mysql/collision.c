@@ -29,20 +29,28 @@ static char *name_others(Session *session, const SinkTable *table) {
     return g_string_free(names, false);
 }
 
+static bool find_rival(Session *session, const SinkTable *table, const GArray *keys, Rival *rival,
+                       GError **error) {
+    const SinkHelp *help = session->sink->sink.help;
+    if (help->find_rival(help, table, keys, rival, error))
+        return true;
+    g_autofree char *own = help->name_shard(help, table);
+    g_autofree char *others = name_others(session, table);
+    g_prefix_error(error,
+                   "%s writes the key (%s), which %s has already, and %s could not be asked for it: ", own,
+                   g_array_index(keys, KeyValue, 0).shown, table->target, others);
+    return false;
+}
+
 /* False if the sources could not be asked, or one has the key. */
 static bool check_rivals(Session *session, const SinkTable *table, const GArray *keys, GError **error) {
     const SinkHelp *help = session->sink->sink.help;
     Rival rival = {0};
     if (help == NULL || keys->len == 0)
         return true;
-    g_autofree char *own = help->name_shard(help, table);
-    if (!help->find_rival(help, table, keys, &rival, error)) {
-        g_autofree char *others = name_others(session, table);
-        g_prefix_error(
-            error, "%s writes the key (%s), which %s has already, and %s could not be asked for it: ", own,
-            g_array_index(keys, KeyValue, 0).shown, table->target, others);
+    if (!find_rival(session, table, keys, &rival, error))
         return false;
-    }
+    g_autofree char *own = help->name_shard(help, table);
     g_autofree char *other = rival.shard;
     return other == NULL || fail(error, "both %s and %s have the key (%s) of %s\n" MEND_COLLISION, own, other,
                                  rival.key->shown, table->target);
@@ -84,6 +92,7 @@ typedef struct {
     Db *db;
     Plan *plan;
     const CatalogKey *key;
+    bool is_for_removals; /* It looks for the rows that go, whatever they hold. */
     GStringChunk *texts;
     GHashTable *seen; /* Only a value's first change says what the target should hold under it. */
     Buffer literal;
@@ -126,17 +135,27 @@ static bool probe_image(Probe *probe, const Cell *cells, const Cell *old, GError
     else
         buffer_add_text(&probe->rows, " OR ");
     buffer_add_slice(&probe->rows, buffer_slice(&probe->condition));
-    if (cells == plan->before && !add_mismatch(&probe->rows, plan, cells, error))
+    if (cells == plan->before && !probe->is_for_removals && !add_mismatch(&probe->rows, plan, cells, error))
         return false;
     bool is_full = probe->count == PROBE_KEYS_MAX || probe->rows.size > probe->db->max_packet_bytes / 8;
     return !is_full || probe_flush(probe, error);
+}
+
+/* The plan holds the row. */
+static bool removes_row(const Plan *plan, const Row *row) {
+    return row->header.kind == ROW_DELETE ||
+           (row->header.kind == ROW_UPDATE && row_sql_changes_identity(plan));
 }
 
 static bool probe_change(Probe *probe, const Change *change, GError **error) {
     Plan *plan = probe->plan;
     Row row = change_row(change);
     const Cell *old = row.header.kind == ROW_INSERT ? NULL : plan->before;
-    return row_sql_read(plan, &row, error) && (old == NULL || probe_image(probe, old, NULL, error)) &&
+    if (!row_sql_read(plan, &row, error))
+        return false;
+    if (probe->is_for_removals)
+        return !removes_row(plan, &row) || probe_image(probe, old, NULL, error);
+    return (old == NULL || probe_image(probe, old, NULL, error)) &&
            (row.header.kind == ROW_DELETE || probe_image(probe, plan->after, old, error));
 }
 
@@ -156,7 +175,7 @@ static bool probe_key(Probe probe, const Change *changes, size_t count, GError *
     return is_done;
 }
 
-bool collision_check(Session *session, Db *db, const Change *changes, size_t count, GError **error) {
+static bool check_overwritten(Session *session, Db *db, const Change *changes, size_t count, GError **error) {
     Plan *plan = changes->plan;
     g_autoptr(GArray) suspects = key_values_new();
     for (guint i = 0; i < plan->catalog->unique_keys->len; i++) {
@@ -172,7 +191,47 @@ bool collision_check(Session *session, Db *db, const Change *changes, size_t cou
         if (!probe_key(probe, changes, count, error))
             return false;
     }
-    return check_rivals(session, plan->table, suspects, error);
+    return suspects->len == 0 || (check_rivals(session, plan->table, suspects, error) &&
+                                  shard_note_overwriter(session, plan->table, error));
+}
+
+/* Shards keep no order among themselves. So the insert of a row that has moved may have overwritten it before
+ * this delete, with the very values that the delete expects. */
+static bool check_removed(Session *session, Db *db, const Change *changes, size_t count, GError **error) {
+    Plan *plan = changes->plan;
+    const SinkHelp *help = session->sink->sink.help;
+    bool is_contested = false;
+    if (help == NULL || plan->identity_size == 0)
+        return true;
+    if (!shard_find_other_overwriter(session, db, plan->table, &is_contested, error))
+        return false;
+    g_autoptr(GArray) keys = key_values_new();
+    Probe probe = {.db = db,
+                   .plan = plan,
+                   .key = catalog_identity(plan->catalog),
+                   .is_for_removals = true,
+                   .suspects = keys};
+    Rival rival = {0};
+    if ((is_contested && !probe_key(probe, changes, count, error)) ||
+        (keys->len > 0 && !find_rival(session, plan->table, keys, &rival, error)))
+        return false;
+    if (rival.shard == NULL)
+        return true;
+    g_autofree char *other = rival.shard;
+    g_autofree char *own = help->name_shard(help, plan->table);
+    return fail(
+        error,
+        "%s deletes the row (%s) of %s, but %s has that key now, and may have written its own row over it\n"
+        "hint: Rows must not move between shards under safe-mode or filters that drop changes. Delete the "
+        "row on the target and start again with safe-mode=true. Once it has caught up, insert the row by "
+        "hand if it is missing.",
+        own, rival.key->shown, plan->target, other);
+}
+
+bool collision_check(const Writer *writer, Db *db, const Change *changes, size_t count, GError **error) {
+    return check_removed(writer->session, db, changes, count, error) &&
+           (!writer_overwrites(writer, changes->plan) ||
+            check_overwritten(writer->session, db, changes, count, error));
 }
 
 static void explain(Session *session, const SinkTable *table, const GArray *keys, GError **error) {

@@ -4,9 +4,10 @@
 
 #include "sinks/mysql/writer.h"
 
-/* For changes of one plan that overwrite, and so would hide a collision. Fails if `db` shows a row under one
- * of their keys that is not as they left it, and another shard has that key. */
-bool collision_check(Session *session, Db *db, const Change *changes, size_t count, GError **error);
+/* For changes of one plan, where this shard or another overwrites and so would hide a collision. Fails if
+ * `db` shows a row under one of their keys that may not be this shard's, and another shard has that key. The
+ * batch must be finished. */
+bool collision_check(const Writer *writer, Db *db, const Change *changes, size_t count, GError **error);
 
 /* Both follow a duplicate key in a shared table, and put an error in its place that names the shards. If no
  * other has the key, that is RF_ERROR_LOCKED at first: the row may have moved, and its delete be on its way.

@@ -4,8 +4,8 @@
 #include "sinks/mysql/stage.h"
 
 bool meta_erase(Db *target, const char *changefeed_id, GError **error) {
-    static const char *const tables[] = {"checkpoint", "progress",   "lane",
-                                         "ddl",        "sync_point", "shard_source"};
+    static const char *const tables[] = {"checkpoint",   "progress",        "lane", "ddl", "sync_point",
+                                         "shard_source", "shard_overwriter"};
     g_autofree char *id = meta_changefeed_literal(changefeed_id);
     g_auto(Buffer) sql = {0};
     buffer_add_text(&sql, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN; ");

@@ -40,6 +40,9 @@ static const char create_all[] =
     "CREATE TABLE IF NOT EXISTS ringfeed_meta.shard_group (whole VARBINARY(128) NOT NULL,"
     " target VARBINARY(600) NOT NULL, is_open BOOL NOT NULL, record LONGBLOB NOT NULL,"
     " PRIMARY KEY (whole, target), KEY (whole, is_open)) ENGINE=InnoDB;"
+    /* The shards that have overwritten a row which may have been another's. */
+    "CREATE TABLE IF NOT EXISTS ringfeed_meta.shard_overwriter (" CHANGEFEED ", span VARBINARY(600) NOT NULL,"
+    " target VARBINARY(600) NOT NULL, PRIMARY KEY (target, changefeed, span)) ENGINE=InnoDB;"
     "CREATE TABLE IF NOT EXISTS ringfeed_meta.format (version INT UNSIGNED PRIMARY KEY) ENGINE=InnoDB;"
     "INSERT IGNORE INTO ringfeed_meta.format VALUES (1)";
 

@@ -244,3 +244,24 @@ GPtrArray *shard_list_others(Session *session, const SinkTable *table, GError **
     }
     return names;
 }
+
+bool shard_note_overwriter(Session *session, const SinkTable *table, GError **error) {
+    g_autofree char *span = bytes_literal(table->span);
+    g_autofree char *target = bytes_literal(table->target);
+    return db_runf(session->db, error,
+                   "INSERT IGNORE INTO ringfeed_meta.shard_overwriter VALUES (%s, %s, %s)",
+                   session->sink->changefeed, span, target);
+}
+
+bool shard_find_other_overwriter(Session *session, Db *db, const SinkTable *table, bool *is_found,
+                                 GError **error) {
+    g_autofree char *span = bytes_literal(table->span);
+    g_autofree char *target = bytes_literal(table->target);
+    g_autofree char *count =
+        db_value(db, error,
+                 "SELECT COUNT(*) FROM ringfeed_meta.shard_overwriter WHERE target = %s AND "
+                 "NOT (changefeed = %s AND span = %s)",
+                 target, session->sink->changefeed, span);
+    *is_found = db_number(count) > 0;
+    return count != NULL;
+}

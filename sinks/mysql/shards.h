@@ -12,3 +12,10 @@ extern const ShardOps mysql_shard_ops;
 bool shard_read_catalog(Session *session, const SinkTable *table, CatalogTable **catalog, GError **error);
 /* The names of the other shards of its target, for a message. */
 GPtrArray *shard_list_others(Session *session, const SinkTable *table, GError **error);
+
+/* Records, in the session's transaction, that the shard has overwritten a row which may have been another's.
+ */
+bool shard_note_overwriter(Session *session, const SinkTable *table, GError **error);
+/* Whether `db` sees that another shard of its target ever has. */
+bool shard_find_other_overwriter(Session *session, Db *db, const SinkTable *table, bool *is_found,
+                                 GError **error);

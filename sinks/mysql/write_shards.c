@@ -17,15 +17,25 @@ static bool queue_guard(Writer *writer, Plan *plan, uint64_t ts, GError **error)
 /* Once the rows are written, all that they replaced is locked, and another connection still sees it. So no
  * other shard's commit can slip between the look and the write. Only this connection sees what another shard
  * has written in the same transaction. */
-static bool overwrite(Writer *writer, const Change *changes, size_t count, GError **error) {
+static bool write_and_look(Writer *writer, const Change *changes, size_t count, GError **error) {
     Session *session = writer->session;
-    if (session->has_written_shard && !(batch_finish(session->batch, error) &&
-                                        collision_check(session, session->db, changes, count, error)))
+    if (session->has_written_shard &&
+        !(batch_finish(session->batch, error) && collision_check(writer, session->db, changes, count, error)))
         return false;
     if (!write_changes(writer, changes, count, error) || !batch_finish(session->batch, error))
         return false;
     Db *onlooker = session_onlooker(session, error);
-    return onlooker != NULL && collision_check(session, onlooker, changes, count, error);
+    return onlooker != NULL && collision_check(writer, onlooker, changes, count, error);
+}
+
+/* A shard that does not overwrite can only be misled by another that does, and not in its inserts. */
+static bool needs_look(const Writer *writer, const Change *changes, size_t count) {
+    const SinkHelp *help = writer->session->sink->sink.help;
+    for (size_t i = 0; help != NULL && help->has_filters && i < count; i++) {
+        if (change_row(&changes[i]).header.kind != ROW_INSERT)
+            return true;
+    }
+    return writer_overwrites(writer, changes->plan);
 }
 
 static bool write_shard(Writer *writer, const Change *changes, size_t count, GError **error) {
@@ -33,7 +43,7 @@ static bool write_shard(Writer *writer, const Change *changes, size_t count, GEr
     uint64_t ts = change_row(changes).header.position.ts;
     bool is_written =
         queue_guard(writer, plan, ts, error) &&
-        (writer_overwrites(writer, plan) ? overwrite : write_changes)(writer, changes, count, error);
+        (needs_look(writer, changes, count) ? write_and_look : write_changes)(writer, changes, count, error);
     writer->session->has_written_shard = true;
     if (!is_written)
         writer_blame(writer, plan, ts);

@@ -2,7 +2,9 @@
 
 import os
 import random
+import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from harness import DATA_PATH, assert_equal
@@ -10,6 +12,8 @@ from shards import (COLUMNS, MERGED, Shard, Writer, assert_union, column_names, 
                     wait_for_lock)
 
 only_mariadb = pytest.mark.flavors("mariadb")
+
+ROUTE = {"matcher": ["part*.orders_*"], "target_schema": "shop", "target_table": "orders"}
 
 # Each with another way to say it.
 ALTERS = [
@@ -106,7 +110,7 @@ def test_pessimistic_lock(source, second_source, target, new_appliance):
 
 
 @only_mariadb
-def test_unlock_and_conflict(source, target, new_appliance):
+def test_unlock_and_conflict(source, target, new_appliance, new_service):
     first, second = create_shards(source, source)
     appliance = start(new_appliance, source, target, "pessimistic")
 
@@ -126,6 +130,14 @@ def test_unlock_and_conflict(source, target, new_appliance):
     second.alter("ADD b INT")
     log = appliance.expect_failure()
     assert "they have come to different DDL" in log and "`a` int" in log and "`b` int" in log
+
+    service = new_service().start()
+    service.create("test", source, target, mode="all",
+                   config={"shard_mode": "pessimistic", "sink": {"dispatchers": [ROUTE]}})
+    service.wait_for_state("test", "failed")
+    shard_lock(service, "unlock", "--lock-id", re.search(r"--lock-id (\d+)", log)[1], "--action", "exec")
+    service.resume("test")
+    service.wait_until("either column", lambda: {"a", "b"} & set(column_names(target)))
 
 
 @only_mariadb
@@ -255,6 +267,94 @@ def test_shards_that_the_account_cannot_see_stop_it_at_their_ddl(source, target,
     assert_union(target, shards)
 
 
+@only_mariadb
+def test_no_ddl_takes_the_rows_of_a_source_that_could_not_list_its_tables(source, second_source, target, new_appliance):
+    for server in (source, second_source, target):
+        server.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)")
+    for server in (second_source, target):
+        server.sql("INSERT INTO d.t VALUES (2)")
+    second_source.root_sql("SET sql_log_bin = 0", "CREATE OR REPLACE USER blind IDENTIFIED BY 'blind'",
+                           "GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO blind")
+    blind = SimpleNamespace(uri=second_source.uri_for("blind", "blind"), position=second_source.position)
+    appliance = new_appliance({"a": source, "b": blind}, target, config='shard-mode = "pessimistic"')
+    source.sql("TRUNCATE d.t", "INSERT INTO d.t VALUES (1)")
+    assert "the account of source b may not see whether that has `d`.`t`" in appliance.expect_failure()
+    appliance.sources["b"] = second_source
+    second_source.root_sql("SET sql_log_bin = 0", "DROP USER blind")
+    appliance.catch_up()
+    second_source.sql("DROP DATABASE d")
+    appliance.catch_up()
+    assert target.sql("SELECT id FROM d.t ORDER BY id") == ((1,), (2,))
+
+
+@only_mariadb
+def test_a_source_drops_no_table_that_only_another_has(source, second_source, target, new_appliance):
+    source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)", "INSERT INTO d.t VALUES (1)")
+    appliance = new_appliance({"a": source, "b": second_source}, target, mode="all")
+    appliance.catch_up()
+    second_source.sql("CREATE DATABASE d", "DROP TABLE IF EXISTS d.t", "DROP DATABASE d")
+    appliance.catch_up()
+    assert target.count("d.t") == 1
+    source.sql("TRUNCATE d.t")
+    appliance.catch_up()
+    assert target.count("d.t") == 0
+
+    second_source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)", "INSERT INTO d.t VALUES (2)")
+    appliance.catch_up()  # Source a has nothing to do, and must stay to hand its table over.
+    assert target.count("d.t") == 1
+
+
+@only_mariadb
+def test_a_lock_that_outlasts_the_run_ends_it_and_a_source_may_be_removed(source, second_source, target, new_appliance):
+    first, second = create_shards(source, second_source)
+    appliance = new_appliance({"a": source, "b": second_source}, target, mode="all", config=config("pessimistic"))
+    appliance.catch_up()
+    first.alter("ADD extra INT")
+    held = first.insert()
+    assert f"still waits for {second.span} on source b" in appliance.expect_failure()
+    assert not has_row(target, held)
+    del appliance.sources["b"]
+    appliance.catch_up()
+    assert has_row(target, held) and "extra" in column_names(target)
+
+
+def test_a_column_that_each_shard_fills_by_its_clock_stops_it(source, target, new_appliance):
+    shards = create_shards(source, source)
+    appliance = new_appliance(source, target, mode="all", config=config("optimistic"))
+    appliance.catch_up()
+    column = "seen TIMESTAMP NULL DEFAULT CURRENT_TIMESTAMP"
+    for shard in shards:
+        shard.alter("ADD twice INT DEFAULT (2 * n)")
+        source.sql(f"SET timestamp = {shard.last_id}", f"ALTER TABLE {shard.table} ADD {column}")
+    assert "each shard has filled the new column `seen`" in appliance.expect_failure()
+    target.sql(f"ALTER TABLE {MERGED} ADD {column}", f"UPDATE {MERGED} SET seen = FROM_UNIXTIME(id)")
+    appliance.catch_up()
+    assert_union(target, shards)
+
+
+@only_mariadb
+def test_nameless_shards_with_an_extract_column_are_altered_and_added(source, target, new_appliance):
+    source.sql("SET GLOBAL binlog_row_metadata = 'NO_LOG'")
+    shards = [Shard(source, number).create() for number in (1, 2)]
+    target.sql("CREATE DATABASE shop CHARSET utf8mb4", f"CREATE TABLE {MERGED} {COLUMNS[:-1]}, shard CHAR(1))",
+               f"ALTER TABLE {MERGED} DROP PRIMARY KEY, ADD PRIMARY KEY (id, shard)")
+    extract = 'extract-columns = [{from = "table", regexp = "orders_(.*)", target-column = "shard"}]'
+    appliance = new_appliance(source, target, config=config("optimistic") + extract)
+    appliance.source_uri = source.uri
+    appliance.start().catch_up()
+    for clause in ("ADD extra INT UNSIGNED AFTER id", "DROP n", "RENAME COLUMN note TO memo"):
+        for shard in shards:
+            shard.alter(clause)
+            for writing in shards:
+                writing.insert()
+    shards.append(Shard(source, 3).create(f"LIKE {shards[0].table}"))
+    shards[-1].insert()
+    appliance.catch_up()
+    assert target.sql(f"SELECT COUNT(*) FROM {MERGED} WHERE shard <=> id DIV 1000000") == ((13,),)
+    target.sql(f"ALTER TABLE {MERGED} DROP PRIMARY KEY, DROP shard, ADD PRIMARY KEY (id)")
+    assert_union(target, shards)
+
+
 def test_definitions_survive_the_shadow_and_a_refused_statement_can_be_replaced(source, target, new_service):
     source.sql("CREATE DATABASE part CHARACTER SET latin1", "CREATE TABLE part.buyer (id INT PRIMARY KEY)",
                "INSERT INTO part.buyer VALUES (1), (2)")
@@ -264,9 +364,8 @@ def test_definitions_survive_the_shadow_and_a_refused_statement_can_be_replaced(
         "`odd, name` VARCHAR(9) COLLATE utf8mb4_bin, CHECK (id > 0), "
         "FOREIGN KEY (buyer) REFERENCES part.buyer (id))") for number in (1, 2)]
     service = new_service().start()
-    route = {"matcher": ["part.orders_*"], "target_schema": "shop", "target_table": "orders"}
     service.create("test", source, target, mode="all",
-                   config={"shard_mode": "optimistic", "sink": {"dispatchers": [route]}})
+                   config={"shard_mode": "optimistic", "sink": {"dispatchers": [ROUTE]}})
     service.catch_up("test", source)
     for shard in shards:
         source.sql(f"INSERT INTO {shard.table} (id, buyer) VALUES ({shard.first_id}, 1)")

@@ -216,6 +216,22 @@ def test_a_row_may_move_between_shards_but_not_be_left_behind(source, target, ne
     assert "no other shard of `d`.`orders` has that key any more" in appliance.expect_failure()
 
 
+@on_mariadb
+@pytest.mark.parametrize("parameters, filters", [
+    ({"safe-mode": "true"}, []),
+    ({}, [{"matcher": ["d.orders_2"], "ignore-insert-value-expr": "n < 0"}]),
+], ids=["safe-mode", "filter"])
+def test_a_late_delete_does_not_take_a_row_that_has_moved(source, target, new_appliance, parameters, filters):
+    create_shards(source, [1, 2])
+    source.sql("INSERT INTO d.orders_1 VALUES (1, 'a', 1), (2, 'b', 1)")
+    appliance = new_appliance(source, target, mode="all", config=merging(filters=filters), sink_parameters=parameters)
+    appliance.start().catch_up()
+    source.sql("ALTER TABLE d.orders_1 ADD KEY (n)", "DELETE FROM d.orders_1",  # The lock holds this shard back.
+               "INSERT INTO d.orders_2 VALUES (1, 'a', 1)", "ALTER TABLE d.orders_2 ADD KEY (n)")
+    assert "deletes the row (`id`=1) of `d`.`orders`, but `d`.`orders_2` has that key" in appliance.expect_failure()
+    assert target.count("d.orders") == 2
+
+
 def test_rows_flow_while_another_source_alters_the_table(source, second_source, target, new_appliance):
     shards = [(source, 1), (second_source, 2)]
     for server, n in shards:

@@ -51,6 +51,25 @@ const Pb__TablePart *change_added_column(const Change *change, size_t index) {
     return part_is_column(part) && definition_find(change->before, part) == NULL ? part : NULL;
 }
 
+/* Whether its values come from its default. The lineage has "from>to" for a rename, and "from>" for a drop.
+ */
+static bool is_filled_anew(const Change *change, const Pb__TablePart *column) {
+    g_autofree char *name = g_utf8_casefold(column->name, -1);
+    g_autofree char *arriving = g_strconcat(">", name, NULL);
+    g_autofree char *leaving = g_strconcat(name, ">", NULL);
+    return strstr(change->lineage, arriving) == NULL &&
+           (definition_find(change->before, column) == NULL || strstr(change->lineage, leaving) != NULL);
+}
+
+const Pb__TablePart *change_varying_column(const Change *change) {
+    for (size_t i = 0; i < change->after->n_parts; i++) {
+        const Pb__TablePart *part = change->after->parts[i];
+        if (part_is_column(part) && column_has_varying_default(part) && is_filled_anew(change, part))
+            return part;
+    }
+    return NULL;
+}
+
 static bool changes_part(const Change *change, Pb__TablePart__Kind kind, const char *name) {
     Pb__TablePart like = PB__TABLE_PART__INIT;
     like.kind = kind;

@@ -24,6 +24,8 @@ bool change_keeps_statement(const Change *change, const Pb__Definition *definiti
 
 /* The column of `after` at this index if the change adds it, or NULL. */
 const Pb__TablePart *change_added_column(const Change *change, size_t index);
+/* The first column that it fills anew with values that differ from shard to shard, or NULL. */
+const Pb__TablePart *change_varying_column(const Change *change);
 
 /* An ALTER that takes `table` from one definition to the other, and leaves alone all else in `present`, which
  * is what it really has. NULL if there is nothing to do. */

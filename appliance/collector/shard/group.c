@@ -164,6 +164,13 @@ void group_enrol(Pb__ShardGroup *group, const char *source_id, const char *span,
     }
 }
 
+void group_enrol_unaware(Pb__ShardGroup *group, const char *source_id, const char *span) {
+    Pb__ShardMember *member = group_find_or_add(group, source_id, span);
+    group->is_merged = true;
+    member->is_owner |= member->is_gone;
+    member->is_gone = false;
+}
+
 bool group_claim(Pb__ShardGroup *group, const char *source_id, const char *span, ShardPlace place) {
     if (!group->is_merged && group_count_living(group) == 0)
         group_enrol(group, source_id, span, false, false);
@@ -171,7 +178,7 @@ bool group_claim(Pb__ShardGroup *group, const char *source_id, const char *span,
     if (member == NULL || !member->is_owner)
         return false;
     member->is_expected = false;
-    /* Just before it, in case the table is a shard by the time that its CREATE TABLE runs. */
+    /* Just before it, in case the table is a shard by the time that the DDL runs. */
     member_pass(member, (ShardPlace){position_previous(place.position), 0});
     return true;
 }

@@ -36,7 +36,10 @@ Pb__ShardMember *group_owner(const Pb__ShardGroup *group);
 /* A table that has been found on a source. It owns the target if it is alone and `must_share` is false. */
 void group_enrol(Pb__ShardGroup *group, const char *source_id, const char *span, bool must_share,
                  bool is_expected);
-/* Whether a table that is being created at `place` may have the target for its own. */
+/* A table that its source has not told of. That source takes the target for its own until it hands it over.
+ */
+void group_enrol_unaware(Pb__ShardGroup *group, const char *source_id, const char *span);
+/* Whether a table that has a DDL at `place` may have the target for its own. */
 bool group_claim(Pb__ShardGroup *group, const char *source_id, const char *span, ShardPlace place);
 
 /* Each is the group's joint definition while the member has none of its own. */

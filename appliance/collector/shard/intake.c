@@ -228,5 +228,5 @@ bool shards_take_barrier(Feed *feed, Barrier *barrier) {
         barrier_sleep(barrier, &feed->shards->sleeping_barriers);
         return true;
     }
-    return ownership_claim(feed, barrier);
+    return claim_tables(feed, barrier);
 }

@@ -99,6 +99,15 @@ bool column_has_plain_default(const Pb__TablePart *column) {
     return value[0] == '\0' || g_str_has_suffix(value, "'") || g_ascii_isdigit(value[value[0] == '-']);
 }
 
+bool column_has_varying_default(const Pb__TablePart *column) {
+    static const char pattern[] =
+        "@|\\b(current_\\w+|utc_\\w+|localtime\\w*|"
+        "(now|sysdate|curdate|curtime|unix_timestamp|rand|random_bytes|"
+        "uuid\\w*|sys_guid|nextval|lastval|\\w*user|database|schema|version|connection_id)\\()";
+    return !column_has_plain_default(column) &&
+           g_regex_match_simple(pattern, column->default_value, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 bool column_is_auto_increment(const Pb__TablePart *column) {
     return g_str_has_prefix(column->traits, "AUTO_INCREMENT");
 }

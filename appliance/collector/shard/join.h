@@ -13,4 +13,6 @@ Pb__Definition *join_definitions(const Pb__Definition *base, const Pb__Definitio
 bool columns_fill_alike(const Pb__TablePart *left, const Pb__TablePart *right);
 /* Whether its default is the same for any row at any time. */
 bool column_has_plain_default(const Pb__TablePart *column);
+/* Whether its default may give one row another value on another server, or at another time. */
+bool column_has_varying_default(const Pb__TablePart *column);
 bool column_is_auto_increment(const Pb__TablePart *column);

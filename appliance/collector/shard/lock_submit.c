@@ -51,7 +51,9 @@ static bool check_rivals(const Pb__ShardGroup *group, const LockContext *context
         g_autofree char *other_label = g_strdup_printf("and %s waits to have", label);
         g_autofree char *hint = g_strdup_printf(
             "Run the same DDL in the same order on all shards. To go on now, end the other's wait with "
-            "`ringfeed shard-lock unlock %" G_GUINT64_FORMAT "`, or skip this statement.",
+            "`ringfeed shard-lock unlock --lock-id %" G_GUINT64_FORMAT
+            " --action exec` and resume, or skip this statement. "
+            "Either takes `ringfeed serve`, where a changefeed of the same id goes on from here.",
             rival->arrival->lock);
         return fail_conflict(group, member, "they have come to different DDL", other_label,
                              group_definition(group, rival->arrival->after), hint, error);
@@ -205,6 +207,10 @@ static void pass_on(Pb__ShardGroup *group, Pb__ShardMember *member, const ShardE
 bool locks_submit(Pb__ShardGroup *group, const LockContext *context, const ShardEvent *event,
                   GError **error) {
     Pb__ShardMember *member = group_find_or_add(group, context->source_id, event->span);
+    if (event->kind == SHARD_DROP && member->is_gone && !group->is_merged) {
+        member_pass(member, event->place); /* A DROP TABLE IF EXISTS of what only another source has. */
+        return true;
+    }
     group->is_merged = true;
     if (member_has_passed(member, event->place) || group_owner(group) != NULL)
         return true;

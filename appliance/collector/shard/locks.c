@@ -161,6 +161,22 @@ void locks_advance(Pb__ShardGroup *group, const LockContext *context) {
     }
 }
 
+/* A lone shard's own statement runs under that shard's clock, and so gives its values. */
+const Pb__TablePart *locks_misfilled_column(const Pb__ShardGroup *group) {
+    const Pb__ShardLock *lock = lock_find(group, group->run->lock);
+    if (lock == NULL || (group_count_living(group) == 1 && group->run->ddl != NULL))
+        return NULL;
+    Change change = lock_change(group, lock);
+    return change_varying_column(&change);
+}
+
+bool locks_spare_column(Pb__ShardGroup *group) {
+    if (lock_find(group, group->run->lock)->lineage[0] != '\0')
+        return false; /* Only the statement itself can move the other values. */
+    g_clear_pointer(&group->run->ddl, message_free);
+    return true;
+}
+
 static void skip(Pb__ShardGroup *group, const Pb__ShardLock *lock) {
     for (size_t i = 0; i < group->n_members; i++) {
         if (member_waits_in(group->members[i], lock))

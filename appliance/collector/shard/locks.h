@@ -58,6 +58,11 @@ bool locks_submit(Pb__ShardGroup *group, const LockContext *context, const Shard
 void locks_advance(Pb__ShardGroup *group, const LockContext *context);
 void locks_finish(Pb__ShardGroup *group);
 
+/* A column that the run would fill with other values than the shards have given it; or NULL. */
+const Pb__TablePart *locks_misfilled_column(const Pb__ShardGroup *group);
+/* The merged table has that column already. Returns whether the run can do without filling it. */
+bool locks_spare_column(Pb__ShardGroup *group);
+
 /* Returns whether the order was for one of the group's locks, and has been obeyed. */
 bool locks_unlock(Pb__ShardGroup *group, const Pb__ShardUnlock *order);
 /* Whether the group may have to do something without a further event. */

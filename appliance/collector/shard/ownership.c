@@ -1,6 +1,5 @@
 /* With several sources: which targets are one source's own, and how such a one becomes a merged table. The
- * other source writes nothing into it before its owner has handed it over, so an owner never has to ask
- * before a DDL. */
+ * other source writes nothing into it before its owner has handed it over. */
 #include "appliance/collector/copy.h"
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/groups.h"
@@ -24,92 +23,26 @@ static void add_own(GPtrArray *tables, const Span *span, Position position) {
     g_ptr_array_add(tables, g_memdup2(&table, sizeof table));
 }
 
-static Span *span_of(Feed *feed, const Barrier *barrier, size_t index) {
+void own_tables_add_named(GPtrArray *tables, Feed *feed, const Barrier *barrier, size_t index) {
     const Pb__DdlName *name = barrier->plan->source->names[index];
     g_autofree char *span = span_name(name->database, name->table);
-    return feed_span_at(feed, span, barrier->position);
+    add_own(tables, feed_span_at(feed, span, barrier->position), barrier->position);
+}
+
+void own_tables_add_emptied(GPtrArray *tables, const Feed *feed, const Barrier *barrier) {
+    g_autoptr(GList) spans = barrier->plan->empties_database ? g_hash_table_get_values(feed->spans) : NULL;
+    for (const GList *next = spans; next != NULL; next = next->next) {
+        const Span *span = next->data;
+        if (span_is_in(span->table.span, barrier->plan->source->names[0]->database) &&
+            position_before(span->since, barrier->position))
+            add_own(tables, span, barrier->position);
+    }
 }
 
 typedef struct {
     const Registry *registry;
     const OwnTable *table;
-    bool is_granted;
 } Request;
-
-typedef struct {
-    Job job;
-    Barrier *barrier;
-    GPtrArray *tables; /* Those that are granted are taken out. */
-} ClaimJob;
-
-static bool claim(void *data, void *session, Pb__ShardGroup *group, GError **error) {
-    (void)session, (void)error;
-    Request *request = data;
-    ShardPlace place = {request->table->position, 0};
-    request->is_granted = group_claim(group, request->registry->source_id, request->table->span, place);
-    return true;
-}
-
-static bool claim_run(Job *base, const SinkOps *sink, void *session, GError **error) {
-    (void)sink;
-    GPtrArray *tables = ((ClaimJob *)base)->tables;
-    for (guint i = tables->len; i > 0; i--) {
-        Request request = {&((Feed *)base->owner)->shards->registry, tables->pdata[i - 1], false};
-        if (!registry_edit(request.registry, session, request.table->target, claim, &request, error))
-            return false;
-        if (request.is_granted)
-            g_ptr_array_remove_index(tables, i - 1);
-    }
-    return true;
-}
-
-static void claim_finish(Job *base) {
-    ClaimJob *job = (ClaimJob *)base;
-    Feed *feed = base->owner;
-    job->barrier->is_running = false;
-    job->barrier->is_claimed = shard_job_settle(base);
-    for (guint i = 0; job->barrier->is_claimed && i < job->tables->len; i++)
-        span_become_shard(feed, feed_span(feed, ((const OwnTable *)job->tables->pdata[i])->span));
-    barrier_sleep(job->barrier, &feed->shards->sleeping_barriers);
-    ddl_wake(feed, &feed->shards->sleeping_barriers);
-}
-
-static void claim_clear(Job *base) {
-    g_ptr_array_unref(((ClaimJob *)base)->tables);
-}
-
-static bool has_come_up(const GPtrArray *tables, Feed *feed, Barrier *barrier) {
-    for (guint i = 0; i < tables->len; i++) {
-        Dispatcher *dispatcher = feed_span(feed, ((const OwnTable *)tables->pdata[i])->span)->dispatcher;
-        if (dispatcher != NULL && !dispatcher_has_come_up(dispatcher, barrier->position)) {
-            barrier_sleep(barrier, &dispatcher->sleeping_barriers);
-            return false;
-        }
-    }
-    return true;
-}
-
-bool ownership_claim(Feed *feed, Barrier *barrier) {
-    const Pb__Ddl *ddl = barrier->plan->source;
-    if (!feed_has_peers(feed) || barrier->is_claimed)
-        return false;
-    g_autoptr(GPtrArray) tables = own_tables_new();
-    for (size_t i = 0; i < ddl->n_names; i++) {
-        if (ddl->names[i]->role == PB__DDL_NAME__ROLE__NEW ||
-            (ddl->kind == PB__DDL__KIND__CREATE_TABLE && i == 0))
-            add_own(tables, span_of(feed, barrier, i), barrier->position);
-    }
-    if (tables->len == 0 || !has_come_up(tables, feed, barrier))
-        return tables->len > 0;
-    ClaimJob job = {.job = {.run = claim_run, .finish = claim_finish, .clear = claim_clear},
-                    .barrier = barrier,
-                    .tables = g_steal_pointer(&tables)};
-    barrier_sleep(barrier, NULL);
-    barrier->is_running = true;
-    barrier->started_ms = feed_now_ms(feed);
-    feed_start_job(feed, pool_take(feed->ddl_pool), g_memdup2(&job, sizeof job));
-    return true;
-}
 
 static bool is_taken_away(const Pb__Ddl *ddl, size_t index) {
     const Pb__DdlName *name = ddl->names[index];
@@ -129,13 +62,9 @@ void shards_note_ddl(Feed *feed, const Barrier *barrier) {
     const Pb__Ddl *ddl = barrier->plan->source;
     for (size_t i = 0; i < ddl->n_names; i++) {
         if (is_taken_away(ddl, i))
-            add_own(feed->shards->releases, span_of(feed, barrier, i), barrier->position);
+            own_tables_add_named(feed->shards->releases, feed, barrier, i);
     }
-    g_autoptr(GList) spans = barrier->plan->empties_database ? g_hash_table_get_values(feed->spans) : NULL;
-    for (const GList *next = spans; next != NULL; next = next->next) {
-        if (span_is_in(((const Span *)next->data)->table.span, ddl->names[0]->database))
-            add_own(feed->shards->releases, next->data, barrier->position);
-    }
+    own_tables_add_emptied(feed->shards->releases, feed, barrier);
 }
 
 static bool release(void *data, void *session, Pb__ShardGroup *group, GError **error) {
@@ -152,7 +81,7 @@ static bool release(void *data, void *session, Pb__ShardGroup *group, GError **e
 
 bool ownership_release(const Registry *registry, void *session, const GPtrArray *releases, GError **error) {
     for (guint i = 0; i < releases->len; i++) {
-        Request request = {registry, releases->pdata[i], false};
+        Request request = {registry, releases->pdata[i]};
         if (!registry_edit(registry, session, request.table->target, release, &request, error))
             return false;
     }

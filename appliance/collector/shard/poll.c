@@ -141,19 +141,10 @@ void poll_on_turn(Feed *feed) {
     *job = (PollJob){.job = {.run = poll_run, .finish = poll_finish, .clear = poll_clear},
                      .registry = &shards->registry,
                      .source = {(char *)shards->registry.source_id, seen_time(feed), shards->era},
-                     .is_last = shards->is_finishing,
+                     .is_last = shards->is_finishing && !shards->has_told_finish,
                      .releases = shards->releases,
                      .groups = g_ptr_array_new_with_free_func(message_free)};
     shards->releases = own_tables_new();
     shards->is_polling = true;
     feed_start_job(feed, pool_take(feed->ddl_pool), &job->job);
-}
-
-bool shards_may_finish(Feed *feed) {
-    if (!feed_has_peers(feed) || feed->shards->has_told_finish)
-        return true;
-    feed->shards->is_finishing = true;
-    feed->shards->poll_due_ms = 0;
-    poll_on_turn(feed);
-    return false;
 }

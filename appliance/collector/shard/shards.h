@@ -39,8 +39,21 @@ void shards_note_ddl(Feed *feed, const Barrier *barrier);
 Position shards_gate(const Dispatcher *dispatcher);
 /* The first of any shard. */
 Position shards_first_position(const Feed *feed);
-/* Whether the other sources know all that they need to, so that this one may finish. */
+
+/* How a source stands to the place where it is to stop, from the least busy up. */
+typedef enum {
+    PACE_ENDED,
+    PACE_STALLED, /* All that is left waits for other shards. */
+    PACE_WORKING,
+} Pace;
+
+Pace shards_pace(const Feed *feed);
+/* At each tick, once it is known where it stops. Ends a run that waits for shards that cannot come any more.
+ */
+void shards_note_peers(Feed *feed, Pace busiest);
+/* Whether the other sources need nothing more from this one, so that it may finish. */
 bool shards_may_finish(Feed *feed);
+
 /* Replaces the status's shard_locks. */
 void shards_report(const Feed *feed, Pb__Status *status);
 

@@ -29,7 +29,7 @@ typedef struct {
     GPtrArray *views; /* ShardLockView */
 } MergedTable;
 
-/* A table of this source's own that a DDL has made or taken away. */
+/* A table of this source's own that a DDL makes, changes or takes away. */
 typedef struct {
     char *span;
     char *target;
@@ -49,6 +49,8 @@ typedef struct Shards {
     int64_t poll_due_ms;
     bool is_finishing;
     bool has_told_finish;
+    bool have_peers_ended;
+    int64_t stalled_since_ms; /* Since then no source could go on; 0 while one can. */
     bool must_regroup;
 } Shards;
 
@@ -71,8 +73,12 @@ void shard_job_start(Feed *feed, MergedTable *table, ShardDdl *ddl);
 void poll_on_turn(Feed *feed);
 
 GPtrArray *own_tables_new(void);
-/* Returns whether the barrier sleeps until the names that it brings in are known to be this source's. */
-bool ownership_claim(Feed *feed, Barrier *barrier);
+/* These leave out shards, and what is not wanted. */
+void own_tables_add_named(GPtrArray *tables, Feed *feed, const Barrier *barrier, size_t index);
+void own_tables_add_emptied(GPtrArray *tables, const Feed *feed, const Barrier *barrier);
+
+/* Returns whether the barrier sleeps until it is known which of its tables are this source's own. */
+bool claim_tables(Feed *feed, Barrier *barrier);
 bool ownership_release(const Registry *registry, void *session, const GPtrArray *releases, GError **error);
 /* The record learns that its owner has given the target up, unless that may still be running DDL on it. */
 bool ownership_give_up(const Registry *registry, void *session, Pb__ShardGroup *group, GError **error);

@@ -2,7 +2,6 @@
 
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/ddl_job.h"
-#include "appliance/collector/shard/join.h"
 #include "appliance/collector/shard/statement.h"
 #include "appliance/rules/ddl_text.h"
 #include "proto/span.h"
@@ -95,17 +94,6 @@ static bool check_known(const Turn *turn, void *session, const Pb__ShardGroup *g
                 turn->target);
 }
 
-static void warn_of_varying_defaults(const Turn *turn, const Change *change) {
-    for (size_t i = 0; change->lineage[0] == '\0' && i < change->after->n_parts; i++) {
-        const Pb__TablePart *column = change_added_column(change, i);
-        if (column != NULL && !column_has_plain_default(column))
-            g_warning(
-                "%s adds the column %s with the default %s. If that differs from shard to shard, %s gets one "
-                "shard's value in all the rows that it has",
-                turn->ddl->span->table.span, column->name, column->default_value, turn->target);
-    }
-}
-
 static bool submit_definition(const Turn *turn, void *session, Pb__ShardGroup *group,
                               const LockContext *context, ShardEvent event, GError **error) {
     const Pb__ShardMember *member = group_find_or_add(group, context->source_id, event.span);
@@ -122,8 +110,6 @@ static bool submit_definition(const Turn *turn, void *session, Pb__ShardGroup *g
             : g_strdup("");
     event.after = after;
     event.lineage = lineage;
-    if (event.kind == SHARD_ALTER && !event.is_skipped)
-        warn_of_varying_defaults(turn, &(Change){member_actual(group, member), after, lineage, false});
     return locks_submit(group, context, &event, error);
 }
 
@@ -177,19 +163,43 @@ static bool has_own_run(const Turn *turn, const Pb__ShardGroup *group) {
     return group->run != NULL && g_str_equal(group->run->source_id, turn->registry->source_id);
 }
 
+/* Nothing tells whose a row of the merged table is, so no statement can give each shard's rows their own
+ * value. */
+static bool check_filling(const Turn *turn, void *session, Pb__ShardGroup *group, GError **error) {
+    const Pb__TablePart *column = locks_misfilled_column(group);
+    g_autoptr(Pb__Definition) present = NULL;
+    if (column == NULL)
+        return true;
+    if (!turn->registry->ops->describe(session, turn->target, &present, error))
+        return false;
+    if (present == NULL || (definition_find(present, column) != NULL && locks_spare_column(group)))
+        return true;
+    return fail(error,
+                "each shard has filled the new column %s by its own %s, and one ALTER of %s cannot give the "
+                "rows those values\n"
+                "hint: Add the column there by hand and fill it from the shards, then start again.",
+                column->name, column->default_value, turn->target);
+}
+
 static bool advance(const Turn *turn, void *session, Pb__ShardGroup *group, const LockContext *context,
                     GError **error) {
     registry_advance(turn->registry, group, context);
-    while (has_own_run(turn, group) && group->run->ddl == NULL) {
-        if (!work_out_statement(turn, session, group, error))
+    while (has_own_run(turn, group) && group->run->ts == 0) {
+        if (!check_filling(turn, session, group, error) ||
+            (group->run->ddl == NULL && !work_out_statement(turn, session, group, error)))
             return false;
         if (group->run->ddl == NULL)
             locks_finish(group);
+        else
+            group->run->ts = turn->ddl != NULL ? turn->ddl->place.position.ts : turn->checkpoint_ts + 1;
         registry_advance(turn->registry, group, context);
     }
-    if (has_own_run(turn, group) && group->run->ts == 0)
-        group->run->ts = turn->ddl != NULL ? turn->ddl->place.position.ts : turn->checkpoint_ts + 1;
     return true;
+}
+
+static void note_views(Turn *turn, const Pb__ShardGroup *group, const LockContext *context) {
+    g_clear_pointer(&turn->views, g_ptr_array_unref);
+    turn->views = registry_views(turn->registry, group, context);
 }
 
 static bool edit_group(void *data, void *session, Pb__ShardGroup *group, GError **error) {
@@ -201,14 +211,15 @@ static bool edit_group(void *data, void *session, Pb__ShardGroup *group, GError 
         locks_finish(group);
     group_forget_gone(group, context.source_id, turn->checkpoint_ts);
     /* The orders come first, since one may end a conflict. */
-    if (group->n_locks > 0)
+    if (group->n_locks > 0) {
         registry_advance(turn->registry, group, &context);
+        note_views(turn, group, &context); /* After a conflict, these are the locks to choose from. */
+    }
     if ((turn->ddl != NULL && !submit(turn, session, group, &context, error)) ||
         !advance(turn, session, group, &context, error))
         return false;
     message_replace(&turn->group, group);
-    g_clear_pointer(&turn->views, g_ptr_array_unref);
-    turn->views = registry_views(turn->registry, group, &context);
+    note_views(turn, group, &context);
     return true;
 }
 

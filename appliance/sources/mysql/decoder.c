@@ -26,7 +26,8 @@ struct Decoder {
     bool has_format;
     uint64_t offset; /* Where the last event ended. */
 
-    Gtid gtid; /* Of the open group. */
+    Gtid gtid;      /* Of the open group. */
+    Gtid stem_gtid; /* The one that the stem was spelled for. */
     Buffer gtid_stem;
     int64_t committed_by_us;
     GtidSet *skipped; /* NULL once the binlog has passed them all. */
@@ -199,10 +200,18 @@ static uint64_t event_offset(const Decoder *decoder, const EventHeader *header) 
     return header->end_offset == 0 || decoder->offset < header->size ? 0 : decoder->offset - header->size;
 }
 
+static bool gtids_share_stem(const Gtid *left, const Gtid *right) {
+    return left->domain == right->domain && left->server_id == right->server_id &&
+           memcmp(left->uuid, right->uuid, sizeof left->uuid) == 0 && g_str_equal(left->tag, right->tag);
+}
+
 static Origin group_origin(Decoder *decoder, const EventHeader *header) {
-    decoder->gtid_stem.size = 0;
-    gtid_add_stem(&decoder->gtid, decoder->server->is_mariadb ? FLAVOR_MARIADB : FLAVOR_MYSQL,
-                  &decoder->gtid_stem);
+    if (decoder->gtid_stem.size == 0 || !gtids_share_stem(&decoder->gtid, &decoder->stem_gtid)) {
+        decoder->stem_gtid = decoder->gtid;
+        decoder->gtid_stem.size = 0;
+        gtid_add_stem(&decoder->gtid, decoder->server->is_mariadb ? FLAVOR_MARIADB : FLAVOR_MYSQL,
+                      &decoder->gtid_stem);
+    }
     return (Origin){.header = {.offset = decoder->offset - header->size,
                                .gtid_number = decoder->gtid.number,
                                .server_id = header->server_id},

@@ -127,7 +127,6 @@ char *gtid_set_format(const GtidSet *set) {
     return g_string_free(out, false);
 }
 
-/* Called for every transaction, so it does without printf. */
 void gtid_add_stem(const Gtid *gtid, Flavor flavor, Buffer *out) {
     static const char hex[] = "0123456789abcdef";
     if (flavor == FLAVOR_MARIADB) {
