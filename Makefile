@@ -55,6 +55,12 @@ $(BUILD)/objects/%.o: %.c Makefile | generated
 	@echo "  CC $<"
 	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(COMPILE_FLAGS) -c -o $@ $<
 
+# gRPC brings some fifty libraries, so it is not linked: a process loads it when it first needs a TiDB cluster.
+GRPC_LIBRARY = $(shell objdump -p "$$(pkg-config --variable=libdir grpc)/libgrpc.so" "$$($(CC) -print-file-name=libgrpc.so)" \
+	2>/dev/null | awk '$$1 == "SONAME" { print $$2; exit }')
+$(BUILD)/objects/appliance/sources/tikv/rpc/library.o $(BUILD)/tidy/appliance/sources/tikv/rpc/library.ok: \
+	private PROJECT_FLAGS += -DGRPC_LIBRARY='"$(GRPC_LIBRARY)"'
+
 # The compiler does not list what .incbin takes in.
 $(BUILD)/objects/appliance/coordinator/sight/page.o: $(wildcard appliance/coordinator/sight/page/*)
 

@@ -10,6 +10,7 @@
 enum {
     LEDGER_FEEDS_MAX = 256,
     LEDGER_STREAMS_MAX = 2 * LEDGER_FEEDS_MAX,
+    LEDGER_KEY_BYTES = 64,
     LEDGER_BUCKETS = 14,
     LEDGER_FIRST_BUCKET_US = 16,
 };
@@ -34,11 +35,35 @@ typedef struct {
     _Alignas(64) LedgerCell sleeping;       /* Whoever has work for the role must wake it. */
 } RoleLedger;
 
+typedef enum {
+    REGION_ERROR_NOT_LEADER,
+    REGION_ERROR_EPOCH_NOT_MATCH,
+    REGION_ERROR_REGION_NOT_FOUND,
+    REGION_ERROR_SERVER_IS_BUSY,
+    REGION_ERROR_CONGESTED,
+    REGION_ERROR_STREAM_LOST,
+    REGION_ERROR_OTHER,
+    REGION_ERROR_KINDS,
+} RegionErrorKind;
+
+/* What a reading of a TiDB cluster knows of its regions. */
+typedef struct {
+    LedgerCell errors[REGION_ERROR_KINDS];
+    LedgerCell count;
+    LedgerCell unresolved;    /* Regions, or ranges without one, that have no initialized feed. */
+    LedgerCell pending_scans; /* Incremental scans that run or wait for their turn. */
+    /* The oldest lock that holds resolved-ts back. A reader may see parts of two keys. */
+    LedgerCell lock_ts; /* Its transaction's start ts, which tells its age; 0 for none. */
+    LedgerCell lock_key_size;
+    _Atomic uint8_t lock_key[LEDGER_KEY_BYTES]; /* Raw, and cut short. */
+} RegionLedger;
+
 /* One reading of a source, written by the puller's thread for it. A later reading may take over the place. */
 typedef struct {
     _Alignas(64) LedgerCell read_bytes; /* Of binlog events, counted as they come. */
     LedgerCell wait_us;                 /* Spent on waiting for them. */
     LedgerCell sent_bytes;              /* To the store. */
+    RegionLedger regions;
 } StreamLedger;
 
 typedef enum {
@@ -46,6 +71,15 @@ typedef enum {
     PULLER_PAUSED_BY_DISK_CAP,
     PULLER_PAUSED_BY_WRITE_BUFFERS,
 } PullerPause;
+
+/* How a changefeed stands to the stream that serves it. */
+typedef enum {
+    REUSE_EXACT,      /* The stream has just its tables. */
+    REUSE_CONTAINING, /* It has more, and that stays so. */
+    REUSE_PENDING,    /* It has more, and an exact one is catching up. */
+    REUSE_REMOVING,   /* The exact one has caught up, and the other is to be left. */
+    REUSE_REFUSED,    /* There is none, and the changefeed may not have its own. */
+} ReuseState;
 
 typedef struct {
     /* Written by the coordinator */
@@ -59,6 +93,7 @@ typedef struct {
     LedgerCell waits_for_disk;  /* --disk-cap keeps that stream from reading on. */
     LedgerCell stored_bytes;    /* What the store keeps for it, shared with others or not. */
     LedgerCell holds_lost;      /* How often it has had to give that up. */
+    LedgerCell reuse;           /* A ReuseState. */
     /* Written by memctl */
     LedgerCell granted; /* The part of its quota that --memory-limit leaves it now. */
     /* Written by the broker */
@@ -73,6 +108,7 @@ typedef struct {
     LedgerCell resets;
     LedgerCell rows;
     LedgerCell ddls;
+    LedgerCell key_ranges; /* Dispatchers that serve a part of a table. */
     LedgerCell resolved_ts;
     LedgerCell worker_busy_us;     /* Summed over the workers that write rows. */
     LedgerHistogram flush_time;    /* Of each write to the sink. */

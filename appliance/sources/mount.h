@@ -22,6 +22,8 @@ void row_cursor_free(RowCursor *cursor);
 bool row_cursor_open(RowCursor *cursor, const Chunk *chunk, Position after, GError **error);
 /* Where the next row stands, or POSITION_MAX at the chunk's end. After an error, where that lies. */
 Position row_cursor_position(const RowCursor *cursor);
+/* The next row's key in its source, if that has such keys; otherwise empty. */
+Slice row_cursor_key(const RowCursor *cursor);
 /* The next row's packed Table, empty for DDL. Equal definitions have the same address until mounter_trim. */
 Slice row_cursor_definition(const RowCursor *cursor);
 /* Appends the next row, with `table` in its header, and moves on. After an error, any whole row that it

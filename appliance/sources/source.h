@@ -1,6 +1,7 @@
 /* What the puller asks of a source. The calls block, so each runs on a thread of its own. */
 #pragma once
 
+#include "proto/matcher.h"
 #include "proto/message.h"
 #include "shm/ledger.h"
 
@@ -10,7 +11,11 @@ typedef struct {
     bool (*deliver)(void *context, Slice chunks, const Pb__Mark *resolved);
     void *context;
     StreamLedger *cells; /* Only source_follow needs them. */
+    /* The tables whose rows are needed; NULL for all. A source may deliver more. */
+    const Matcher *tables;
 } StreamOutput;
+
+bool stream_wants(const StreamOutput *output, const char *database, const char *table);
 
 /* Without I/O to the source: whether the URI and the start position (may be empty) are well formed. */
 bool source_validate(const char *uri, const char *start_at, GError **error);

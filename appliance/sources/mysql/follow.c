@@ -1,5 +1,6 @@
 /* Streams a binlog through the decoder. */
 #include "appliance/sources/mysql/binlog_event.h"
+#include "appliance/sources/mysql/binlog_source.h"
 #include "appliance/sources/mysql/decoder.h"
 #include "appliance/sources/mysql/dump.h"
 #include "appliance/sources/mysql/server.h"
@@ -50,7 +51,7 @@ static void pump(Dump *dump, Decoder *decoder, StreamLedger *cells, GError **err
     message_free(reached);
 }
 
-char *source_route(const char *uri) {
+char *binlog_route(const char *uri) {
     g_autoptr(DbAddress) address = server_address_parse(uri, NULL);
     if (address == NULL)
         return NULL;
@@ -60,7 +61,7 @@ char *source_route(const char *uri) {
                            authority == NULL ? "" : authority);
 }
 
-void source_follow(const char *uri, const Pb__Mark *after, const char *spool_folder,
+void binlog_follow(const char *uri, const Pb__Mark *after, const char *spool_folder,
                    const StreamOutput *output, GError **error) {
     g_autoptr(DbAddress) address = server_address_parse(uri, error);
     ServerFacts facts;

@@ -1,6 +1,7 @@
 /* Finds the mark at which a changefeed starts: from a file position, a GTID set, the binlog's end, or the
  * checkpoint that it had on another server. */
 #include "appliance/sources/mysql/binlog_event.h"
+#include "appliance/sources/mysql/binlog_source.h"
 #include "appliance/sources/mysql/decoder.h"
 #include "appliance/sources/mysql/dump.h"
 #include "appliance/sources/mysql/server.h"
@@ -34,7 +35,7 @@ static bool split_position(const char *text, char **file, uint64_t *offset) {
     return true;
 }
 
-bool source_validate(const char *uri, const char *start_at, GError **error) {
+bool binlog_validate(const char *uri, const char *start_at, GError **error) {
     g_autoptr(DbAddress) address = server_address_parse(uri, error);
     if (address == NULL)
         return false;
@@ -194,7 +195,7 @@ static Pb__Mark *locate_start(Source *source, const char *start_at, GError **err
     return start;
 }
 
-Pb__Mark *source_locate(const Pb__Locate *locate, const char *spool_folder, uint64_t *end_ts,
+Pb__Mark *binlog_locate(const Pb__Locate *locate, const char *spool_folder, uint64_t *end_ts,
                         GError **error) {
     g_autoptr(DbAddress) address = server_address_parse(locate->source_uri, error);
     Source source = {.spool_folder = spool_folder};
@@ -225,7 +226,7 @@ Pb__Mark *source_locate(const Pb__Locate *locate, const char *spool_folder, uint
     return start;
 }
 
-bool source_logs_names(const char *uri, bool *logs_names, GError **error) {
+bool binlog_logs_names(const char *uri, bool *logs_names, GError **error) {
     g_autoptr(DbAddress) address = server_address_parse(uri, error);
     ServerFacts facts = {0};
     g_autoptr(Db) db = address == NULL ? NULL : server_connect(address, &facts, error);

@@ -1,4 +1,4 @@
-#include "appliance/sources/mount.h"
+#include "appliance/sources/mysql/mount.h"
 
 #include "appliance/sources/mysql/binlog_chunk.h"
 #include "appliance/sources/mysql/table_map.h"
@@ -9,7 +9,7 @@ enum {
     VALUE_OPTION_PARTIAL_JSON = 1,
 };
 
-struct Mounter {
+struct BinlogMounter {
     GHashTable *maps; /* TableMap by its event's bytes. */
 };
 
@@ -19,8 +19,8 @@ typedef struct {
     size_t count;
 } Presence;
 
-struct RowCursor {
-    Mounter *mounter;
+struct BinlogCursor {
+    BinlogMounter *mounter;
     bool adds_origins;
     Buffer origin; /* Of the entry's rows. */
     Slice common_origin;
@@ -35,24 +35,24 @@ struct RowCursor {
     Presence after;
 };
 
-Mounter *mounter_new(void) {
-    Mounter *mounter = g_new(Mounter, 1);
+BinlogMounter *binlog_mounter_new(void) {
+    BinlogMounter *mounter = g_new(BinlogMounter, 1);
     mounter->maps = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                                           (GDestroyNotify)table_map_free);
     return mounter;
 }
 
-void mounter_free(Mounter *mounter) {
+void binlog_mounter_free(BinlogMounter *mounter) {
     g_hash_table_unref(mounter->maps);
     g_free(mounter);
 }
 
-void mounter_trim(Mounter *mounter) {
+void binlog_mounter_trim(BinlogMounter *mounter) {
     if (g_hash_table_size(mounter->maps) > MAPS_MAX)
         g_hash_table_remove_all(mounter->maps);
 }
 
-static const TableMap *find_map(Mounter *mounter, Slice bytes, bool is_mariadb, GError **error) {
+static const TableMap *find_map(BinlogMounter *mounter, Slice bytes, bool is_mariadb, GError **error) {
     g_auto(Buffer) identity = {0};
     buffer_add_byte(&identity, is_mariadb);
     buffer_add_slice(&identity, bytes);
@@ -63,27 +63,23 @@ static const TableMap *find_map(Mounter *mounter, Slice bytes, bool is_mariadb, 
     return map;
 }
 
-RowCursor *row_cursor_new(Mounter *mounter) {
-    RowCursor *cursor = g_new0(RowCursor, 1);
+BinlogCursor *binlog_cursor_new(BinlogMounter *mounter) {
+    BinlogCursor *cursor = g_new0(BinlogCursor, 1);
     cursor->mounter = mounter;
     cursor->position = POSITION_MAX;
     return cursor;
 }
 
-void row_cursor_add_origins(RowCursor *cursor, bool adds_origins) {
-    cursor->adds_origins = adds_origins;
-}
-
-void row_cursor_free(RowCursor *cursor) {
+void binlog_cursor_free(BinlogCursor *cursor) {
     buffer_free(&cursor->origin);
     g_free(cursor);
 }
 
-Position row_cursor_position(const RowCursor *cursor) {
+Position binlog_cursor_position(const BinlogCursor *cursor) {
     return cursor->position;
 }
 
-Slice row_cursor_definition(const RowCursor *cursor) {
+Slice binlog_cursor_definition(const BinlogCursor *cursor) {
     return cursor->is_ddl ? slice_of(NULL, 0) : buffer_slice(&cursor->map->definition);
 }
 
@@ -100,7 +96,7 @@ static bool read_presence(Slice *rows, size_t column_count, Presence *presence) 
     return true;
 }
 
-static bool begin_rows(RowCursor *cursor, Slice rows) {
+static bool begin_rows(BinlogCursor *cursor, Slice rows) {
     uint64_t count = 0;
     if (cursor->map == NULL || cursor->entry.row_kind > ROW_DELETE || !wire_packed(&rows, &count) ||
         count != cursor->map->column_count || !read_presence(&rows, count, &cursor->before))
@@ -119,12 +115,12 @@ static bool begin_rows(RowCursor *cursor, Slice rows) {
 }
 
 /* A minimal image of a row with nothing but defaults takes no bytes, and its event holds just that row. */
-static bool rows_are_empty(const RowCursor *cursor) {
+static bool rows_are_empty(const BinlogCursor *cursor) {
     return cursor->before.count == 0 && cursor->after.count == 0;
 }
 
 /* Moves to the first row of the next event that has rows after `after`. */
-static bool next_entry(RowCursor *cursor, Position after, GError **error) {
+static bool next_entry(BinlogCursor *cursor, Position after, GError **error) {
     while (cursor->entries.size > 0) {
         Slice bytes;
         if (!wire_copy(&cursor->entries, &cursor->entry, sizeof cursor->entry) ||
@@ -150,7 +146,7 @@ static bool next_entry(RowCursor *cursor, Position after, GError **error) {
 }
 
 /* An update's after image may begin with a bit for each JSON column, set if its value is a diff. */
-static bool read_diff_bitmap(RowCursor *cursor, Slice *diffs) {
+static bool read_diff_bitmap(BinlogCursor *cursor, Slice *diffs) {
     uint64_t options = 0;
     if (!(cursor->entry.flags & ENTRY_PARTIAL_JSON))
         return true;
@@ -159,7 +155,7 @@ static bool read_diff_bitmap(RowCursor *cursor, Slice *diffs) {
             wire_take(&cursor->rows, (cursor->map->json_column_count + 7) / 8, diffs));
 }
 
-static bool mount_image(RowCursor *cursor, const Presence *presence, Slice diffs, Buffer *out,
+static bool mount_image(BinlogCursor *cursor, const Presence *presence, Slice diffs, Buffer *out,
                         RowHeader *header) {
     Slice nulls;
     if (!wire_take(&cursor->rows, (presence->count + 7) / 8, &nulls))
@@ -183,7 +179,7 @@ static bool mount_image(RowCursor *cursor, const Presence *presence, Slice diffs
     return true;
 }
 
-static bool mount_row(RowCursor *cursor, uint32_t table, Buffer *out) {
+static bool mount_row(BinlogCursor *cursor, uint32_t table, Buffer *out) {
     RowHeader header = {
         .position = cursor->position,
         .commit_time_us = cursor->entry.commit_time_us,
@@ -205,7 +201,7 @@ static bool mount_row(RowCursor *cursor, uint32_t table, Buffer *out) {
     return true;
 }
 
-static void mount_ddl(RowCursor *cursor, uint32_t table, Buffer *out) {
+static void mount_ddl(BinlogCursor *cursor, uint32_t table, Buffer *out) {
     size_t start = row_start(out);
     size_t after_start = out->size;
     buffer_add_slice(out, cursor->entries);
@@ -214,7 +210,7 @@ static void mount_ddl(RowCursor *cursor, uint32_t table, Buffer *out) {
     cursor->position = POSITION_MAX;
 }
 
-bool row_cursor_mount(RowCursor *cursor, uint32_t table, Buffer *out, GError **error) {
+bool binlog_cursor_mount(BinlogCursor *cursor, uint32_t table, Buffer *out, GError **error) {
     if (cursor->is_ddl) {
         mount_ddl(cursor, table, out);
         return true;
@@ -230,10 +226,11 @@ bool row_cursor_mount(RowCursor *cursor, uint32_t table, Buffer *out, GError **e
     return true;
 }
 
-bool row_cursor_open(RowCursor *cursor, const Chunk *chunk, Position after, GError **error) {
-    *cursor = (RowCursor){
+bool binlog_cursor_open(BinlogCursor *cursor, const Chunk *chunk, Position after, bool adds_origins,
+                        GError **error) {
+    *cursor = (BinlogCursor){
         .mounter = cursor->mounter,
-        .adds_origins = cursor->adds_origins,
+        .adds_origins = adds_origins,
         .origin = cursor->origin,
         .position = chunk->header.first,
         .is_ddl = chunk->header.format == CHUNK_DDL,
@@ -245,7 +242,7 @@ bool row_cursor_open(RowCursor *cursor, const Chunk *chunk, Position after, GErr
     g_auto(Buffer) skipped = {0};
     while (!position_before(after, cursor->position)) {
         skipped.size = 0;
-        if (!row_cursor_mount(cursor, 0, &skipped, error))
+        if (!binlog_cursor_mount(cursor, 0, &skipped, error))
             return false;
     }
     return true;

@@ -1,5 +1,5 @@
 /* Answers a CopyRead: takes a snapshot, and describes and scans each table in it. */
-#include "appliance/sources/copy.h"
+#include "appliance/sources/mysql/binlog_source.h"
 #include "appliance/sources/mysql/copy/copy_session.h"
 #include "appliance/sources/mysql/copy/snapshot.h"
 #include "appliance/sources/mysql/copy/table_scan.h"
@@ -12,7 +12,7 @@ enum {
     LOCK_WAIT_S = 1 /* The least that MySQL takes. */
 };
 
-struct RangeReader {
+struct MysqlReader {
     DbAddress *address;
     char *server; /* The identity that the connections were checked for. */
     Db *guard;
@@ -30,35 +30,35 @@ typedef struct {
     ScanResult result;
 } Range;
 
-RangeReader *range_reader_new(const char *uri, GError **error) {
+MysqlReader *mysql_reader_new(const char *uri, GError **error) {
     DbAddress *address = server_address_parse(uri, error);
     if (address == NULL)
         return NULL;
-    RangeReader *reader = g_new0(RangeReader, 1);
+    MysqlReader *reader = g_new0(MysqlReader, 1);
     reader->address = address;
     return reader;
 }
 
-static void disconnect(RangeReader *reader) {
+static void disconnect(MysqlReader *reader) {
     g_clear_pointer(&reader->guard, db_close);
     g_clear_pointer(&reader->db, db_close);
     g_clear_pointer(&reader->collations, collations_free);
     g_clear_pointer(&reader->server, g_free);
 }
 
-void range_reader_free(RangeReader *reader) {
+void mysql_reader_free(MysqlReader *reader) {
     disconnect(reader);
     db_address_free(reader->address);
     g_free(reader);
 }
 
-static bool open_session(RangeReader *reader, Db **db, GError **error) {
+static bool open_session(MysqlReader *reader, Db **db, GError **error) {
     if (*db == NULL)
         *db = copy_session_open(reader->address, reader->server, LOCK_WAIT_S, error);
     return *db != NULL;
 }
 
-static bool connect_to(RangeReader *reader, const char *server, GError **error) {
+static bool connect_to(MysqlReader *reader, const char *server, GError **error) {
     if (g_strcmp0(reader->server, server) != 0) {
         disconnect(reader);
         reader->server = g_strdup(server);
@@ -93,7 +93,7 @@ static bool owns_rows(Db *db, const char *span, bool *owns, GError **error) {
     return true;
 }
 
-static bool scan_rows(RangeReader *reader, Range *range, const ScanRequest *scan, GError **error) {
+static bool scan_rows(MysqlReader *reader, Range *range, const ScanRequest *scan, GError **error) {
     bool owns = true;
     if (!scan->table->is_transactional && !owns_rows(reader->db, scan->span, &owns, error))
         return false;
@@ -101,7 +101,7 @@ static bool scan_rows(RangeReader *reader, Range *range, const ScanRequest *scan
 }
 
 /* The definition comes first, since a scan may hang up. */
-static bool describe_and_scan(RangeReader *reader, Range *range, ScanRequest scan, const TableKey *key,
+static bool describe_and_scan(MysqlReader *reader, Range *range, ScanRequest scan, const TableKey *key,
                               GError **error) {
     g_auto(Buffer) definition = {0};
     g_autoptr(SeenMembers) members = seen_members_new(reader->db, scan.table, error);
@@ -116,7 +116,7 @@ static bool describe_and_scan(RangeReader *reader, Range *range, ScanRequest sca
     return true;
 }
 
-static bool read_table(RangeReader *reader, Range *range, const Pb__CopyTable *wanted, GError **error) {
+static bool read_table(MysqlReader *reader, Range *range, const Pb__CopyTable *wanted, GError **error) {
     g_autoptr(CatalogTable) table = catalog_read_table(reader->db, wanted->span, error);
     g_autoptr(TableKey) key = table == NULL ? NULL : table_key_read(reader->db, wanted->span, table, error);
     if (key == NULL)
@@ -145,7 +145,7 @@ static bool read_table(RangeReader *reader, Range *range, const Pb__CopyTable *w
     return describe_and_scan(reader, range, scan, key, error);
 }
 
-static bool read_range(RangeReader *reader, Range *range, GError **error) {
+static bool read_range(MysqlReader *reader, Range *range, GError **error) {
     Snapshot *snapshot = &range->snapshot;
     *snapshot = (Snapshot){.guard = reader->guard, .reader = reader->db};
     if (!snapshot_begin(snapshot, range->request, error))
@@ -182,7 +182,7 @@ static void range_clear(Range *range) {
     g_ptr_array_unref(range->tables);
 }
 
-Pb__CopyRange *range_reader_read(RangeReader *reader, const Pb__CopyRead *request, Spool *pieces,
+Pb__CopyRange *mysql_reader_read(MysqlReader *reader, const Pb__CopyRead *request, Spool *pieces,
                                  GError **error) {
     Range range = {
         .request = request,

@@ -1,7 +1,7 @@
 /* Reads a source's definitions as of one mark, without locks. It works in rounds: read what is stale, then
  * look at what the binlog has gained meanwhile. A round in which nothing went stale ends at the mark. Only
  * the first rounds are long, so one soon fits between two DDLs. */
-#include "appliance/sources/copy.h"
+#include "appliance/sources/mysql/binlog_source.h"
 #include "appliance/sources/mysql/copy/copy_session.h"
 #include "appliance/sources/mysql/copy/ddl_watch.h"
 #include "appliance/sources/mysql/copy/listing.h"
@@ -158,7 +158,7 @@ static Pb__Mark *locate_end(const char *uri, const char *spool_folder, GError **
     return source_locate(&locate, spool_folder, &end_ts, error);
 }
 
-Pb__Schema *source_survey(const Pb__Locate *request, const char *spool_folder, Pb__Mark **start,
+Pb__Schema *binlog_survey(const Pb__Locate *request, const char *spool_folder, Pb__Mark **start,
                           GError **error) {
     const char *uri = request->source_uri;
     g_autoptr(TableRules) rules = table_rules_new(request->config, error);
