@@ -26,3 +26,8 @@ typedef bool (*TikvPairTaker)(void *context, Slice key, Slice value, GError **er
 /* The pairs from `start` up to but not including `end`, both raw, as of `ts` and in key order. */
 bool tikv_cluster_scan(TikvCluster *cluster, uint64_t ts, Slice start, Slice end, TikvPairTaker take,
                        void *context, GError **error);
+/* Replaces what `value` held. It stays empty if the key had no value at `ts`. */
+bool tikv_cluster_get(TikvCluster *cluster, uint64_t ts, Slice key, Buffer *value, GError **error);
+
+/* GBytes: the raw boundaries of regions that lie strictly between `start` and `end`, in order. */
+GPtrArray *tikv_cluster_region_starts(TikvCluster *cluster, Slice start, Slice end, GError **error);
