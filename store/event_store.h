@@ -37,6 +37,10 @@ GList *event_store_holds(const EventStore *store);
 
 /* On a new, empty stream that begins at the checkpoint. The name must have no hold yet. */
 Hold *hold_new(EventStore *store, const char *name, const Pb__Mark *checkpoint);
+/* On a stream that has everything after the checkpoint. The name must have no hold yet. */
+Hold *hold_new_on(Stream *stream, const char *name, const Pb__Mark *checkpoint);
+/* To a stream that began at a mark of the hold's, and has come at least as far. It takes its past along. */
+void hold_move_to(Hold *hold, Stream *ahead);
 /* The stream goes with its last hold. */
 void hold_release(Hold *hold);
 
@@ -64,6 +68,10 @@ void stream_join(Stream *stream, Stream *ahead);
 
 /* Everything up to here is in the stream. Its origin is not that of any one changefeed. */
 const Pb__Mark *stream_resolved(const Stream *stream);
+uint64_t stream_floor_ts(const Stream *stream);
+/* It has every row of these tables; NULL stands for all. Only a new stream may be given a scope. */
+const Pb__Scope *stream_scope(const Stream *stream);
+void stream_set_scope(Stream *stream, const Pb__Scope *scope);
 const GPtrArray *stream_holds(const Stream *stream);
 /* As hold_bytes, for its oldest hold. */
 uint64_t stream_backlog_bytes(const Stream *stream);

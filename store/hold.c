@@ -26,8 +26,12 @@ void hold_free(Hold *hold) {
 }
 
 Hold *hold_new(EventStore *store, const char *name, const Pb__Mark *checkpoint) {
+    return hold_new_on(stream_begin(store, checkpoint), name, checkpoint);
+}
+
+Hold *hold_new_on(Stream *stream, const char *name, const Pb__Mark *checkpoint) {
     Pb__HoldRecord record = {.origin = checkpoint->origin, .ts = checkpoint->ts};
-    Hold *hold = hold_load(stream_begin(store, checkpoint), name, &record);
+    Hold *hold = hold_load(stream, name, &record);
     hold_put(hold);
     stream_follow_holds(hold->stream);
     return hold;

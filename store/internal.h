@@ -58,6 +58,7 @@ struct Stream {
     GPtrArray *holds;
     uint64_t floor_ts; /* That of its oldest hold. */
     Pb__Mark *resolved;
+    Pb__Scope *scope; /* NULL for all tables. */
 
     /* What tells whether two streams have the same rows */
     GPtrArray *files;          /* Pb__StreamRecord__File, oldest first. */

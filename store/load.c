@@ -35,6 +35,7 @@ static bool read_stream(EventStore *store, Slice key, Slice value) {
         g_ptr_array_add(stream->files, message_copy(record->files[i]));
     stream->complete_from_ts = record->complete_from_ts;
     stream->read_from_ts = record->read_from_ts;
+    stream->scope = message_copy(record->scope);
     message_free(record);
     return true;
 }

@@ -1,4 +1,5 @@
 /* Forking and joining streams, and the proof that two of them have the same rows. */
+#include "proto/tso.h"
 #include "store/internal.h"
 
 typedef Pb__StreamRecord__File File;
@@ -43,7 +44,7 @@ bool stream_may_join(const Stream *stream, const Stream *ahead) {
         g_str_equal(end->server, ahead->resolved->server) && end->ts_base == ahead->resolved->ts_base;
     bool knows_prepared = end->reread_ts == 0 || end->reread_ts >= ahead->read_from_ts;
     return same_numbering && knows_prepared && skips_nothing(stream) && skips_nothing(ahead) &&
-           has_been_in_file(ahead, end);
+           (mark_is_tso(end) || has_been_in_file(ahead, end));
 }
 
 static void lend_legs(const Stream *from, Stream *to, uint64_t until_ts) {
@@ -93,6 +94,7 @@ static void lend_past(const Stream *from, Stream *to, uint64_t until_ts) {
 Stream *stream_fork(const GPtrArray *holds) {
     Stream *stream = hold_stream(holds->pdata[0]);
     Stream *fork = stream_begin(stream->store, stream->resolved);
+    fork->scope = message_copy(stream->scope);
     lend_past(stream, fork, stream->resolved->ts);
     for (guint i = 0; i < holds->len; i++)
         hold_hand_over(holds->pdata[i], fork);
@@ -107,4 +109,16 @@ void stream_join(Stream *stream, Stream *ahead) {
         hold_hand_over(stream->holds->pdata[0], ahead);
     stream_follow_holds(ahead);
     stream_delete(stream);
+}
+
+void hold_move_to(Hold *hold, Stream *ahead) {
+    Stream *stream = hold->stream;
+    if (stream->holds->len == 1) {
+        stream_join(stream, ahead);
+        return;
+    }
+    lend_past(stream, ahead, ahead->floor_ts);
+    hold_hand_over(hold, ahead);
+    stream_follow_holds(ahead);
+    stream_follow_holds(stream);
 }

@@ -73,6 +73,7 @@ void stream_free(Stream *stream) {
     g_hash_table_unref(stream->spans);
     g_ptr_array_unref(stream->files);
     message_free(stream->resolved);
+    message_free(stream->scope);
     g_ptr_array_unref(stream->holds);
     g_array_unref(stream->legs);
     g_free(stream);
@@ -98,6 +99,7 @@ void stream_put_record(Stream *stream) {
     record.n_files = stream->files->len;
     record.complete_from_ts = stream->complete_from_ts;
     record.read_from_ts = stream->read_from_ts;
+    record.scope = stream->scope;
     numbered_key_write(&stream->store->key, KEY_STREAM, stream->number);
     store_put_message(stream->store, &record);
 }
@@ -138,6 +140,19 @@ void stream_follow_holds(Stream *stream) {
 
 const Pb__Mark *stream_resolved(const Stream *stream) {
     return stream->resolved;
+}
+
+uint64_t stream_floor_ts(const Stream *stream) {
+    return stream->floor_ts;
+}
+
+const Pb__Scope *stream_scope(const Stream *stream) {
+    return stream->scope;
+}
+
+void stream_set_scope(Stream *stream, const Pb__Scope *scope) {
+    message_replace(&stream->scope, scope);
+    stream_put_record(stream);
 }
 
 const GPtrArray *stream_holds(const Stream *stream) {

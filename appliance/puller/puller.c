@@ -116,7 +116,11 @@ static bool deliver(void *context, Slice chunks, const Pb__Mark *resolved) {
 static bool follow_once(Reading *reading) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Pb__Mark) after = message_copy(reading->reached);
-    StreamOutput output = {.deliver = deliver, .context = reading, .cells = reading_cells(reading)};
+    const Pb__Scope *scope = reading->pull->scope;
+    g_autoptr(Matcher) tables =
+        scope == NULL ? NULL : matcher_new_tables(scope->rules, scope->n_rules, scope->case_sensitive, NULL);
+    StreamOutput output = {
+        .deliver = deliver, .context = reading, .cells = reading_cells(reading), .tables = tables};
     if (source_is_replay(reading->pull->source_uri))
         replay_follow(process_settings(reading->puller->process), after, &output, &error);
     else

@@ -1,6 +1,8 @@
 #include "appliance/store/pulls.h"
 
 #include "appliance/sources/source.h"
+#include "appliance/store/reuse.h"
+#include "appliance/store/reuse_policy.h"
 
 static bool has_uri(const Subscription *subscription, const char *uri) {
     return g_str_equal(subscription->request->source_uri, uri);
@@ -95,6 +97,7 @@ void pull_start(Store *store, Pull *pull) {
     request.source_uri = pull->source_uri;
     request.after = (Pb__Mark *)stream_resolved(pull->stream);
     request.place = pull->place;
+    request.scope = (Pb__Scope *)stream_scope(pull->stream);
     request.waits = pull->is_waiting;
     process_send(store->process, ROLE_PULLER, CONTROL(eldest->index, PULL, pull, &request));
 }
@@ -160,7 +163,8 @@ static void end_trials(Pull *pull) {
 }
 
 static bool share_route(const Pull *pull, const Pull *other) {
-    return other != pull && pull->route != 0 && other->route == pull->route;
+    return other != pull && pull->route != 0 && other->route == pull->route && !pull_is_pending(other) &&
+           scope_equal(stream_scope(pull->stream), stream_scope(other->stream));
 }
 
 static void join(Store *store, Pull *pull, Pull *ahead) {
@@ -176,6 +180,10 @@ void pull_on_mark(Store *store, Pull *pull) {
         end_trials(pull);
     pull->is_connected = true;
     g_clear_pointer(&pull->problem, message_free);
+    if (pull_is_pending(pull)) {
+        reuse_on_mark(store, pull);
+        return;
+    }
     if (pull->is_left_behind && pull->is_waiting)
         return; /* It would only hold up the others again. */
     for (guint i = 0; i < store->pulls->len; i++) {

@@ -6,9 +6,10 @@
 #include "store/event_store.h"
 
 typedef struct Pull Pull;
+typedef struct Subscription Subscription;
 
 /* One place in the ledger. */
-typedef struct {
+struct Subscription {
     uint32_t index;
     char *changefeed_id;    /* From the Roster, or from a Subscribe before the first. NULL if unused. */
     bool is_stopped;        /* Paused, failed or finished. */
@@ -24,7 +25,12 @@ typedef struct {
     uint64_t seq;
     uint64_t announced_ts;
     bool needs_all_spans; /* The stream's changed spans do not tell all that is new to it. */
-} Subscription;
+
+    /* See reuse.h. */
+    ReuseState reuse;
+    Subscription *stand_in;      /* On its pending stream; NULL if it has none. */
+    Subscription *stands_in_for; /* NULL unless it is a stand-in. */
+};
 
 /* A stream that has subscribers, and its connection to the source. */
 struct Pull {

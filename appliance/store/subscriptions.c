@@ -1,6 +1,8 @@
 #include "appliance/store/subscriptions.h"
 
 #include "appliance/store/pulls.h"
+#include "appliance/store/reuse.h"
+#include "appliance/store/reuse_policy.h"
 
 Hold *subscription_hold(const Store *store, const Subscription *subscription) {
     const char *id = subscription->changefeed_id;
@@ -24,6 +26,7 @@ static void say_lost(Store *store, const Subscription *subscription, uint64_t ep
 static void leave(Store *store, Subscription *subscription) {
     if (subscription->request == NULL)
         return;
+    reuse_end_pending(store, subscription);
     pulls_detach(store, subscription);
     subscription->hold = NULL;
     g_clear_pointer(&subscription->request, message_free);
@@ -74,7 +77,7 @@ void subscriptions_on_roster(Store *store, const Pb__Roster *roster) {
         follow_entry(store, &store->subscriptions[i], entries[i]);
     g_autoptr(GList) holds = event_store_holds(store->events);
     for (GList *next = holds; next != NULL; next = next->next) {
-        if (subscription_of_hold(store, next->data) == NULL)
+        if (subscription_of_hold(store, next->data) == NULL && !reuse_needs_hold(store, next->data))
             hold_release(next->data);
     }
 }
@@ -94,7 +97,8 @@ static bool seat(Store *store, Subscription *subscription, const char *changefee
 
 static Hold *hold_from_checkpoint(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
     Hold *hold = subscription_hold(store, subscription);
-    if (hold != NULL && hold_serves(hold, request->checkpoint)) {
+    if (hold != NULL && hold_serves(hold, request->checkpoint) &&
+        scope_contains(stream_scope(hold_stream(hold)), request->scope)) {
         hold_move(hold, request->checkpoint->ts);
         return hold;
     }
@@ -103,8 +107,9 @@ static Hold *hold_from_checkpoint(Store *store, Subscription *subscription, cons
     leave(store, subscription);
     if (hold != NULL)
         hold_release(hold);
-    hold = hold_new(store->events, request->changefeed_id, request->checkpoint);
-    hold_admit(hold, request->source_uri); /* Its stream has nobody else's rows. */
+    hold = reuse_take_hold(store, subscription, request);
+    if (hold != NULL)
+        hold_admit(hold, request->source_uri); /* Its stream has only rows that this URI has read. */
     return hold;
 }
 
@@ -116,6 +121,8 @@ void subscription_on_subscribe(Store *store, Subscription *subscription, const P
     if (subscription->request != NULL && !g_str_equal(subscription->request->source_uri, request->source_uri))
         leave(store, subscription);
     subscription->hold = hold_from_checkpoint(store, subscription, request);
+    if (subscription->hold == NULL)
+        return;
     message_replace(&subscription->request, request);
     subscription->is_heard = true;
     subscription->seq = 0;
@@ -123,6 +130,7 @@ void subscription_on_subscribe(Store *store, Subscription *subscription, const P
     subscription->needs_all_spans = true;
     if (subscription->pull == NULL)
         pulls_attach(store, subscription);
+    reuse_settle(store, subscription);
     Pull *pull = subscription->pull;
     pull->has_news = true;
     /* The fault may have been mended, or the address may lead to the old server again. */

@@ -1,0 +1,132 @@
+#include "appliance/store/reuse.h"
+
+#include "appliance/store/pulls.h"
+#include "appliance/store/reuse_policy.h"
+#include "proto/tso.h"
+
+static void set_state(const Store *store, Subscription *subscription, ReuseState state) {
+    subscription->reuse = state;
+    ledger_set(&process_ledger(store->process)->feeds[subscription->index].reuse, state);
+}
+
+/* The same URI, so that the source has accepted this changefeed's certificate too. */
+static bool may_offer(const Pull *pull, const Pb__Subscribe *request) {
+    return pull->is_connected && !pull_is_pending(pull) &&
+           g_str_equal(pull->source_uri, request->source_uri) &&
+           g_str_equal(stream_resolved(pull->stream)->server, request->checkpoint->server);
+}
+
+static Stream *find_stream(const Store *store, const Pb__Subscribe *request) {
+    ReuseOffer offers[LEDGER_STREAMS_MAX];
+    Stream *streams[LEDGER_STREAMS_MAX];
+    size_t count = 0;
+    for (guint i = 0; i < store->pulls->len; i++) {
+        Stream *stream = store_pull(store, i)->stream;
+        if (!may_offer(store_pull(store, i), request))
+            continue;
+        streams[count] = stream;
+        offers[count++] =
+            (ReuseOffer){stream_scope(stream), stream_floor_ts(stream), stream_resolved(stream)->ts};
+    }
+    const ReuseOffer *choice = reuse_choose(offers, count, request->scope, request->checkpoint->ts);
+    return choice == NULL ? NULL : streams[choice - offers];
+}
+
+static void refuse(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
+    g_autoptr(GError) error = NULL;
+    fail_as(
+        &error, RF_ERROR_PASSING,
+        "only-reuse is set, and no other changefeed's subscription has these tables from the checkpoint on\n"
+        "hint: Run one with the same --source that takes them, or take only-reuse out.");
+    Pb__Problem problem = problem_of(error);
+    Pb__Advance advance = PB__ADVANCE__INIT;
+    advance.epoch = request->epoch;
+    advance.seq = 1;
+    advance.resolved = request->checkpoint;
+    advance.problem = &problem;
+    process_send(store->process, ROLE_BROKER, CONTROL(subscription->index, ADVANCE, advance, &advance));
+    set_state(store, subscription, REUSE_REFUSED);
+}
+
+static Hold *hold_on_new_stream(Store *store, const char *name, const Pb__Mark *start,
+                                const Pb__Scope *scope) {
+    Hold *hold = hold_new(store->events, name, start);
+    if (scope != NULL)
+        stream_set_scope(hold_stream(hold), scope);
+    return hold;
+}
+
+/* A binlog's streams have every table, and are shared by joining, once the account has been tried. */
+Hold *reuse_take_hold(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
+    Stream *stream = mark_is_tso(request->checkpoint) ? find_stream(store, request) : NULL;
+    if (stream != NULL)
+        return hold_new_on(stream, request->changefeed_id, request->checkpoint);
+    if (!request->only_reuse)
+        return hold_on_new_stream(store, request->changefeed_id, request->checkpoint, request->scope);
+    refuse(store, subscription, request);
+    return NULL;
+}
+
+/* It begins where the stream in use stands, which keeps all that came before. */
+static void start_pending(Store *store, Subscription *subscription) {
+    g_autofree char *name = g_strconcat(subscription->changefeed_id, " pending", NULL);
+    Hold *left_over = event_store_find_hold(store->events, name);
+    if (left_over != NULL)
+        hold_release(left_over);
+    const Pb__Subscribe *request = subscription->request;
+    Subscription *stand_in = g_new(Subscription, 1);
+    *stand_in = (Subscription){
+        .index = subscription->index,
+        .stands_in_for = subscription,
+        .request = message_copy(request),
+        .hold = hold_on_new_stream(store, name, stream_resolved(subscription->pull->stream), request->scope),
+    };
+    subscription->stand_in = stand_in;
+    hold_admit(stand_in->hold, request->source_uri);
+    pulls_attach(store, stand_in);
+}
+
+void reuse_end_pending(Store *store, Subscription *subscription) {
+    g_autofree Subscription *stand_in = g_steal_pointer(&subscription->stand_in);
+    if (stand_in == NULL)
+        return;
+    pulls_detach(store, stand_in);
+    hold_release(stand_in->hold);
+    message_free(stand_in->request);
+}
+
+void reuse_settle(Store *store, Subscription *subscription) {
+    const Pb__Subscribe *request = subscription->request;
+    ReuseState state =
+        reuse_first_state(stream_scope(subscription->pull->stream), request->scope, request->only_reuse);
+    const Subscription *stand_in = subscription->stand_in;
+    if (stand_in != NULL &&
+        (state != REUSE_PENDING || !scope_equal(stand_in->request->scope, request->scope)))
+        reuse_end_pending(store, subscription);
+    if (state == REUSE_PENDING && subscription->stand_in == NULL)
+        start_pending(store, subscription);
+    set_state(store, subscription, state);
+}
+
+void reuse_on_mark(Store *store, Pull *pending) {
+    Subscription *subscription = pull_subscriber(pending, 0)->stands_in_for;
+    ReuseState state = reuse_next_state(subscription->reuse, stream_resolved(subscription->pull->stream)->ts,
+                                        stream_resolved(pending->stream)->ts);
+    if (state != REUSE_REMOVING || subscription->is_on_trial)
+        return;
+    set_state(store, subscription, state);
+    pulls_detach(store, subscription);
+    hold_move_to(subscription->hold, pending->stream);
+    pulls_attach(store, subscription);
+    reuse_settle(store, subscription);
+    g_message("changefeed %s now has a subscription to just its tables", subscription->changefeed_id);
+}
+
+bool reuse_needs_hold(const Store *store, const Hold *hold) {
+    for (size_t i = 0; i < LEDGER_FEEDS_MAX; i++) {
+        const Subscription *stand_in = store->subscriptions[i].stand_in;
+        if (stand_in != NULL && stand_in->hold == hold)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,19 @@
+/* Serving a changefeed from a stream that has more tables than it wants, until one with just its own has
+ * caught up. That pending stream has a stand-in for its only subscriber, which nothing is announced to. */
+#pragma once
+
+#include "appliance/store/state.h"
+
+/* A hold on a stream that can serve the request as it is, or else on a new one. NULL if the request allows no
+ * new one; the collector is then told so, and asks again. */
+Hold *reuse_take_hold(Store *store, Subscription *subscription, const Pb__Subscribe *request);
+/* Once the subscription is on a pull: starts or ends its pending stream. */
+void reuse_settle(Store *store, Subscription *subscription);
+void reuse_end_pending(Store *store, Subscription *subscription);
+/* For a pull with a stand-in: hands it the changefeed if it has caught up. */
+void reuse_on_mark(Store *store, Pull *pending);
+bool reuse_needs_hold(const Store *store, const Hold *hold);
+
+static inline bool pull_is_pending(const Pull *pull) {
+    return pull_subscriber(pull, 0)->stands_in_for != NULL;
+}
