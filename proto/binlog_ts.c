@@ -1,5 +1,7 @@
 #include "proto/binlog_ts.h"
 
+#include "proto/tso.h"
+
 #include <inttypes.h>
 
 #define OFFSET_MASK ((UINT64_C(1) << BINLOG_OFFSET_BITS) - 1)
@@ -39,6 +41,8 @@ uint64_t binlog_ts_offset(uint64_t ts) {
 }
 
 char *binlog_ts_describe(const Pb__Mark *mark, uint64_t ts) {
+    if (mark_is_tso(mark))
+        return g_strdup_printf("%" PRIu64, ts);
     g_autofree char *file = binlog_ts_file(mark, ts);
     return g_strdup_printf("%s:%" PRIu64, file, binlog_ts_offset(ts));
 }

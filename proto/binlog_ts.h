@@ -21,5 +21,5 @@ uint64_t binlog_ts_base(uint32_t file_number, uint64_t after_ts);
 /* Where `ts` lies in the binlog that `mark` belongs to. The caller frees the texts. */
 char *binlog_ts_file(const Pb__Mark *mark, uint64_t ts);
 uint64_t binlog_ts_offset(uint64_t ts);
-/* "binlog.000017:4711" */
+/* Where the transaction `ts` starts: "binlog.000017:4711". For a TiDB cluster's mark, the TSO itself. */
 char *binlog_ts_describe(const Pb__Mark *mark, uint64_t ts);

@@ -18,6 +18,7 @@ static void dispatcher_free(void *data) {
     Dispatcher *dispatcher = data;
     leave_queue(dispatcher);
     g_hash_table_unref(dispatcher->spans);
+    message_free(dispatcher->key_range);
     g_free(dispatcher);
 }
 
@@ -27,12 +28,14 @@ Feed *feed_new(uint32_t index) {
     feed->dispatchers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, dispatcher_free);
     feed->by_span = g_hash_table_new(g_str_hash, g_str_equal);
     feed->busy = g_hash_table_new(NULL, NULL);
+    feed->key_ranges = g_ptr_array_new();
     return feed;
 }
 
 void feed_reset(Feed *feed) {
     g_hash_table_remove_all(feed->busy);
     g_hash_table_remove_all(feed->by_span);
+    g_ptr_array_set_size(feed->key_ranges, 0);
     g_hash_table_remove_all(feed->dispatchers);
     feed->log = NULL;
     g_clear_pointer(&feed->resolved, message_free);
@@ -62,6 +65,9 @@ static void drop_spans(Feed *feed, Dispatcher *dispatcher) {
             g_hash_table_remove(feed->by_span, name);
     }
     g_hash_table_remove_all(dispatcher->spans);
+    if (dispatcher->key_range != NULL)
+        g_ptr_array_remove_fast(feed->key_ranges, dispatcher);
+    g_clear_pointer(&dispatcher->key_range, message_free);
     if (feed->log == dispatcher)
         feed->log = NULL;
 }
@@ -77,12 +83,16 @@ void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset
     drop_spans(feed, dispatcher);
     dispatcher_set_charged(feed, dispatcher, 0);
     dispatcher->reached = POSITION_MAX;
+    if (reset->is_key_range) {
+        dispatcher->key_range = message_copy(reset);
+        g_ptr_array_add(feed->key_ranges, dispatcher);
+    }
     for (size_t i = 0; i < reset->n_after; i++) {
         SpanCursor *span = g_new(SpanCursor, 1);
         *span = (SpanCursor){g_strdup(reset->after[i]->span), position_of_field(reset->after[i]),
-                             feed->resolved->ts, reset->wants_origins};
+                             feed->resolved->ts, reset->wants_origins, dispatcher->key_range};
         g_hash_table_replace(dispatcher->spans, span->name, span);
-        if (!reset->is_log)
+        if (!reset->is_log && !reset->is_key_range)
             g_hash_table_replace(feed->by_span, span->name, dispatcher);
         dispatcher->reached = position_min(dispatcher->reached, span->after);
     }
@@ -135,6 +145,8 @@ void feed_advance(Feed *feed, const Pb__Advance *advance) {
     for (size_t i = 0; i < advance->n_spans; i++) {
         note_new_rows(feed, g_hash_table_lookup(feed->by_span, advance->spans[i]->span), advance->spans[i]);
         note_new_rows(feed, feed->log, advance->spans[i]);
+        for (guint range = 0; range < feed->key_ranges->len; range++)
+            note_new_rows(feed, feed->key_ranges->pdata[range], advance->spans[i]);
     }
     message_replace(&feed->resolved, advance->resolved);
 }

@@ -12,6 +12,7 @@ typedef struct {
     GHashTable *spans;     /* SpanCursor by name. */
     bool is_outside_quota; /* All others wait for it: it has the DDL, or feeds the redo log. */
     bool is_urgent;
+    Pb__Request *key_range; /* Its RESET, if it takes only a range of its span's keys. */
     Position reached;    /* Every row up to here has been sent. */
     uint64_t newest_ts;  /* It has no later rows in the store. */
     uint64_t sent_bytes; /* In this epoch. */
@@ -32,6 +33,7 @@ typedef struct {
     GHashTable *dispatchers; /* By id. */
     GHashTable *by_span;
     Dispatcher *log;  /* Feeds the redo log, and is not in `by_span`. May be NULL. */
+    GPtrArray *key_ranges; /* Those that share a span, and are not in `by_span` either. */
     GHashTable *busy; /* Those that are behind or charged: the only ones that a tick looks at. */
     /* Those that would scan. They wait apart because their gates differ. */
     GQueue privileged;

@@ -1,5 +1,6 @@
 #include "appliance/broker/merge.h"
 
+#include "proto/key_order.h"
 #include "proto/typed_chunk.h"
 
 /* One span's chunks, and the next row among them. */
@@ -42,13 +43,25 @@ static void open_chunk(Lane *lane, const Chunk *chunk) {
         row_cursor_open(lane->rows, chunk, lane->span->after, &lane->error);
 }
 
-static void lane_settle(Lane *lane) {
+static void find_next_row(Lane *lane) {
     lane->position = next_position(lane);
     while (lane->error == NULL && position_equal(lane->position, POSITION_MAX) &&
            lane->next_chunk < lane->chunks->len) {
         open_chunk(lane, &g_array_index(lane->chunks, Chunk, lane->next_chunk++));
         lane->position = next_position(lane);
     }
+}
+
+static bool is_outside_range(const Lane *lane) {
+    const Pb__Request *range = lane->span->key_range;
+    return range != NULL && lane->error == NULL && !position_equal(lane->position, POSITION_MAX) &&
+           !key_is_within(row_cursor_key(lane->rows), slice_of_field(range->start_key),
+                          slice_of_field(range->end_key));
+}
+
+static void lane_settle(Lane *lane) {
+    for (find_next_row(lane); is_outside_range(lane); find_next_row(lane))
+        row_cursor_skip(lane->rows, &lane->error);
 }
 
 static void mount_next(Lane *lane, Buffer *out) {

@@ -10,6 +10,7 @@ typedef struct {
     Position after;
     uint64_t newest_ts; /* It has no later rows in the store. */
     bool wants_origins;
+    const Pb__Request *key_range; /* The RESET that has the bounds; NULL for all keys. */
 } SpanCursor;
 
 typedef struct {

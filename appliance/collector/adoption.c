@@ -5,7 +5,7 @@
 #include "appliance/rules/ddl_select.h"
 #include "appliance/rules/ddl_text.h"
 #include "appliance/rules/view_names.h"
-#include "proto/binlog_ts.h"
+#include "proto/place.h"
 #include "proto/span.h"
 
 #include <sys/stat.h>
@@ -155,7 +155,7 @@ bool adoption_plan_beginning(Feed *feed, const Pb__Mark *start, const Pb__Schema
 
 static bool refuse_gap(const Feed *feed, const char *span, GError **error) {
     const Pb__Mark *checkpoint = feed->loaded->checkpoint;
-    g_autofree char *place = binlog_ts_describe(checkpoint, checkpoint->ts + 1);
+    g_autofree char *place = place_after(checkpoint, checkpoint->ts);
     return fail(
         error,
         "%s was left out for a while, or goes to another table now, so the target may lack changes that "
@@ -258,8 +258,7 @@ SinkAddition *adoption_plan_change(Feed *feed, uint64_t ts, const Pb__Schema *sc
     }
     plan_statements(feed, schema, addition);
     feed->must_record_rules = !sink_keeps_tables(feed->sink);
-    g_autofree char *place =
-        binlog_ts_describe(feed->loaded->checkpoint, coverage_era_start(feed->coverage).ts + 1);
+    g_autofree char *place = place_after(feed->loaded->checkpoint, coverage_era_start(feed->coverage).ts);
     if (schema == NULL)
         g_message("changefeed %s has new table rules from %s on; under --mode incremental, the tables that "
                   "they add are neither created nor copied",

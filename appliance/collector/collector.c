@@ -4,6 +4,7 @@
 #include "appliance/collector/flow.h"
 #include "appliance/collector/shard/shards.h"
 #include "appliance/collector/slot.h"
+#include "appliance/collector/splits.h"
 #include "appliance/collector/stop_mark.h"
 #include "appliance/collector/sync_point.h"
 #include "appliance/runtime/roles.h"
@@ -118,6 +119,8 @@ static void deliver_to_flowing(Feed *feed, const Pb__Control *control, Slice bod
         sync_point_on_request(feed, control->sync_point);
     else if (control->message_case == PB__CONTROL__MESSAGE_LOCATED)
         stop_mark_on_located(feed, control->located);
+    if (control->message_case == PB__CONTROL__MESSAGE_LOCATED)
+        splits_on_located(feed, control->located);
 }
 
 /* The broker would go on scanning for a run that has ended. */

@@ -5,6 +5,7 @@
 #include "appliance/collector/groups.h"
 #include "appliance/collector/online_change.h"
 #include "appliance/collector/shard/shards.h"
+#include "appliance/collector/splits.h"
 #include "proto/span.h"
 
 static GBytes *position_key(Position position) {

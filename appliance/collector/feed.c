@@ -13,10 +13,10 @@
 #include "appliance/collector/retirement.h"
 #include "appliance/collector/shard/shards.h"
 #include "appliance/collector/sink_help.h"
+#include "appliance/collector/splits.h"
 #include "appliance/collector/sync_point.h"
+#include "proto/place.h"
 #include "proto/span.h"
-
-#include <inttypes.h>
 
 enum {
     DDL_WORKERS = 8
@@ -63,7 +63,7 @@ static bool copies_tables(const Feed *feed) {
 }
 
 static void restore_progress(Feed *feed, const SavedProgress *saved) {
-    if (!feed_wants_span(feed, saved->span))
+    if (span_is_key_range(saved->span) || !feed_wants_span(feed, saved->span))
         return;
     Span *span = feed_span(feed, saved->span);
     copy_note_state(feed, span, saved->progress.copy);
@@ -89,15 +89,16 @@ static void flow_from_loaded(Feed *feed) {
     shards_restore(feed);
     ddl_restore(feed, state->ddls);
     parents_check(feed, state->foreign_keys);
-    sink_state_free(state);
     redo_start(feed);
+    splits_start(feed, state->progress);
+    sink_state_free(state);
     if (feed->phase == FEED_ENDED)
         return;
     feed->saved_while_copying = copy_is_under_way(feed);
     feed->phase = FEED_FLOWING;
     ledger_set(&feed->cells->resolved_ts, feed->resolved_ts);
-    g_message("changefeed %s goes on from %s:%" PRIu64, feed->definition->id, feed->checkpoint->file,
-              feed->checkpoint->offset);
+    g_autofree char *place = place_of_mark(feed->checkpoint);
+    g_message("changefeed %s goes on from %s", feed->definition->id, place);
     flow_subscribe(feed);
 }
 
@@ -391,6 +392,7 @@ void feed_free(Feed *feed) {
     copy_clear(feed);
     ddl_clear(feed);
     groups_clear(feed);
+    splits_clear(feed);
     coverage_free(feed->coverage);
     ddl_rules_free(feed->ddl_rules);
     row_rules_free(feed->row_rules);
@@ -411,6 +413,8 @@ void feed_on_link(Feed *feed, Role peer) {
         send_locate(feed);
     else if (peer == ROLE_PULLER && feed->phase == FEED_FLOWING)
         copy_on_new_puller(feed);
+    if (peer == ROLE_PULLER && feed->phase == FEED_FLOWING)
+        splits_on_new_puller(feed);
 }
 
 void feed_on_tick(Feed *feed) {
@@ -421,14 +425,16 @@ void feed_on_tick(Feed *feed) {
     feed->copies_changed = true;
     flow_on_tick(feed);
     retirement_on_tick(feed);
+    splits_on_tick(feed);
     sync_point_on_tick(feed);
     checkpoint_on_tick(feed);
 }
 
 void feed_on_turn(Feed *feed) {
     /* The copy goes first, or a busy stream would leave it neither a pause nor a worker. */
-    void (*const steps[])(Feed *) = {shards_on_turn, copy_on_turn, apply_on_turn, ddl_on_turn,
-                                     shards_on_turn, copy_on_turn, apply_on_turn, sync_point_on_turn};
+    void (*const steps[])(Feed *) = {shards_on_turn, copy_on_turn,   apply_on_turn,
+                                     splits_on_turn, ddl_on_turn,    shards_on_turn,
+                                     copy_on_turn,   apply_on_turn,  sync_point_on_turn};
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && feed->phase == FEED_FLOWING && !feed->is_stopping; i++)
         steps[i](feed);
     if (feed->phase == FEED_FLOWING)

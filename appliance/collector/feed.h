@@ -15,6 +15,8 @@ typedef struct Feed Feed;
 typedef struct Dispatcher Dispatcher;
 typedef struct RangeCopy RangeCopy;
 typedef struct OnlineChange OnlineChange;
+typedef struct Split Split;
+typedef struct Splits Splits;
 
 typedef struct {
     SinkTable table;        /* First, so that the sink's pointer to it leads back here. */
@@ -44,6 +46,8 @@ struct Dispatcher {
     char *key;
     GPtrArray *spans;
     uint64_t newest_ts;
+    Split *split; /* NULL unless its table is split, or about to be. */
+    bool is_key_range;
 
     /* Towards the broker */
     SeqCheck flow;
@@ -167,6 +171,7 @@ struct Feed {
     unsigned retry_count;
     bool retried_last;
     uint64_t pending_bytes;
+    Splits *splits; /* NULL until it flows. */
 
     Dispatcher *ddl;
     Barriers *barriers;

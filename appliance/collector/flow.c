@@ -5,8 +5,10 @@
 #include "appliance/collector/nameless.h"
 #include "appliance/collector/redo_flow.h"
 #include "appliance/collector/sieve.h"
+#include "appliance/collector/splits.h"
 #include "appliance/sources/replay.h"
 #include "proto/span.h"
+#include "proto/tso.h"
 
 enum {
     ANSWER_LIMIT_MS = 500,
@@ -55,6 +57,8 @@ static void send_reset(Dispatcher *dispatcher) {
     Pb__Request request = request_for(dispatcher, PB__REQUEST__KIND__RESET);
     request.wants_origins = dispatcher->feed->sink->wants_origins;
     request.after = span_list_field(&after, &request.n_after);
+    if (dispatcher->is_key_range)
+        split_narrow_request(dispatcher, &request);
     dispatcher->credited_bytes = request.held_bytes;
     g_clear_error(&dispatcher->failure);
     send_request(dispatcher->feed, &request);
@@ -155,6 +159,8 @@ static void queue_rows(Dispatcher *dispatcher, const Pb__Event *event, Slice row
         g_free(block);
         return;
     }
+    if (dispatcher->is_key_range)
+        split_claim_rows(dispatcher, block);
     uint64_t bytes_before = dispatcher->path.bytes;
     path_append(&dispatcher->path, block);
     dispatcher_account(dispatcher, bytes_before);
@@ -223,6 +229,19 @@ static void forget_flow(void *id, void *dispatcher, void *unused) {
     ((Dispatcher *)dispatcher)->flow.state = FLOW_CLOSED;
 }
 
+/* Only a TiDB cluster can be asked for some of its tables. */
+static void narrow_subscription(const Feed *feed, Pb__Subscribe *subscribe, Pb__Scope *scope) {
+    const Pb__Config *config = feed->definition->config;
+    if (config == NULL || !source_is_tidb(subscribe->source_uri))
+        return;
+    scope->rules = config->rules;
+    scope->n_rules = config->n_rules;
+    scope->case_sensitive = config->case_sensitive;
+    bool takes_all = config->n_rules == 0 || (config->n_rules == 1 && g_str_equal(config->rules[0], "*.*"));
+    subscribe->scope = takes_all ? NULL : scope;
+    subscribe->only_reuse = config->only_reuse;
+}
+
 void flow_subscribe(Feed *feed) {
     if (feed->advance_seq != 0)
         ledger_add(&feed->cells->resets, 1);
@@ -236,9 +255,19 @@ void flow_subscribe(Feed *feed) {
     subscribe.changefeed_id = feed->definition->id;
     subscribe.source_uri = feed->definition->source_uri;
     subscribe.checkpoint = feed->checkpoint;
+    Pb__Scope scope = PB__SCOPE__INIT;
+    narrow_subscription(feed, &subscribe, &scope);
     process_send(feed->process, ROLE_BROKER, CONTROL(feed->index, SUBSCRIBE, subscribe, &subscribe));
     process_send(feed->process, ROLE_MEMCTL,
                  CONTROL(feed->index, BLOCKING, blocking, &(Pb__Paths)PB__PATHS__INIT));
+}
+
+void flow_note_rows(Dispatcher *dispatcher, uint64_t newest_ts) {
+    dispatcher->received = dispatcher_received(dispatcher);
+    if (dispatcher_is_caught_up(dispatcher))
+        dispatcher->heard_ms = feed_now_ms(dispatcher->feed);
+    dispatcher->newest_ts = MAX(dispatcher->newest_ts, newest_ts);
+    dispatcher_touch(dispatcher);
 }
 
 /* Runs before resolved-ts moves, while it is still true that the span has no rows up to it but those known.
@@ -252,12 +281,9 @@ static void note_new_rows(Feed *feed, const Pb__SpanPosition *newest) {
     if (!g_str_equal(span->table.span, SPAN_DDL))
         census_add(feed->census, span->table.span, newest->ts);
     Dispatcher *dispatcher = span_attach(feed, span, position_end_of(feed->resolved_ts));
-    dispatcher->received = dispatcher_received(dispatcher);
-    if (dispatcher_is_caught_up(dispatcher))
-        dispatcher->heard_ms = feed_now_ms(feed);
     span->newest_ts = newest->ts;
-    dispatcher->newest_ts = MAX(dispatcher->newest_ts, newest->ts);
-    dispatcher_touch(dispatcher);
+    if (dispatcher->split == NULL || !split_note_rows(dispatcher, newest->ts))
+        flow_note_rows(dispatcher, newest->ts);
 }
 
 static void note_source_state(Feed *feed, const Pb__Problem *problem) {

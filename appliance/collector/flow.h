@@ -10,6 +10,8 @@ void flow_on_release(Feed *feed, const Pb__Paths *release);
 /* Asks again for whatever has gone unanswered, and tells memctl which paths block. */
 void flow_on_tick(Feed *feed);
 
+/* The store has rows for it up to this ts. Call it before resolved-ts moves. */
+void flow_note_rows(Dispatcher *dispatcher, uint64_t newest_ts);
 /* Opens the flow if rows are wanted, and gives credit for those that have gone. */
 void flow_tend(Dispatcher *dispatcher);
 void flow_close(Dispatcher *dispatcher);

@@ -4,6 +4,7 @@
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/shard/shards.h"
+#include "appliance/collector/splits.h"
 #include "proto/span.h"
 
 #define GLOBAL_GROUP "*"
@@ -80,7 +81,16 @@ static Dispatcher *dispatcher_new(Feed *feed, const char *key, Position received
                                .spans = g_ptr_array_new(),
                                .received = received};
     g_hash_table_insert(feed->dispatchers, &dispatcher->id, dispatcher);
-    g_hash_table_insert(feed->groups, dispatcher->key, dispatcher);
+    return dispatcher;
+}
+
+Dispatcher *range_attach(Feed *feed, Span *range, const Span *table, Position applied) {
+    Dispatcher *dispatcher = dispatcher_new(feed, table->folded, applied);
+    dispatcher->is_key_range = true;
+    dispatcher->newest_ts = table->newest_ts;
+    range->dispatcher = dispatcher;
+    g_ptr_array_add(dispatcher->spans, range);
+    dispatcher_touch(dispatcher);
     return dispatcher;
 }
 
@@ -94,8 +104,10 @@ Dispatcher *span_attach(Feed *feed, Span *span, Position applied) {
         return span->dispatcher;
     g_autofree char *key = key_of_span(feed, span);
     Dispatcher *dispatcher = g_hash_table_lookup(feed->groups, key);
-    if (dispatcher == NULL)
+    if (dispatcher == NULL) {
         dispatcher = dispatcher_new(feed, key, applied);
+        g_hash_table_insert(feed->groups, dispatcher->key, dispatcher);
+    }
     /* Rows that wait in the path have not been merged with this span's. */
     dispatcher->received = position_min(dispatcher_received(dispatcher), applied);
     flow_close(dispatcher);
@@ -119,7 +131,7 @@ typedef struct {
     Position applied;
 } Stray;
 
-static void dispatcher_remove(Feed *feed, Dispatcher *dispatcher) {
+void dispatcher_remove(Feed *feed, Dispatcher *dispatcher) {
     copy_cancel(dispatcher);
     flow_close(dispatcher);
     flow_drop_waiting(dispatcher);
@@ -130,7 +142,8 @@ static void dispatcher_remove(Feed *feed, Dispatcher *dispatcher) {
         g_queue_remove(&feed->retrying, dispatcher);
     g_hash_table_remove(feed->active, dispatcher);
     g_hash_table_remove(feed->gated, dispatcher);
-    g_hash_table_remove(feed->groups, dispatcher->key);
+    if (!dispatcher->is_key_range)
+        g_hash_table_remove(feed->groups, dispatcher->key);
     g_hash_table_remove(feed->dispatchers, &dispatcher->id);
 }
 
@@ -238,11 +251,12 @@ Position dispatcher_barrier_gate(const Dispatcher *dispatcher) {
 
 Position dispatcher_gate(const Dispatcher *dispatcher) {
     return position_min(position_min(feed_horizon(dispatcher->feed), dispatcher_barrier_gate(dispatcher)),
-                        copy_gate(dispatcher));
+                        dispatcher->split == NULL ? copy_gate(dispatcher) : split_gate(dispatcher));
 }
 
 bool dispatcher_has_come_up(const Dispatcher *dispatcher, Position barrier) {
     return !dispatcher->is_writing &&
+           (dispatcher->split == NULL || !split_holds_barrier(dispatcher, barrier)) &&
            !position_before(position_next(dispatcher_applied(dispatcher)), barrier) &&
            !position_before(copy_gate(dispatcher), barrier);
 }

@@ -12,6 +12,10 @@ void span_retire(Feed *feed, Span *span);
 /* Gives the span a dispatcher if it has none. All its rows up to `applied` are applied. */
 Dispatcher *span_attach(Feed *feed, Span *span, Position applied);
 bool span_is_misgrouped(const Feed *feed, const Span *span);
+/* Gives a key range a dispatcher, which waits for its table's barriers but is in no group. */
+Dispatcher *range_attach(Feed *feed, Span *range, const Span *table, Position applied);
+/* It is not writing. Its spans stay. */
+void dispatcher_remove(Feed *feed, Dispatcher *dispatcher);
 /* After a DDL: puts the spans of these folded names, whose dispatchers are idle, into their new groups. */
 void groups_reform(Feed *feed, const GPtrArray *tables);
 /* The dispatcher that has, or would have, the table with this folded name; NULL if there is none yet. */

@@ -8,7 +8,7 @@ enum {
     UNWANTED_MAX = 100000
 };
 
-static void span_free(void *data) {
+void span_free(void *data) {
     Span *span = data;
     if (span->table.cache != NULL)
         span->table.free_cache(span->table.cache);

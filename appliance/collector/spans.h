@@ -3,6 +3,8 @@
 
 #include "appliance/collector/feed.h"
 
+void span_free(void *data);
+
 void spans_init(Feed *feed);
 void spans_clear(Feed *feed);
 

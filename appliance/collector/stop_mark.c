@@ -1,13 +1,13 @@
 #include "appliance/collector/stop_mark.h"
 
-#include "proto/binlog_ts.h"
+#include "proto/place.h"
 
 enum {
     ANSWER_LIMIT_MS = 60000 /* The puller reads the target's file from its start. */
 };
 
 static void ask_puller(Feed *feed, const Pb__Mark *before) {
-    g_autofree char *position = binlog_ts_describe(before, feed->stop_ts + 1);
+    g_autofree char *position = place_after(before, feed->stop_ts);
     Pb__Locate locate = PB__LOCATE__INIT;
     locate.request = feed->stop_search.request = feed_new_id();
     locate.source_uri = feed->definition->source_uri;

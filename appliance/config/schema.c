@@ -140,11 +140,12 @@ static const ConfigKey sink_keys[] = {
 };
 
 static const ConfigKey scheduler_keys[] = {
-    {"enable-table-across-nodes", .type = KEY_BOOL},
+    {"enable-table-across-nodes", KEY_BOOL, .field = "splits_tables"},
+    {"only-reuse", KEY_BOOL, .field = "only_reuse"},
     {"enable-splittable-check", .type = KEY_BOOL},
     {"force-split", .type = KEY_BOOL},
-    {"region-threshold", .type = KEY_NUMBER},
-    {"region-count-per-span", .type = KEY_NUMBER},
+    {"region-threshold", KEY_NUMBER, "region_threshold", .most = UINT32_MAX},
+    {"region-count-per-span", KEY_NUMBER, "regions_per_span", .most = UINT32_MAX},
     {"region-per-span", .type = KEY_NUMBER},
     {"write-key-threshold", .type = KEY_NUMBER},
     {"scheduling-task-count-per-node", .type = KEY_NUMBER},

@@ -75,3 +75,8 @@ bool row_cursor_mount(RowCursor *cursor, uint32_t table, Buffer *out, GError **e
     return cursor->is_tikv ? tikv_cursor_mount(cursor->tikv, table, out, error)
                            : binlog_cursor_mount(cursor->binlog, table, out, error);
 }
+
+bool row_cursor_skip(RowCursor *cursor, GError **error) {
+    g_auto(Buffer) skipped = {0};
+    return row_cursor_mount(cursor, 0, &skipped, error);
+}

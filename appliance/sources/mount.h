@@ -29,3 +29,5 @@ Slice row_cursor_definition(const RowCursor *cursor);
 /* Appends the next row, with `table` in its header, and moves on. After an error, any whole row that it
  * appended stands. */
 bool row_cursor_mount(RowCursor *cursor, uint32_t table, Buffer *out, GError **error);
+/* Moves on without mounting. Only for a row that has a key. */
+bool row_cursor_skip(RowCursor *cursor, GError **error);
