@@ -401,6 +401,7 @@ components:
         file: {type: string}
         offset: {$ref: "#/components/schemas/Count"}
         gtids: {type: string}
+        tso: {type: string, description: "Only for a TiDB source, whose other fields are empty."}
 
     Info:
       type: object

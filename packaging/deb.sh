@@ -41,7 +41,9 @@ needed_libraries() (
 )
 
 add_control_files() {
-    local size_kib libraries
+    local size_kib libraries grpc_package
+    # It is loaded only for a TiDB source, so dpkg-shlibdeps does not see it.
+    grpc_package=$(dpkg-query --search "$(realpath "$(cc -print-file-name=libgrpc.so)")" | cut -d : -f 1)
     size_kib=$(du -sk --apparent-size "$tree" | cut -f 1)
     mkdir "$tree/DEBIAN"
     libraries=$(needed_libraries)
@@ -56,6 +58,7 @@ Maintainer: $maintainer
 Installed-Size: $size_kib
 Depends: adduser, $libraries
 Recommends: ca-certificates
+Suggests: $grpc_package
 Section: database
 Priority: optional
 Description: change data capture for MySQL and MariaDB

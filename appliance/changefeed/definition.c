@@ -1,7 +1,9 @@
 #include "appliance/changefeed/definition.h"
 
+#include "appliance/changefeed/tidb_limits.h"
 #include "appliance/config/config.h"
 #include "proto/binlog_ts.h"
+#include "proto/tso.h"
 #include "sinks/redo/settings.h"
 #include "sinks/sink.h"
 
@@ -40,7 +42,7 @@ bool definition_check_sink(const Pb__Changefeed *definition, const char *data_di
     if (sink == NULL)
         return false;
     sink->ops->free(sink);
-    return redo_check_definition(definition, error);
+    return tidb_limits_check(definition, error) && redo_check_definition(definition, error);
 }
 
 Pb__Changefeed *definition_complete(const Pb__Changefeed *definition, const Pb__Settings *settings) {
@@ -75,6 +77,8 @@ bool definition_read_mode(const char *name, const char *text, Pb__Changefeed__Mo
 }
 
 bool definition_read_position(const char *text, const Pb__Mark *near, uint64_t *ts) {
+    if (near != NULL && mark_is_tso(near))
+        return tso_parse(text, ts);
     const char *colon = strrchr(text, ':');
     g_autofree char *file = colon == NULL ? NULL : g_strndup(text, (gsize)(colon - text));
     uint32_t number = 0;

@@ -4,8 +4,10 @@
 #include "appliance/migration/check.h"
 #include "appliance/migration/stored_feed.h"
 #include "appliance/migration/table_list.h"
+#include "appliance/sources/copy.h"
 #include "appliance/sources/source.h"
 #include "proto/binlog_ts.h"
+#include "proto/tso.h"
 #include "sinks/checkpoint_file.h"
 #include "sinks/mysql/meta_erase.h"
 #include "sinks/mysql/meta_settle.h"
@@ -21,7 +23,8 @@ static Endpoints *open_endpoints(const Pb__Changefeed *definition, const char *d
     g_autoptr(Endpoints) endpoints = endpoints_new(data_dir, definition, error);
     if (endpoints == NULL)
         return NULL;
-    endpoints->source->read_timeout_s = READ_LIMIT_S;
+    if (endpoints->source != NULL)
+        endpoints->source->read_timeout_s = READ_LIMIT_S;
     if (endpoints->target != NULL)
         endpoints->target->read_timeout_s = READ_LIMIT_S;
     return g_steal_pointer(&endpoints);
@@ -69,8 +72,24 @@ bool servers_check_shards(const GPtrArray *parts, const char *data_dir, GPtrArra
     return failure == NULL || fail(error, "%s", failure->message);
 }
 
+static bool count_cluster_tables(const Pb__Changefeed *definition, const char *data_dir, unsigned *count,
+                                 GError **error) {
+    Pb__Locate locate = PB__LOCATE__INIT;
+    locate.source_uri = definition->source_uri;
+    locate.config = definition->config;
+    g_autoptr(Pb__Mark) start = NULL;
+    Pb__Schema *schema = source_survey(&locate, data_dir, &start, error);
+    if (schema == NULL)
+        return false;
+    *count = (unsigned)schema->n_tables;
+    message_free(schema);
+    return true;
+}
+
 bool servers_count_tables(const Pb__Changefeed *definition, const char *data_dir, unsigned *count,
                           GError **error) {
+    if (source_is_tidb(definition->source_uri))
+        return count_cluster_tables(definition, data_dir, count, error);
     g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, error);
     g_autoptr(Db) source = endpoints == NULL ? NULL : db_connect(endpoints->source, error);
     g_autoptr(GPtrArray) spans = source == NULL ? NULL : table_list_names(source, error);
@@ -158,6 +177,10 @@ static bool refuse_ts(uint64_t ts, const char *why, GError **error) {
 
 Pb__Mark *servers_locate_ts(const Pb__Changefeed *definition, const char *data_dir, uint64_t ts,
                             const Pb__Mark *near, GError **error) {
+    if (source_is_tidb(definition->source_uri)) {
+        g_autofree char *tso = g_strdup_printf("%" PRIu64, ts);
+        return servers_locate(definition, data_dir, tso, error);
+    }
     g_autoptr(Pb__Mark) end = servers_locate(definition, data_dir, "", error);
     if (end == NULL)
         return NULL;

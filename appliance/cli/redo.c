@@ -8,7 +8,7 @@
 #include "appliance/runtime/log.h"
 #include "appliance/sources/replay.h"
 #include "appliance/supervisor/supervisor.h"
-#include "proto/binlog_ts.h"
+#include "proto/place.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -84,7 +84,7 @@ static void print_line(const char *label, const char *value) {
 }
 
 static void print_point(const Pb__Mark *mark, uint64_t ts) {
-    g_autofree char *place = binlog_ts_describe(mark, ts + 1);
+    g_autofree char *place = place_after(mark, ts);
     print_line("position:", place);
     if (ts != mark->ts)
         return;

@@ -8,6 +8,7 @@
 #include "appliance/runtime/log.h"
 #include "appliance/sources/source.h"
 #include "appliance/supervisor/supervisor.h"
+#include "proto/tso.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -33,6 +34,7 @@ static const char examples[] =
 /* As typed. They live as long as the process. */
 static struct {
     DefinitionFlags definition;
+    char *start_ts;
     char *target_ts;
     gboolean until_caught_up;
     char *sync_point_interval;
@@ -42,7 +44,9 @@ static struct {
 
 static const GOptionEntry own_entries[] = {
     OPTION_TEXTS("source", flags.definition.sources,
-                 "The server to follow: mysql://user:password@host:port/; for several, repeat ID=URI", "URI"),
+                 "The server to follow: mysql://user:password@host:port/ or tidb://pd:2379; for several, "
+                 "repeat ID=URI",
+                 "URI"),
     OPTION_TEXT("sink-uri", flags.definition.sink_uri,
                 "Where changes go: mysql://..., stdout:// or blackhole://", "URI"),
     OPTION_TEXT("changefeed-id", flags.definition.changefeed_id,
@@ -55,6 +59,7 @@ static const GOptionEntry own_entries[] = {
     OPTION_TEXTS("start-at", flags.definition.start_ats,
                  "With --mode incremental: FILE:OFFSET or a GTID set (the binlog's end); or ID=WHERE",
                  "WHERE"),
+    OPTION_TEXT("start-ts", flags.start_ts, "For a tidb:// source: only follow, after this TSO", "TS"),
     OPTION_TEXT("target-ts", flags.target_ts, "Apply nothing past this ts or FILE:OFFSET, and exit there",
                 "TS"),
     OPTION_SWITCH("until-caught-up", flags.until_caught_up,
@@ -66,9 +71,27 @@ static const GOptionEntry own_entries[] = {
     {0},
 };
 
+static bool read_start_ts(Pb__Changefeed *changefeed, GError **error) {
+    if (flags.start_ts == NULL)
+        return true;
+    if (!source_is_tidb(changefeed->source_uri))
+        return fail(error,
+                    "--start-ts is for a tidb:// source\nhint: Give a binlog's position with --start-at.");
+    if (changefeed->start_at[0] != '\0')
+        return fail(error, "both --start-at and --start-ts are given\nhint: Keep one.");
+    if (flags.definition.mode == NULL)
+        changefeed->mode = PB__CHANGEFEED__MODE__INCREMENTAL;
+    if (changefeed->mode != PB__CHANGEFEED__MODE__INCREMENTAL)
+        return fail(error,
+                    "--start-ts was given, but a copy starts where it is made\nhint: Leave --mode out.");
+    field_set_text(&changefeed->start_at, flags.start_ts);
+    return true;
+}
+
 static bool read_own_flags(Pb__Changefeed *changefeed, GError **error) {
     changefeed->until_caught_up = flags.until_caught_up;
-    return options_ts("--target-ts", flags.target_ts, &changefeed->target_ts, error) &&
+    return read_start_ts(changefeed, error) &&
+           options_ts("--target-ts", flags.target_ts, &changefeed->target_ts, error) &&
            options_size("--memory-quota", flags.memory_quota, DEFINITION_QUOTA_BYTES_MIN,
                         &changefeed->memory_quota, error) &&
            options_duration_ms("--sync-point-interval", flags.sync_point_interval, SYNC_POINT_INTERVAL_MIN_MS,

@@ -23,14 +23,19 @@ static void print_processes(const json_t *processes) {
 }
 
 /* Or one of its sources, indented. */
+static char *describe_checkpoint(const json_t *checkpoint) {
+    if (!json_is_object(checkpoint))
+        return g_strdup("-");
+    if (json_object_get(checkpoint, "tso") != NULL)
+        return g_strdup(json_text_at(checkpoint, "tso"));
+    return g_strdup_printf("%s:%lld", json_text_at(checkpoint, "file"), json_number_at(checkpoint, "offset"));
+}
+
 static void print_changefeed(const json_t *changefeed, int indent, int id_width) {
     const json_t *checkpoint = json_object_get(changefeed, "checkpoint");
     const json_t *memory = json_object_get(changefeed, "memory");
     const json_t *copy = json_object_get(changefeed, "copy");
-    g_autofree char *place = json_is_object(checkpoint)
-                                 ? g_strdup_printf("%s:%lld", json_text_at(checkpoint, "file"),
-                                                   json_number_at(checkpoint, "offset"))
-                                 : g_strdup("-");
+    g_autofree char *place = describe_checkpoint(checkpoint);
     g_autofree char *use = g_strdup_printf("%lld/%lld MiB", json_number_at(memory, "pending") >> 20,
                                            json_number_at(memory, "quota") >> 20);
     printf("%*s%-*s %-9s %7.1f s  %-26s %10lld %13s %9lld %7lld\n", indent, "", id_width - indent,

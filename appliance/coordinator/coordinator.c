@@ -4,7 +4,7 @@
 #include "appliance/coordinator/routes.h"
 #include "appliance/coordinator/sync_relay.h"
 #include "appliance/runtime/roles.h"
-#include "proto/binlog_ts.h"
+#include "proto/place.h"
 
 enum {
     /* Only so that a changefeed whose sink is down after a restart can show about where it stands. */
@@ -33,7 +33,7 @@ static char *describe_end(const Changefeed *changefeed) {
         return g_strdup_printf("changefeed %s failed: %s", id, status->error);
     if (changefeed->legs != NULL)
         return g_strdup_printf("changefeed %s has caught up with each of its sources", id);
-    g_autofree char *place = binlog_ts_describe(status->checkpoint, status->applied_ts + 1);
+    g_autofree char *place = place_after(status->checkpoint, status->applied_ts);
     bool is_at_target = status->applied_ts == changefeed->definition->target_ts;
     return g_strdup_printf("changefeed %s has %s, at %s", id,
                            is_at_target ? "reached its target" : "caught up", place);

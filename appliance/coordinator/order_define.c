@@ -3,6 +3,7 @@
 #include "appliance/coordinator/body_fields.h"
 #include "appliance/coordinator/definition_body.h"
 #include "appliance/coordinator/orders.h"
+#include "proto/place.h"
 #include "sinks/probe.h"
 
 #include <inttypes.h>
@@ -59,9 +60,10 @@ static bool adopt_checkpoint(Operation *operation, Pb__Record *part, const Pb__C
                              const Pb__Mark *checkpoint, GError **error) {
     if (!servers_check_checkpoint(complete, operation->settings->data_dir, checkpoint, error))
         return refuse_as(error, API_CHECK_FAILED);
-    g_autofree char *warning = g_strdup_printf("the sink has a checkpoint under this id, at %s:%" PRIu64
-                                               ", which wins over the mode and the start position",
-                                               checkpoint->file, checkpoint->offset);
+    g_autofree char *place = place_of_mark(checkpoint);
+    g_autofree char *warning = g_strdup_printf(
+        "the sink has a checkpoint under this id, at %s, which wins over the mode and the start position",
+        place);
     g_ptr_array_add(operation->warnings, leg_name_in_text(complete, warning));
     record_set_start(part, checkpoint);
     return true;

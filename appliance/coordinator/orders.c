@@ -2,6 +2,7 @@
 
 #include "appliance/coordinator/api_guard.h"
 #include "appliance/coordinator/body_fields.h"
+#include "proto/place.h"
 
 #include <inttypes.h>
 
@@ -53,7 +54,7 @@ void order_warn(const Operation *operation, const Pb__Record *part, const char *
 
 void record_set_start(Pb__Record *record, const Pb__Mark *start) {
     if (record->definition->mode == PB__CHANGEFEED__MODE__INCREMENTAL) {
-        g_autofree char *position = g_strdup_printf("%s:%" PRIu64, start->file, start->offset);
+        g_autofree char *position = place_of_mark(start);
         field_set_text(&record->definition->start_at,
                        start->skip_gtids[0] != '\0' ? start->skip_gtids : position);
     }

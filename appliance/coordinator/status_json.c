@@ -1,5 +1,8 @@
 #include "appliance/coordinator/status_json.h"
 
+#include "proto/place.h"
+#include "proto/tso.h"
+
 json_t *json_text(const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string(valid);
@@ -50,8 +53,9 @@ const char *changefeed_shown_id(const Changefeed *changefeed) {
 json_t *checkpoint_json(const Pb__Mark *mark) {
     if (mark == NULL)
         return json_null();
-    return json_pack("{so sI so}", "file", json_text(mark->file), "offset", (json_int_t)mark->offset, "gtids",
-                     json_text(mark->gtids));
+    g_autofree char *tso = mark_is_tso(mark) ? place_of_mark(mark) : NULL;
+    return json_pack("{so sI so ss*}", "file", json_text(mark->file), "offset", (json_int_t)mark->offset,
+                     "gtids", json_text(mark->gtids), "tso", tso);
 }
 
 static json_t *copy_json(const Pb__CopyStatus *copy) {

@@ -1,9 +1,8 @@
 #include "appliance/migration/check_private.h"
 #include "appliance/migration/stored_feed.h"
+#include "proto/place.h"
 #include "sinks/checkpoint_file.h"
 #include "sinks/redo/settings.h"
-
-#include <inttypes.h>
 
 /* MariaDB opens every table to answer from its catalog. */
 enum {
@@ -39,9 +38,12 @@ static void find_out_start(Check *check, bool wants_copy) {
     bool is_known = read_stored_feed(check, &feed);
     check->may_resume = feed.checkpoint != NULL || (!is_known && check->depth == CHECK_AT_START);
     check->will_copy = check->may_resume ? feed.is_copying : wants_copy;
-    if (feed.checkpoint != NULL)
-        findings_add(check->findings, FINDING_OK, "checkpoint", "changefeed %s goes on from %s:%" PRIu64 "%s",
-                     check->endpoints->changefeed_id, feed.checkpoint->file, feed.checkpoint->offset,
+    if (check->endpoints->cluster_uri != NULL)
+        check_cluster(check, feed.checkpoint);
+    g_autofree char *place = feed.checkpoint == NULL ? NULL : place_of_mark(feed.checkpoint);
+    if (place != NULL)
+        findings_add(check->findings, FINDING_OK, "checkpoint", "changefeed %s goes on from %s%s",
+                     check->endpoints->changefeed_id, place,
                      feed.is_copying ? ", with its copy unfinished" : "");
 }
 
@@ -106,7 +108,8 @@ static void check_host(Check *check) {
 
 Findings *check_migration(const Endpoints *endpoints, bool wants_copy, CheckDepth depth) {
     Check check = {.endpoints = endpoints, .depth = depth, .findings = findings_new()};
-    open_server(&check, &check.source, endpoints->source, "source");
+    if (endpoints->source != NULL)
+        open_server(&check, &check.source, endpoints->source, "source");
     if (endpoints->target != NULL)
         open_server(&check, &check.target, endpoints->target, "target");
     find_out_start(&check, wants_copy);

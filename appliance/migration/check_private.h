@@ -29,6 +29,8 @@ bool checked_variable_is(const CheckedServer *server, const char *name, const ch
 char *checked_setting_remedy(const CheckedServer *server, const char *name, const char *value);
 
 void check_source(Check *check);
+/* `checkpoint` may be NULL. */
+void check_cluster(Check *check, const Pb__Mark *checkpoint);
 void check_target(Check *check);
 /* These need both servers. */
 bool check_servers_differ(Check *check, GError **error);

@@ -215,7 +215,7 @@ static Db *connect_briefly(const DbAddress *address) {
 
 Findings *check_shards(const GPtrArray *legs, CheckDepth depth) {
     const Endpoints *first = legs->pdata[0];
-    if (first->target == NULL || (legs->len == 1 && first->config->n_routes == 0))
+    if (first->source == NULL || first->target == NULL || (legs->len == 1 && first->config->n_routes == 0))
         return findings_new();
     g_autofree Db **sources = g_new(Db *, legs->len);
     for (guint i = 0; i < legs->len; i++)

@@ -7,6 +7,8 @@
 #include "appliance/migration/stored_feed.h"
 #include "appliance/rules/online_ddl.h"
 #include "appliance/sources/mysql/server.h"
+#include "appliance/sources/source.h"
+#include "proto/tso.h"
 #include "sinks/mysql/mysql_sink.h"
 
 enum {
@@ -37,6 +39,7 @@ void endpoints_free(Endpoints *endpoints) {
     clear_config(endpoints);
     g_free(endpoints->data_dir);
     g_free(endpoints->changefeed_id);
+    g_free(endpoints->cluster_uri);
     message_free(endpoints->leg);
     message_free(endpoints->checkpoint);
     g_clear_pointer(&endpoints->source, db_address_free);
@@ -54,17 +57,27 @@ static bool read_target(Endpoints *endpoints, const Pb__Changefeed *definition, 
     return endpoints->target != NULL;
 }
 
+static bool read_source(Endpoints *endpoints, const char *uri, GError **error) {
+    if (source_is_tidb(uri)) {
+        endpoints->cluster_uri = g_strdup(uri);
+        return source_validate(uri, "", error);
+    }
+    endpoints->source = server_address_parse(uri, error);
+    if (endpoints->source != NULL)
+        endpoints->source->read_timeout_s = 0; /* A checksum may rightly take hours. */
+    return endpoints->source != NULL;
+}
+
 Endpoints *endpoints_new(const char *data_dir, const Pb__Changefeed *definition, GError **error) {
     g_autoptr(Endpoints) endpoints = g_new0(Endpoints, 1);
     endpoints->data_dir = g_strdup(data_dir);
     endpoints->changefeed_id = g_strdup(definition->id);
     endpoints->leg = message_copy(definition->leg);
     endpoints->knows_config = definition->config != NULL;
-    endpoints->source = server_address_parse(definition->source_uri, error);
-    if (endpoints->source == NULL || !read_target(endpoints, definition, error) ||
+    if (!read_source(endpoints, definition->source_uri, error) ||
+        !read_target(endpoints, definition, error) ||
         !endpoints_set_config(endpoints, definition->config, error))
         return NULL;
-    endpoints->source->read_timeout_s = 0; /* A checksum may rightly take hours. */
     return g_steal_pointer(&endpoints);
 }
 
@@ -238,6 +251,10 @@ bool endpoints_are_filtered(const Endpoints *endpoints) {
 }
 
 bool endpoints_require_target(const Endpoints *endpoints, GError **error) {
+    if (endpoints->source == NULL)
+        return fail(error,
+                    "verify and cutover read the source with SQL, which a tidb:// source does not offer\n"
+                    "hint: Stop the writes, run to a --target-ts after them, and compare by other means.");
     return endpoints->target != NULL ||
            fail(error, "the sink is no server, so there is no target\nhint: Give a mysql:// --sink-uri.");
 }

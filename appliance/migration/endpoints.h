@@ -14,7 +14,8 @@ typedef struct {
     bool has_appliance;  /* And it runs the changefeed. */
     bool is_served;      /* An appliance has the changefeed, running or not. */
     bool knows_config;   /* From an appliance, or from --config. */
-    DbAddress *source;
+    DbAddress *source;   /* NULL for a TiDB cluster, */
+    char *cluster_uri;   /* which has this instead. */
     DbAddress *target; /* NULL if the sink is no server. */
     /* The changefeed's, and never NULL. */
     Pb__Config *config;

@@ -2,7 +2,7 @@
 
 #include "appliance/config/config.h"
 #include "appliance/migration/stored_feed.h"
-#include "proto/binlog_ts.h"
+#include "proto/place.h"
 #include "sinks/mysql/mysql_sink.h"
 #include "sinks/redo/settings.h"
 
@@ -93,15 +93,15 @@ static bool check_reach(const Pb__RedoMeta *meta, const SinkState *state, GError
             "moved to another source since, or it is a namesake\n"
             "hint: Check --storage and --sink-uri. The log was written for %s.",
             meta->changefeed_id, meta->target);
-    g_autofree char *start = binlog_ts_describe(checkpoint, meta->start_ts + 1);
-    g_autofree char *has = binlog_ts_describe(checkpoint, checkpoint->ts + 1);
+    g_autofree char *start = place_after(checkpoint, meta->start_ts);
+    g_autofree char *has = place_after(checkpoint, checkpoint->ts);
     if (checkpoint->ts < meta->start_ts)
         return fail(error,
                     "the log starts at %s, and the target's checkpoint is earlier, at %s\n"
                     "hint: Give the target as the changefeed left it, not a backup or a replica that lags.",
                     start, has);
-    g_autofree char *end = binlog_ts_describe(checkpoint, recovery_end_ts(meta) + 1);
-    g_autofree char *newest = binlog_ts_describe(checkpoint, newest_ts_of(state) + 1);
+    g_autofree char *end = place_after(checkpoint, recovery_end_ts(meta));
+    g_autofree char *newest = place_after(checkpoint, newest_ts_of(state));
     return newest_ts_of(state) <= recovery_end_ts(meta) ||
            fail(error,
                 "the log ends at %s, and the target has changes up to %s\n"

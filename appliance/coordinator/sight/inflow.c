@@ -1,5 +1,6 @@
 /* Causes of resolved lag: the source, the puller, a copy or scan, and the store's disk. */
 #include "appliance/coordinator/sight/causes.h"
+#include "appliance/coordinator/sight/regions.h"
 #include "appliance/runtime/figures.h"
 
 #include <inttypes.h>
@@ -82,6 +83,8 @@ Finding *find_inflow_stop(const ApplianceReading *appliance, const FeedReading *
         return disk_cap_reached(appliance);
     if (appliance->puller_pause == PULLER_PAUSED_BY_WRITE_BUFFERS)
         return slow_disk(appliance);
+    if (feed->stream.regions != NULL)
+        return find_region_trouble(feed, appliance->now_us);
     return feed->stream.silent_ms >= SILENCE_LIMIT_MS ? silent_source(feed) : NULL;
 }
 
@@ -113,10 +116,20 @@ static Finding *busy_puller(void) {
                           "give the appliance idle or faster cores.");
 }
 
+static Finding *lagging_cluster(void) {
+    Finding *finding =
+        finding_new(FINDING_SOURCE, "source", "The cluster's resolved-ts is old when it arrives.");
+    return finding_advise(finding,
+                          "Look for long transactions and busy stores, and compare PD's clock with this "
+                          "machine's.");
+}
+
 static Finding *find_slowest_stage(const ApplianceReading *appliance, const FeedReading *feed) {
     if (appliance->store_write_share >= STORE_BOUND_SHARE &&
         appliance->puller_link_share >= STORE_BOUND_SHARE)
         return slow_disk(appliance);
+    if (feed->stream.regions != NULL)
+        return feed->copy != NULL ? find_copy(feed) : lagging_cluster();
     if (feed->stream.is_catching_up)
         return catching_up();
     if (feed->copy != NULL)
@@ -130,8 +143,9 @@ Finding *find_inflow_limit(const ApplianceReading *appliance, const FeedReading 
     if (feed->resolved_lag_ms <= LAG_LIMIT_MS)
         return NULL;
     Finding *finding = find_slowest_stage(appliance, feed);
-    finding_add(finding, "The puller reads %s/s, and waits for the source %s of the time.",
-                figure_bytes(feed->stream.bytes_rate).text, figure_percent(feed->stream.wait_share).text);
+    if (feed->stream.regions == NULL)
+        finding_add(finding, "The puller reads %s/s, and waits for the source %s of the time.",
+                    figure_bytes(feed->stream.bytes_rate).text, figure_percent(feed->stream.wait_share).text);
     note_pace(finding, "Resolved-ts", feed->resolved_lag_ms, feed->resolved_pace);
     return finding;
 }

@@ -2,6 +2,7 @@
 #include "appliance/coordinator/sight/diagnosis.h"
 #include "appliance/coordinator/sight/exposition.h"
 #include "appliance/coordinator/sight/process_usage.h"
+#include "appliance/coordinator/sight/regions.h"
 #include "appliance/coordinator/sight/scene.h"
 
 #include <unistd.h>
@@ -209,6 +210,8 @@ static void add_changefeed(Series all, const Scene *scene, const Subject *subjec
     add_supply(series, cells);
     add_memory(series, feed, cells);
     add_sink(series, feed, cells);
+    if (feed->stream.regions != NULL)
+        regions_add_metrics(series, feed, cells, scene->appliance.now_us);
     if (feed->insight == NULL)
         return;
     add_tables(series, feed);

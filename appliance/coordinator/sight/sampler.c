@@ -2,6 +2,8 @@
 
 #include "appliance/changefeed/legs.h"
 #include "appliance/coordinator/sight/meter.h"
+#include "appliance/coordinator/sight/regions.h"
+#include "proto/tso.h"
 
 #include <sys/statvfs.h>
 
@@ -15,6 +17,7 @@ typedef struct {
     Meter read_bytes;
     Meter sent_bytes;
     Meter wait_us;
+    Meter region_errors;
 } StreamMeters;
 
 typedef struct {
@@ -198,6 +201,11 @@ static double quota_share(const FeedLedger *cells) {
                     (double)(granted != 0 ? granted : ledger_get(&cells->quota)));
 }
 
+static const StreamLedger *stream_cells(const Ledger *ledger, uint64_t place) {
+    static const StreamLedger none;
+    return place == 0 || place > LEDGER_STREAMS_MAX ? &none : &ledger->streams[place - 1];
+}
+
 static StreamReading read_stream(const StreamMeters *stream, const FeedLedger *cells) {
     return (StreamReading){
         .is_catching_up = ledger_get(&cells->is_catching_up),
@@ -205,6 +213,7 @@ static StreamReading read_stream(const StreamMeters *stream, const FeedLedger *c
         .silent_ms = MIN(meter_still_ms(&stream->read_bytes), meter_still_ms(&stream->sent_bytes)),
         .bytes_rate = meter_rate(&stream->read_bytes),
         .wait_share = time_share(&stream->wait_us),
+        .region_error_rate = meter_rate(&stream->region_errors),
     };
 }
 
@@ -236,6 +245,8 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
         reading.shard_locks = feed->status->shard_locks;
         reading.shard_lock_count = feed->status->n_shard_locks;
     }
+    if (source_is_tidb(feed->definition->source_uri))
+        reading.stream.regions = &stream_cells(sampler->ledger, ledger_get(&cells->stream))->regions;
     reading.worker_share = worker_share(track, &reading);
     if (may_flow)
         reading.sink_error =
@@ -245,11 +256,10 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
 }
 
 static void sample_stream(StreamMeters *stream, const Ledger *ledger, uint64_t place, int64_t now_ms) {
-    static const StreamLedger none;
     if (place != stream->place)
         *stream = (StreamMeters){.place = place};
-    const StreamLedger *cells =
-        place == 0 || place > LEDGER_STREAMS_MAX ? &none : &ledger->streams[place - 1];
+    const StreamLedger *cells = stream_cells(ledger, place);
+    meter_add(&stream->region_errors, regions_error_count(&cells->regions), now_ms);
     meter_add(&stream->read_bytes, ledger_get(&cells->read_bytes), now_ms);
     meter_add(&stream->sent_bytes, ledger_get(&cells->sent_bytes), now_ms);
     meter_add(&stream->wait_us, ledger_get(&cells->wait_us), now_ms);
