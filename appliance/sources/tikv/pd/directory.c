@@ -1,0 +1,102 @@
+#include "appliance/sources/tikv/pd/directory.h"
+
+#include <inttypes.h>
+
+enum {
+    REGIONS_PER_CALL = 256,
+    STORE_TOMBSTONE = 2,
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tikv__RegionsAnswer, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tikv__StoreAnswer, message_free)
+
+static bool remember_region(TikvCluster *cluster, const Tikv__LedRegion *led, GError **error) {
+    const Tikv__Region *region = led->region;
+    if (region == NULL || region->epoch == NULL || led->leader == NULL || led->leader->store_id == 0)
+        return true;
+    g_auto(Buffer) start = {0};
+    g_auto(Buffer) end = {0};
+    if (!boundary_decode(field_slice(region->start_key), &start) ||
+        !boundary_decode(field_slice(region->end_key), &end))
+        return fail(error,
+                    "the bounds of region %" PRIu64 " are not transactional keys\n"
+                    "hint: Give the PD of a TiDB cluster; one that is used as RawKV cannot be followed.",
+                    region->id);
+    KnownRegion known = {
+        .route = {.region_id = region->id,
+                  .conf_ver = region->epoch->conf_ver,
+                  .version = region->epoch->version},
+        .start = buffer_slice(&start),
+        .end = buffer_slice(&end),
+    };
+    route_follow(&known.route, led->leader);
+    if (key_is_within(known.start, known.start, known.end))
+        route_cache_put(cluster->routes, &known);
+    return true;
+}
+
+static bool load_regions(TikvCluster *cluster, Slice start, Slice end, GError **error) {
+    g_auto(Buffer) encoded_start = {0};
+    g_auto(Buffer) encoded_end = {0};
+    Tikv__RegionsRequest request = TIKV__REGIONS_REQUEST__INIT;
+    request.start_key = field_of(boundary_encode(start, &encoded_start));
+    request.end_key = field_of(boundary_encode(end, &encoded_end));
+    request.limit = REGIONS_PER_CALL;
+    g_autoptr(Tikv__RegionsAnswer) answer =
+        pd_call(cluster->pd, "/pdpb.PD/ScanRegions", &request.base, &tikv__regions_answer__descriptor, error);
+    if (answer == NULL)
+        return false;
+    route_cache_trim(cluster->routes);
+    for (size_t i = 0; i < answer->n_regions; i++) {
+        if (!remember_region(cluster, answer->regions[i], error))
+            return false;
+    }
+    return true;
+}
+
+KnownRegion *directory_find_region(TikvCluster *cluster, Slice key, Slice end, GError **error) {
+    KnownRegion *region = route_cache_find(cluster->routes, key);
+    if (region == NULL && load_regions(cluster, key, end, error))
+        region = route_cache_find(cluster->routes, key);
+    return region;
+}
+
+static const char *find_endpoint(TikvCluster *cluster, uint64_t store_id, GError **error) {
+    char *endpoint = g_hash_table_lookup(cluster->store_endpoints, GSIZE_TO_POINTER(store_id));
+    if (endpoint != NULL)
+        return endpoint;
+    Tikv__StoreRequest request = TIKV__STORE_REQUEST__INIT;
+    request.store_id = store_id;
+    g_autoptr(Tikv__StoreAnswer) answer =
+        pd_call(cluster->pd, "/pdpb.PD/GetStore", &request.base, &tikv__store_answer__descriptor, error);
+    if (answer == NULL)
+        return NULL;
+    if (answer->store == NULL || answer->store->state == STORE_TOMBSTONE ||
+        answer->store->address[0] == '\0') {
+        fail_as(error, RF_ERROR_PASSING, "store %" PRIu64 " has left the cluster", store_id);
+        return NULL;
+    }
+    endpoint = g_strdup(answer->store->address);
+    g_hash_table_insert(cluster->store_endpoints, GSIZE_TO_POINTER(store_id), endpoint);
+    return endpoint;
+}
+
+RpcChannel *directory_connect(TikvCluster *cluster, uint64_t store_id, GError **error) {
+    const char *endpoint = find_endpoint(cluster, store_id, error);
+    return endpoint == NULL ? NULL : rpc_channel_open(cluster->address, endpoint, error);
+}
+
+RpcChannel *directory_channel(TikvCluster *cluster, uint64_t store_id, GError **error) {
+    RpcChannel *channel = g_hash_table_lookup(cluster->store_channels, GSIZE_TO_POINTER(store_id));
+    if (channel != NULL)
+        return channel;
+    channel = directory_connect(cluster, store_id, error);
+    if (channel != NULL)
+        g_hash_table_insert(cluster->store_channels, GSIZE_TO_POINTER(store_id), channel);
+    return channel;
+}
+
+void directory_forget_store(TikvCluster *cluster, uint64_t store_id) {
+    g_hash_table_remove(cluster->store_endpoints, GSIZE_TO_POINTER(store_id));
+    g_hash_table_remove(cluster->store_channels, GSIZE_TO_POINTER(store_id));
+}

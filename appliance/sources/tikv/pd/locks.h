@@ -1,0 +1,20 @@
+/* The locks of transactions that have prewritten and not yet finished. */
+#pragma once
+
+#include "appliance/sources/tikv/pd/store_call.h"
+
+#define LOCK_HINT                                                                                            \
+    "Wait for that transaction or end it. If its client has died, read the row in TiDB, or let ringfeed "    \
+    "clear such locks with resolve-locks=true in the source's URI."
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tikv__Lock, message_free)
+
+/* Only reads. Tikv__Lock: one lock each of the few oldest writers that began by `max_ts`, oldest first. */
+GPtrArray *locks_find(TikvCluster *cluster, Slice start, Slice end, uint64_t max_ts, GError **error);
+
+/* WRITES TO THE SOURCE: finishes the lock's transaction in its region as the primary key decides, and rolls
+ * it back if it has outlived its TTL. One that is alive is left alone, which is no error. */
+bool lock_resolve(TikvCluster *cluster, const Tikv__Lock *lock, GError **error);
+
+/* Its key, transaction and age. The caller frees it. */
+char *lock_describe(const Tikv__Lock *lock, uint64_t now_ts);
