@@ -50,7 +50,8 @@ static const char json[] =
     "\"\","
     " \"extract_columns\": [], \"topic\": \"\", \"partition\": \"\", \"index\": \"\", \"columns\": []}],"
     " \"column_selectors\": [{\"matcher\": [\"shop.*\"], \"columns\": [\"*\", \"!pin\"]}],"
-    " \"safe_mode\": true, \"mysql_config\": {\"worker_count\": 4}}}";
+    " \"safe_mode\": true, \"mysql_config\": {\"worker_count\": 4}},"
+    " \"scheduler\": {\"enable_table_across_nodes\": false, \"only_reuse\": false}}";
 
 static Pb__Config *read_text(const char *text, ConfigFormat format, GPtrArray *warnings, GError **error) {
     return config_read_text("feed", slice_of_text(text), format, warnings, error);
