@@ -178,9 +178,27 @@ START_TEST(test_a_copy_is_reported_without_lag_and_a_hold_with_it) {
 }
 END_TEST
 
+START_TEST(test_a_cluster_is_judged_by_its_regions) {
+    static RegionLedger regions = {.count = 9, .lock_key_size = 2, .lock_key = {0x74, 0x80}};
+    feed.stream = (StreamReading){.regions = &regions, .silent_ms = 9000};
+    appliance.now_us = 100 * G_USEC_PER_SEC;
+    lag(9, 9);
+    expect("source", "resolved-ts is old");
+    ledger_set(&regions.lock_ts, UINT64_C(88000) << 18);
+    expect("source", "The key 7480 has been locked for 12");
+    ledger_set(&regions.unresolved, 3);
+    expect("source", "Of 9 regions, 3 are unresolved");
+    ledger_set(&regions.pending_scans, 2);
+    expect("scan", "2 scans are pending");
+    ledger_set(&regions.errors[REGION_ERROR_CONGESTED], 7);
+    feed.stream.region_error_rate = 2;
+    expect("source", "congested: 7");
+}
+END_TEST
+
 UNIT_SUITE(diagnosis, test_a_little_lag_is_healthy_whatever_waits,
            test_a_checkpoint_that_only_trails_resolved_lag_does_not_blame_the_sink,
-           test_a_changefeed_that_stands_still_says_why,
+           test_a_changefeed_that_stands_still_says_why, test_a_cluster_is_judged_by_its_regions,
            test_without_a_flow_the_error_is_laid_at_the_right_door,
            test_silence_is_not_the_sources_while_ringfeed_does_not_read,
            test_another_streams_wait_for_disk_is_not_this_ones,

@@ -311,6 +311,33 @@ START_TEST(test_an_earlier_stream_joins_where_the_stored_range_begins) {
 }
 END_TEST
 
+START_TEST(test_a_hold_moves_to_a_narrower_stream_with_its_past) {
+    open_fresh();
+    append("a", 110, 110, "1", 115);
+    Pb__Mark start = mark_at(START_TS);
+    hold_new_on(stream, "wide", &start);
+    begin("pending", mark_at(115));
+    Pb__Scope scope = PB__SCOPE__INIT;
+    scope.rules = (char *[]){"d.a"};
+    scope.n_rules = 1;
+    stream_set_scope(stream, &scope);
+    append("a", 120, 120, "2", 130);
+    turn_to("feed");
+    append("a", 120, 120, "2", 0);
+    append("b", 122, 122, "x", 125);
+    hold_move_to(hold, stream_of("pending"));
+    hold_release(event_store_find_hold(store, "pending"));
+    append("b", 127, 127, "y", 135);
+    reopen();
+    ck_assert_str_eq(stream_scope(stream)->rules[0], "d.a");
+    expect_all(START_TS, "12");
+    turn_to("wide");
+    ck_assert_ptr_null(stream_scope(stream));
+    expect_all(115, "2xy");
+    remove_store();
+}
+END_TEST
+
 static bool may_join(Pb__Mark end) {
     begin("guest", end);
     bool may = stream_may_join(stream, stream_of("feed"));
@@ -461,6 +488,7 @@ UNIT_SUITE(event_store, test_chunks_show_once_resolved_ts_covers_them,
            test_a_hold_remembers_its_uri, test_the_oldest_hold_keeps_the_rows_across_a_reopening,
            test_a_new_stream_never_finds_the_rows_of_an_ended_one,
            test_an_earlier_stream_joins_where_the_stored_range_begins, test_only_streams_of_the_same_log_join,
+           test_a_hold_moves_to_a_narrower_stream_with_its_past,
            test_a_stream_joins_none_that_missed_its_prepared_transaction,
            test_a_stream_that_skipped_gtids_joins_once_its_hold_has_passed_them,
            test_a_fork_has_the_past_but_not_the_future, test_a_fork_that_stands_still_keeps_only_the_past,
