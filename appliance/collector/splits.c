@@ -181,9 +181,10 @@ static void start_job(Feed *feed, Split *split, SplitPhase phase) {
     moves_add(job.window->moves, split->table)->to.position = newest_progress(split);
     for (guint i = 0; i < split->ranges->len; i++) {
         Span *range = range_at(split, i);
-        moves_add(job.window->moves, range);
+        ProgressMove *move = moves_add(job.window->moves, range);
         if (phase == SPLIT_BEGINNING)
             continue;
+        move->to.position = (Position){0, 0}; /* The sink forgets only what its checkpoint has passed. */
         range->dispatcher->is_writing = true;
         g_ptr_array_add(job.dead_rows, g_strdup(range->table.span));
     }
