@@ -2,6 +2,7 @@
  * `ringfeed run` it ends the appliance with its changefeed. Data keeps flowing while it is down. */
 #include "appliance/coordinator/copy_progress.h"
 #include "appliance/coordinator/routes.h"
+#include "appliance/coordinator/safepoints.h"
 #include "appliance/coordinator/sync_relay.h"
 #include "appliance/runtime/roles.h"
 #include "proto/place.h"
@@ -20,6 +21,7 @@ typedef struct {
     Api *api;
     SyncRelay *sync_relay;
     Sight *sight;
+    Safepoints *safepoints;
     int64_t saved_ms[LEDGER_FEEDS_MAX];
     CopyProgress progress;
     bool has_ended;
@@ -46,6 +48,7 @@ static void follow_only_changefeed(Coordinator *coordinator, const Changefeed *c
     if (coordinator->has_ended || changefeed_is_running(changefeed))
         return;
     coordinator->has_ended = true;
+    safepoints_flush(coordinator->safepoints);
     g_autofree char *words = describe_end(changefeed);
     if (changefeed->state == CHANGEFEED_FAILED) {
         process_end_appliance(coordinator->process, EXIT_FAILURE, words);
@@ -135,6 +138,7 @@ static void on_link(void *role, Role peer) {
 static void on_tick(void *role) {
     Coordinator *coordinator = role;
     sight_on_tick(coordinator->sight);
+    safepoints_on_tick(coordinator->safepoints);
     sync_relay_expire(coordinator->sync_relay, process_now_ms(coordinator->process));
     for (size_t i = 0; serves(coordinator) && i < changefeeds_count(coordinator->changefeeds); i++)
         save_if_due(coordinator, changefeeds_at(coordinator->changefeeds, i));
@@ -196,6 +200,7 @@ static bool load_changefeeds(Coordinator *coordinator, Records *records, GError 
 static bool start(Coordinator *coordinator, GError **error) {
     Process *process = coordinator->process;
     coordinator->changefeeds = changefeeds_new(process);
+    coordinator->safepoints = safepoints_new(process, coordinator->changefeeds);
     const char *data_dir = process_settings(process)->data_dir;
     Records *records =
         serves(coordinator) ? records_in_folder(data_dir, "changefeeds") : records_of_run(data_dir);
