@@ -6,6 +6,8 @@ enum {
     MESSAGES_PER_POLL = 256,
     BYTES_PER_POLL = 4 << 20,
     GC_CHECK_EVERY_US = 100 * 1000,
+    PD_RETRY_US = 500 * 1000,
+    PD_PATIENCE_US = 20 * G_USEC_PER_SEC,
 };
 
 static void free_link(void *argument) {
@@ -99,6 +101,24 @@ static bool vouch_for_scans(RegionFeed *feed, GError **error) {
     return true;
 }
 
+/* The feeds that run need no PD, so an election there does not cost every region a new scan. */
+static bool work_with_pd(RegionFeed *feed, GError **error) {
+    if (feed->now_us < feed->pd_retry_at_us)
+        return true;
+    g_autoptr(GError) failure = NULL;
+    if (vouch_for_scans(feed, &failure) && placement_work(feed, &failure)) {
+        feed->pd_lost_at_us = 0;
+        return true;
+    }
+    if (feed->pd_lost_at_us == 0)
+        feed->pd_lost_at_us = feed->now_us;
+    feed->pd_retry_at_us = g_get_monotonic_time() + PD_RETRY_US;
+    if (error_is(failure, RF_ERROR_PASSING) && feed->now_us - feed->pd_lost_at_us < PD_PATIENCE_US)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
 /* Waits only for the first message. */
 static bool take_news(RegionFeed *feed, int64_t deadline_us, GError **error) {
     size_t bytes = 0;
@@ -118,10 +138,9 @@ static bool take_news(RegionFeed *feed, int64_t deadline_us, GError **error) {
 bool region_feed_poll(RegionFeed *feed, int timeout_ms, GError **error) {
     feed->now_us = g_get_monotonic_time();
     int64_t deadline_us = feed->now_us + (int64_t)timeout_ms * 1000;
-    if (!placement_work(feed, error))
-        return false;
     int64_t due_us = MIN(placement_due_us(feed), gc_check_due_us(feed));
-    if (!take_news(feed, MIN(deadline_us, due_us), error) || !vouch_for_scans(feed, error))
+    due_us = MAX(due_us, feed->pd_retry_at_us);
+    if (!take_news(feed, MIN(deadline_us, due_us), error) || !work_with_pd(feed, error))
         return false;
     lock_watch_work(feed);
     show_counts(feed);

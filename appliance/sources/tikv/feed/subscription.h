@@ -85,6 +85,8 @@ struct RegionFeed {
     int64_t now_us;
     uint64_t unchecked_ts; /* The least of the ranges'. */
     int64_t gc_check_at_us;
+    int64_t pd_lost_at_us; /* 0 unless the last use of PD failed. */
+    int64_t pd_retry_at_us;
     int64_t lock_check_at_us;
     uint64_t warned_lock_ts;
 };
