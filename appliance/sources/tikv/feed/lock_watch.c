@@ -69,9 +69,9 @@ static void warn_once(RegionFeed *feed, const Tikv__Lock *lock, uint64_t now_ts)
     if (lock == NULL || lock->start_ts == feed->warned_lock_ts)
         return;
     feed->warned_lock_ts = lock->start_ts;
-    g_autofree char *description = lock_describe(lock, now_ts);
-    g_warning("resolved-ts of the cluster at %s is held back by %s\nhint: " LOCK_HINT,
-              feed->cluster->address->label, description);
+    g_autofree char *description = lock_describe(feed->cluster, lock, now_ts);
+    g_warning("resolved-ts of the cluster at %s is held back by %s", feed->cluster->address->label,
+              description);
 }
 
 void lock_watch_work(RegionFeed *feed) {

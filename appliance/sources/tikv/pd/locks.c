@@ -70,13 +70,18 @@ static uint64_t age_ms(uint64_t start_ts, uint64_t now_ts) {
     return now_ts > start_ts ? (now_ts >> TSO_LOGICAL_BITS) - (start_ts >> TSO_LOGICAL_BITS) : 0;
 }
 
-char *lock_describe(const Tikv__Lock *lock, uint64_t now_ts) {
+char *lock_describe(const TikvCluster *cluster, const Tikv__Lock *lock, uint64_t now_ts) {
     GString *text = g_string_new("a lock on key ");
     for (size_t i = 0; i < MIN(lock->key.len, (size_t)KEY_BYTES_SHOWN); i++)
         g_string_append_printf(text, "%02x", lock->key.data[i]);
     g_string_append_printf(text, "%s of transaction %" PRIu64 ", which is %" PRIu64 " s old",
                            lock->key.len > KEY_BYTES_SHOWN ? "..." : "", lock->start_ts,
                            age_ms(lock->start_ts, now_ts) / 1000);
+    g_string_append(text, "\nhint: Wait for that transaction or end it. If its client has died, ");
+    g_string_append(text, cluster->address->resolves_locks
+                              ? "ringfeed clears the lock once its TTL has run out."
+                              : "read the row in TiDB, or let ringfeed clear such locks with "
+                                "resolve-locks=true in the source's URI.");
     return g_string_free(text, false);
 }
 

@@ -3,10 +3,6 @@
 
 #include "appliance/sources/tikv/pd/store_call.h"
 
-#define LOCK_HINT                                                                                            \
-    "Wait for that transaction or end it. If its client has died, read the row in TiDB, or let ringfeed "    \
-    "clear such locks with resolve-locks=true in the source's URI."
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tikv__Lock, message_free)
 
 /* Only reads. Tikv__Lock: one lock each of the few oldest writers that began by `max_ts`, oldest first. */
@@ -16,5 +12,5 @@ GPtrArray *locks_find(TikvCluster *cluster, Slice start, Slice end, uint64_t max
  * it back if it has outlived its TTL. One that is alive is left alone, which is no error. */
 bool lock_resolve(TikvCluster *cluster, const Tikv__Lock *lock, GError **error);
 
-/* Its key, transaction and age. The caller frees it. */
-char *lock_describe(const Tikv__Lock *lock, uint64_t now_ts);
+/* Its key, transaction and age, and a line with a hint. The caller frees it. */
+char *lock_describe(const TikvCluster *cluster, const Tikv__Lock *lock, uint64_t now_ts);

@@ -32,8 +32,8 @@ static bool give_up_on(Scan *scan, const Tikv__Lock *lock, GError **error) {
     uint64_t now_ts = 0;
     if (!tikv_cluster_now(scan->cluster, &now_ts, error))
         return false;
-    g_autofree char *description = lock_describe(lock, now_ts);
-    return fail_as(error, RF_ERROR_PASSING, "a snapshot of the cluster at %s waits for %s\nhint: " LOCK_HINT,
+    g_autofree char *description = lock_describe(scan->cluster, lock, now_ts);
+    return fail_as(error, RF_ERROR_PASSING, "a snapshot of the cluster at %s waits for %s",
                    scan->cluster->address->label, description);
 }
 
