@@ -14,6 +14,7 @@ enum {
 struct RpcChannel {
     grpc_channel *channel;
     char *endpoint;
+    bool uses_tls;
 };
 
 static bool read_pem(const char *path, const char *parameter, char **text, GError **error) {
@@ -75,6 +76,7 @@ RpcChannel *rpc_channel_open(const TikvAddress *address, const char *endpoint, G
     RpcChannel *channel = g_new0(RpcChannel, 1);
     channel->channel = rpc.grpc_channel_create(target, credentials, &arguments);
     channel->endpoint = remote_text(slice_of_text(endpoint));
+    channel->uses_tls = address->ssl_ca != NULL;
     rpc.grpc_channel_credentials_release(credentials);
     return channel;
 }
@@ -117,6 +119,16 @@ static grpc_byte_buffer *exchange(RpcChannel *channel, const char *method, const
     return received;
 }
 
+static char *cause_of(const RpcChannel *channel, const RpcOutcome *outcome) {
+    if (outcome->code == GRPC_STATUS_OK)
+        return g_strdup("its answer cannot be read");
+    g_autofree char *text = rpc_outcome_text(outcome);
+    /* gRPC drops each address for which it cannot set TLS up, and then says only that none is left. */
+    if (channel->uses_tls && g_str_has_prefix(text, "empty address list"))
+        return g_strdup("a TLS file is damaged, or ssl-key is encrypted or does not belong to ssl-cert");
+    return g_steal_pointer(&text);
+}
+
 void *rpc_call(RpcChannel *channel, const char *method, const ProtobufCMessage *request,
                const ProtobufCMessageDescriptor *answer_type, int timeout_ms, GError **error) {
     RpcOutcome outcome = {0};
@@ -126,8 +138,7 @@ void *rpc_call(RpcChannel *channel, const char *method, const ProtobufCMessage *
     if (received != NULL && rpc_flatten(received, &bytes))
         answer = protobuf_c_message_unpack(answer_type, NULL, bytes.size, bytes.data);
     if (answer == NULL) {
-        g_autofree char *cause = outcome.code == GRPC_STATUS_OK ? g_strdup("its answer cannot be read")
-                                                                : rpc_outcome_text(&outcome);
+        g_autofree char *cause = cause_of(channel, &outcome);
         fail_as(error, RF_ERROR_PASSING, "%s at %s failed: %s", strrchr(method, '/') + 1, channel->endpoint,
                 cause);
     }
