@@ -110,6 +110,26 @@ def bucket(_s3_server):
 
 
 @pytest.fixture
+def new_tidb():
+    """new_tidb(seed, ...) starts a simulated cluster. The test fails if a client has misused it."""
+    from tikv import Tidb  # only these tests pay for loading gRPC
+
+    made = []
+    with ExitStack() as stack:
+        def start(*arguments, **named):
+            made.append(stack.enter_context(Tidb(*arguments, **named)))
+            return made[-1]
+
+        yield start
+    assert [complaint for tidb in made for complaint in tidb.complaints] == []
+
+
+@pytest.fixture
+def tidb(new_tidb):
+    return new_tidb()
+
+
+@pytest.fixture
 def new_appliance(tmp_path):
     """new_appliance(source, sink, ...) makes an Appliance, not yet started, whose log a failed test shows.
 

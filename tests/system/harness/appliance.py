@@ -13,7 +13,9 @@ def _uri(uri, parameters):
 def has_reached(progress, end):
     """`progress` is a changefeed's part of the status, or one of its sources'."""
     mark = progress.get("checkpoint")
-    return mark is not None and not progress["copy"] and Position(mark["file"], mark["offset"]) >= end
+    if mark is None or progress["copy"]:
+        return False
+    return (int(mark["tso"]) if "tso" in mark else Position(mark["file"], mark["offset"])) >= end
 
 
 class Appliance(Supervised):

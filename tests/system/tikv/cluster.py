@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import grpc
 
+from harness import wait_for
+
 from .mvcc import LAST_KEY, Clock, Mvcc
 from .pd import Pd, SafePoints
 from .regions import Regions
@@ -80,6 +82,15 @@ class Cluster:
     def now(self):
         with self.mutex:
             return self.clock.next()
+
+    def position(self):
+        """What a changefeed must reach to have caught up."""
+        return self.now()
+
+    def wait_ticks(self, count):
+        """Lets that many rounds of scans and resolved-ts go by."""
+        end = self.ticks + count
+        wait_for("the cluster's ticks", lambda: self.ticks >= end)
 
     def complain(self, text):
         self.complaints.append(text)

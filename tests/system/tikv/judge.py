@@ -1,5 +1,6 @@
 """Holds a target's tables, and a printed stream, against the simulated cluster."""
 
+import json
 import re
 from collections import Counter
 
@@ -57,3 +58,16 @@ def assert_copied(tidb, target):
     for table in tables:
         _assert_same_definition(target, table)
         assert_rows(target, table, tidb.rows(table))
+
+
+def printed_changes(output):
+    """The row messages in canal-json output. None may follow a watermark that covers it."""
+    watermark, changes = 0, []
+    for message in map(json.loads, output.splitlines()):
+        if message["type"] == "TIDB_WATERMARK":
+            watermark = max(watermark, message["_tidb"]["watermarkTs"])
+        else:
+            assert message["_tidb"]["commitTs"] > watermark, f"after the watermark {watermark} came {message}"
+            changes += [message] if message["data"] else []
+    assert watermark, "no watermark was printed"
+    return changes

@@ -52,5 +52,15 @@ class Tidb(Cluster):
     def rows(self, table):
         return [table.decode(stored) for stored in self.catalog.stored_rows(table).values()]
 
+    def is_followed(self, table):
+        """Whether feeds, initialized or not, cover all its keys."""
+        for physical_id in table.physical_ids:
+            reached, end = row_range(physical_id)
+            for feed in sorted(self.feeds(reached, end), key=lambda feed: feed.start):
+                reached = max(reached, feed.end) if feed.start <= reached else reached
+            if reached < end:
+                return False
+        return True
+
     def feeds_of(self, table):
         return [feed for physical_id in table.physical_ids for feed in self.feeds(*row_range(physical_id))]
