@@ -148,6 +148,7 @@ static Pb__Changefeed *define_replay(const Pb__RedoMeta *meta, const Pb__Config 
     consistent.storage = flags.storage;
     Pb__Config config = *stored;
     config.consistent = &consistent;
+    config.only_reuse = false;
     g_autofree char *source_uri = g_strconcat(REPLAY_SCHEME, meta_path, NULL);
     Pb__Changefeed replay = PB__CHANGEFEED__INIT;
     replay.id = meta->changefeed_id;
