@@ -8,6 +8,7 @@
 #include "appliance/runtime/log.h"
 #include "appliance/sources/replay.h"
 #include "appliance/supervisor/supervisor.h"
+#include "proto/binlog_ts.h"
 #include "proto/place.h"
 
 #include <errno.h>

@@ -4,9 +4,14 @@
 #include "appliance/sources/tikv/pd/cluster.h"
 #include "appliance/sources/tikv/schema/catalog.h"
 
-/* The schema that the jobs finished up to `ts` have made. `is_settled` may be NULL; it tells that no other
- * job was under way. */
-TidbCatalog *tidb_snapshot_read(TikvCluster *cluster, uint64_t ts, bool *is_settled, GError **error);
+/* What users see at `ts`. The stream's DDL takes effect where that changes, so the two always fit. */
+TidbCatalog *tidb_snapshot_read(TikvCluster *cluster, uint64_t ts, GError **error);
+
+/* Each gives a new definition, or leaves NULL if users see none with that id. */
+bool tidb_snapshot_read_database(TikvCluster *cluster, uint64_t ts, int64_t id, TidbJson **definition,
+                                 GError **error);
+bool tidb_snapshot_read_table(TikvCluster *cluster, uint64_t ts, int64_t database_id, int64_t id,
+                              TidbJson **definition, GError **error);
 
 /* Adds the tables of one database. */
 bool tidb_snapshot_read_tables(TikvCluster *cluster, uint64_t ts, const TidbDatabase *database,
