@@ -8,7 +8,7 @@
 typedef enum {
     CHUNK_DDL = 1,         /* The payload is a packed Ddl message. */
     CHUNK_BINLOG_ROWS = 2, /* See appliance/sources/mysql/binlog_chunk.h. */
-    CHUNK_TIKV_ROWS = 4,   /* See appliance/sources/tikv/mount.h. */
+    CHUNK_TIKV_ROWS = 4,   /* See appliance/sources/tikv/chunk_format.h. */
 } ChunkFormat;
 
 typedef struct {

@@ -56,7 +56,7 @@ bool row_cursor_open(RowCursor *cursor, const Chunk *chunk, Position after, GErr
         return binlog_cursor_open(cursor->binlog, chunk, after, cursor->adds_origins, error);
     if (cursor->tikv == NULL)
         cursor->tikv = tikv_cursor_new(cursor->mounter->tikv);
-    return tikv_cursor_open(cursor->tikv, chunk, after, cursor->adds_origins, error);
+    return tikv_cursor_open(cursor->tikv, chunk, after, error);
 }
 
 Position row_cursor_position(const RowCursor *cursor) {
@@ -77,6 +77,5 @@ bool row_cursor_mount(RowCursor *cursor, uint32_t table, Buffer *out, GError **e
 }
 
 bool row_cursor_skip(RowCursor *cursor, GError **error) {
-    g_auto(Buffer) skipped = {0};
-    return row_cursor_mount(cursor, 0, &skipped, error);
+    return tikv_cursor_skip(cursor->tikv, error);
 }

@@ -17,6 +17,7 @@ enum {
 };
 
 struct TidbDecoder {
+    Buffer packed;
     Pb__TidbLayout *layout;
     Pb__Table *table;
     uint32_t *place_of_id; /* A column's index plus one, or 0. */
@@ -52,10 +53,12 @@ TidbDecoder *tidb_decoder_new(Slice layout) {
     if (decoder->table == NULL || decoder->table->n_columns != decoder->layout->n_columns ||
         !index_columns(decoder))
         return NULL;
+    buffer_add_slice(&decoder->packed, layout);
     return g_steal_pointer(&decoder);
 }
 
 void tidb_decoder_free(TidbDecoder *decoder) {
+    buffer_free(&decoder->packed);
     message_free(decoder->layout);
     message_free(decoder->table);
     g_free(decoder->place_of_id);
@@ -63,6 +66,10 @@ void tidb_decoder_free(TidbDecoder *decoder) {
     buffer_free(&decoder->scratch);
     buffer_free(&decoder->compared);
     g_free(decoder);
+}
+
+Slice tidb_decoder_layout(const TidbDecoder *decoder) {
+    return buffer_slice(&decoder->packed);
 }
 
 const Pb__Table *tidb_decoder_table(const TidbDecoder *decoder) {
@@ -109,7 +116,8 @@ static bool read_format_2(TidbDecoder *decoder, Slice value) {
     Slice ids;
     Slice null_ids;
     Slice ends;
-    if (!wire_take(&value, counts[0] * id_width, &ids) || !wire_take(&value, counts[1] * id_width, &null_ids) ||
+    if (!wire_take(&value, counts[0] * id_width, &ids) ||
+        !wire_take(&value, counts[1] * id_width, &null_ids) ||
         !wire_take(&value, counts[0] * end_width, &ends))
         return false;
     uint64_t id = 0;
@@ -160,7 +168,7 @@ static bool add_cell(TidbDecoder *decoder, Slice key, size_t index, Buffer *out)
     Datum *datum = &decoder->found[index];
     if (datum->kind == DATUM_MISSING && column->handle_part == 0) {
         buffer_add_slice(out, slice_of_field(column->filler));
-        return true;
+        return column->filler.len > 0;
     }
     return (datum->kind != DATUM_MISSING || read_handle_part(decoder, key, column->handle_part, datum)) &&
            tidb_cell_add(decoder->table->columns[index], datum, &decoder->scratch, out);
@@ -179,12 +187,24 @@ static bool fail_row(const TidbDecoder *decoder, Slice key, const char *column, 
                 quoted == NULL ? "the values" : quoted, span, buffer_text(&hex));
 }
 
+static bool fail_cell(const TidbDecoder *decoder, Slice key, size_t index, GError **error) {
+    const char *name = decoder->table->columns[index]->name;
+    if (decoder->found[index].kind != DATUM_MISSING || decoder->layout->columns[index]->handle_part > 0)
+        return fail_row(decoder, key, name, error);
+    g_autofree char *span = span_name(decoder->table->database, decoder->table->name);
+    g_autofree char *quoted = quote_name(name);
+    return fail(error,
+                "a row of %s is older than its column %s, whose first default cannot be read\n"
+                "hint: Leave the table out, or load its rows into a new table on the source and copy that.",
+                span, quoted);
+}
+
 bool tidb_decoder_add_image(TidbDecoder *decoder, Slice key, Slice value, Buffer *out, GError **error) {
     if (!read_value(decoder, value))
         return fail_row(decoder, key, NULL, error);
     for (size_t i = 0; i < decoder->table->n_columns; i++) {
         if (!add_cell(decoder, key, i, out))
-            return fail_row(decoder, key, decoder->table->columns[i]->name, error);
+            return fail_cell(decoder, key, i, error);
     }
     if (decoder->scratch.capacity > KEEP_BYTES)
         buffer_reset(&decoder->scratch, KEEP_BYTES);

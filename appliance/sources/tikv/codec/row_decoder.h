@@ -14,6 +14,8 @@ TidbDecoder *tidb_decoder_new(Slice layout);
 void tidb_decoder_free(TidbDecoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TidbDecoder, tidb_decoder_free)
 
+/* What it was made from. */
+Slice tidb_decoder_layout(const TidbDecoder *decoder);
 const Pb__Table *tidb_decoder_table(const TidbDecoder *decoder);
 /* The same, packed. */
 Slice tidb_decoder_definition(const TidbDecoder *decoder);

@@ -52,10 +52,10 @@ static const struct {
     const char *name;
     uint32_t id;
 } collations[] = {
-    {"ascii_bin", 65},          {"latin1_bin", 47},          {"utf8_bin", 83},
-    {"utf8_general_ci", 33},    {"utf8_unicode_ci", 192},    {"utf8mb4_general_ci", 45},
-    {"utf8mb4_0900_bin", 309},  {"utf8mb4_unicode_ci", 224}, {"utf8mb4_0900_ai_ci", 255},
-    {"gbk_chinese_ci", 45},     {"gb18030_chinese_ci", 45},
+    {"ascii_bin", 65},         {"latin1_bin", 47},          {"utf8_bin", 83},
+    {"utf8_general_ci", 33},   {"utf8_unicode_ci", 192},    {"utf8mb4_general_ci", 45},
+    {"utf8mb4_0900_bin", 309}, {"utf8mb4_unicode_ci", 224}, {"utf8mb4_0900_ai_ci", 255},
+    {"gbk_chinese_ci", 45},    {"gb18030_chinese_ci", 45},
 };
 
 static const TidbJson *type_of(const TidbJson *column) {
@@ -65,6 +65,10 @@ static const TidbJson *type_of(const TidbJson *column) {
 static const TypeFacts *facts_of(const TidbJson *column) {
     int64_t code = tidb_number(type_of(column), "Tp");
     return &types[code >= 0 && code <= UINT8_MAX ? code : 0];
+}
+
+const TidbJson *tidb_column_of_part(const TidbJson *definition, const TidbJson *part) {
+    return json_array_get(tidb_field(definition, "cols"), (size_t)tidb_number(part, "offset"));
 }
 
 bool tidb_column_has(const TidbJson *column, TidbColumnFlag flag) {
@@ -79,12 +83,9 @@ bool tidb_column_is_virtual(const TidbJson *column) {
     return tidb_text(column, "generated_expr_string")[0] != '\0' && !tidb_flag(column, "generated_stored");
 }
 
-bool tidb_column_is_timestamp(const TidbJson *column) {
-    return facts_of(column)->type == PB__COLUMN__TYPE__TIMESTAMP;
-}
-
 bool tidb_column_is_text(const TidbJson *column) {
-    return facts_of(column)->text_name != NULL && !g_str_equal(tidb_text(type_of(column), "Charset"), "binary");
+    return facts_of(column)->text_name != NULL &&
+           !g_str_equal(tidb_text(type_of(column), "Charset"), "binary");
 }
 
 const char *tidb_column_type_name(const TidbJson *column) {

@@ -13,11 +13,13 @@ typedef enum {
     TIDB_ON_UPDATE_NOW = 8192,
 } TidbColumnFlag;
 
+/* The column that a part of an index is on, or NULL. */
+const TidbJson *tidb_column_of_part(const TidbJson *definition, const TidbJson *part);
+
 bool tidb_column_has(const TidbJson *column, TidbColumnFlag flag);
 /* Public, and not the hidden column of an index on an expression. */
 bool tidb_column_is_visible(const TidbJson *column);
 bool tidb_column_is_virtual(const TidbJson *column);
-bool tidb_column_is_timestamp(const TidbJson *column);
 
 /* A new message; free it with message_free. */
 Pb__Column *tidb_column_describe(const TidbJson *column, GError **error);

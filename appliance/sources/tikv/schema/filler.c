@@ -4,7 +4,6 @@
 #include "appliance/sources/tikv/codec/cell.h"
 #include "proto/charset.h"
 #include "proto/row.h"
-#include "proto/span.h"
 
 #include <math.h>
 
@@ -37,8 +36,9 @@ bool tidb_default_bits(const TidbJson *column, const char *key, uint64_t *bits) 
 static bool add_integer(const Pb__Column *column, const char *text, Buffer *out) {
     guint64 natural = 0;
     gint64 integer = 0;
-    bool is_read = column->is_unsigned ? g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &natural, NULL)
-                                       : g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &integer, NULL);
+    bool is_read = column->is_unsigned
+                       ? g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &natural, NULL)
+                       : g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &integer, NULL);
     char *end = NULL;
     double rounded = round(g_ascii_strtod(text, &end));
     if (!is_read && (*end != '\0' || !(fabs(rounded) < 0x1p63)))
@@ -102,7 +102,8 @@ static size_t member_number(const Pb__Column *column, const char *name) {
         Slice member = slice_of_field(column->members[i]);
         if (slice_equal(member, slice_of_text(name)))
             return i + 1;
-        if (member.size == strlen(name) && g_ascii_strncasecmp((const char *)member.data, name, member.size) == 0)
+        if (member.size == strlen(name) &&
+            g_ascii_strncasecmp((const char *)member.data, name, member.size) == 0)
             number = i + 1;
     }
     return number;
@@ -124,8 +125,8 @@ static bool add_set(const Pb__Column *column, const char *text, Buffer *out) {
 static bool add_json(const char *text, Buffer *out) {
     g_auto(JsonTree) tree = {0};
     size_t start = cell_start(out, CELL_JSON);
-    bool is_encoded =
-        json_tree_parse(&tree, slice_of_text(text[0] == '\0' ? "null" : text)) && json_tree_encode(&tree, out);
+    bool is_encoded = json_tree_parse(&tree, slice_of_text(text[0] == '\0' ? "null" : text)) &&
+                      json_tree_encode(&tree, out);
     cell_finish(out, start);
     return is_encoded;
 }
@@ -182,7 +183,13 @@ static bool add_parsed(const Pb__Column *column, const GString *text, Buffer *ou
     }
 }
 
-bool tidb_filler_add(const TidbJson *column, const Pb__Column *described, Buffer *out, GError **error) {
+/* The first versions of TiDB kept a TIMESTAMP's default in their server's zone. */
+static bool is_in_unknown_zone(const TidbJson *column, const Pb__Column *described, const char *text) {
+    return described->type == PB__COLUMN__TYPE__TIMESTAMP && tidb_number(column, "version") == 0 &&
+           strpbrk(text, "123456789") != NULL;
+}
+
+bool tidb_filler_add(const TidbJson *column, const Pb__Column *described, Buffer *out) {
     uint64_t bits = 0;
     if (described->type == PB__COLUMN__TYPE__BIT &&
         (tidb_default_bits(column, "origin_default", &bits) || !described->nullable)) {
@@ -196,11 +203,5 @@ bool tidb_filler_add(const TidbJson *column, const Pb__Column *described, Buffer
     }
     if (text == NULL)
         text = g_string_new("");
-    if (add_parsed(described, text, out))
-        return true;
-    g_autofree char *name = quote_name(described->name);
-    return fail(error,
-                "the default that the column %s was added with is not of its type\n"
-                "hint: Upgrade ringfeed to a version that knows this cluster, or leave the table out.",
-                name);
+    return !is_in_unknown_zone(column, described, text->str) && add_parsed(described, text, out);
 }

@@ -4,8 +4,9 @@
 
 #include "appliance/sources/tikv/schema/column.h"
 
-/* Appends the cell of a row that does not hold the column. */
-bool tidb_filler_add(const TidbJson *column, const Pb__Column *described, Buffer *out, GError **error);
+/* Appends the cell of a row that does not hold the column. False if the definition does not tell it, and
+ * then some bytes may have been appended. */
+bool tidb_filler_add(const TidbJson *column, const Pb__Column *described, Buffer *out);
 
 /* Reads a BIT column's "default" or "origin_default". False if it has none. */
 bool tidb_default_bits(const TidbJson *column, const char *key, uint64_t *bits);

@@ -1,7 +1,6 @@
 #include "appliance/sources/tikv/schema/layout.h"
 
 #include "appliance/sources/tikv/codec/layout.pb-c.h"
-#include "appliance/sources/tikv/codec/row_decoder.h"
 #include "appliance/sources/tikv/schema/filler.h"
 
 typedef struct {
@@ -12,10 +11,6 @@ typedef struct {
     GArray *primary_key;
 } Draft;
 
-static const TidbJson *column_of_part(const Draft *draft, const TidbJson *part) {
-    return json_array_get(tidb_field(draft->definition, "cols"), (size_t)tidb_number(part, "offset"));
-}
-
 static const char *folded_name(const TidbJson *column) {
     return tidb_text(tidb_field(column, "name"), "L");
 }
@@ -24,18 +19,18 @@ static const char *folded_name(const TidbJson *column) {
 static void note_unique(Draft *draft, const TidbJson *column) {
     if (!g_hash_table_add(draft->unique_names, (char *)folded_name(column)))
         return;
-    tidb_foreach (other, draft->definition, "cols") {
+    tidb_foreach(other, draft->definition, "cols") {
         if (json_object_get(tidb_field(column, "dependences"), folded_name(other)) != NULL)
             note_unique(draft, other);
     }
 }
 
 static void find_unique_columns(Draft *draft) {
-    tidb_foreach (index, draft->definition, "index_info") {
+    tidb_foreach(index, draft->definition, "index_info") {
         if (!tidb_is_public(index) || !(tidb_flag(index, "is_unique") || tidb_flag(index, "is_primary")))
             continue;
-        tidb_foreach (part, index, "idx_cols")
-            note_unique(draft, column_of_part(draft, part));
+        tidb_foreach(part, index, "idx_cols")
+            note_unique(draft, tidb_column_of_part(draft->definition, part));
     }
 }
 
@@ -45,8 +40,8 @@ static bool add_column(Draft *draft, const TidbJson *column, GError **error) {
         return false;
     g_ptr_array_add(draft->described, described);
     g_auto(Buffer) filler = {0};
-    if (!tidb_filler_add(column, described, &filler, error))
-        return false;
+    if (!tidb_filler_add(column, described, &filler))
+        filler.size = 0;
     int64_t id = tidb_number(column, "id");
     if (id < 0 || id > TIDB_COLUMN_ID_MAX)
         return fail(error, "a column's id is out of range\nhint: Create the table anew, or leave it out.");
@@ -71,16 +66,16 @@ static bool add_key_part(Draft *draft, const TidbJson *column, bool is_in_handle
 }
 
 static bool find_primary_key(Draft *draft) {
-    tidb_foreach (column, draft->definition, "cols") {
+    tidb_foreach(column, draft->definition, "cols") {
         if (tidb_flag(draft->definition, "pk_is_handle") && tidb_column_has(column, TIDB_PRIMARY_KEY))
             return add_key_part(draft, column, true);
     }
     bool is_in_handle = tidb_flag(draft->definition, "is_common_handle");
-    tidb_foreach (index, draft->definition, "index_info") {
+    tidb_foreach(index, draft->definition, "index_info") {
         if (!tidb_is_public(index) || !tidb_flag(index, "is_primary"))
             continue;
-        tidb_foreach (part, index, "idx_cols") {
-            if (!add_key_part(draft, column_of_part(draft, part), is_in_handle))
+        tidb_foreach(part, index, "idx_cols") {
+            if (!add_key_part(draft, tidb_column_of_part(draft->definition, part), is_in_handle))
                 return false;
         }
         return true;
@@ -90,12 +85,14 @@ static bool find_primary_key(Draft *draft) {
 
 static bool fill_draft(Draft *draft, GError **error) {
     find_unique_columns(draft);
-    tidb_foreach (column, draft->definition, "cols") {
-        if (tidb_column_is_visible(column) && !tidb_column_is_virtual(column) && !add_column(draft, column, error))
+    tidb_foreach(column, draft->definition, "cols") {
+        if (tidb_column_is_visible(column) && !tidb_column_is_virtual(column) &&
+            !add_column(draft, column, error))
             return false;
     }
-    return find_primary_key(draft) || fail(error, "its primary key names no stored column\n"
-                                                  "hint: Run ADMIN CHECK TABLE on the source, or leave it out.");
+    return find_primary_key(draft) ||
+           fail(error, "its primary key names no stored column\n"
+                       "hint: Run ADMIN CHECK TABLE on the source, or leave it out.");
 }
 
 static void pack_draft(const Draft *draft, const TidbTable *source, Buffer *out) {
@@ -116,7 +113,7 @@ static void pack_draft(const Draft *draft, const TidbTable *source, Buffer *out)
     message_pack(&layout, out);
 }
 
-bool tidb_layout_pack(const TidbTable *table, Buffer *out, GError **error) {
+TidbDecoder *tidb_table_decoder(const TidbTable *table, GError **error) {
     g_autoptr(TidbJson) definition = tidb_table_definition(table);
     g_autoptr(GHashTable) unique_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) described = g_ptr_array_new_with_free_func(message_free);
@@ -125,8 +122,9 @@ bool tidb_layout_pack(const TidbTable *table, Buffer *out, GError **error) {
     Draft draft = {definition, unique_names, described, stored, primary_key};
     if (!fill_draft(&draft, error)) {
         g_prefix_error(error, "could not read the definition of %s: ", table->span);
-        return false;
+        return NULL;
     }
-    pack_draft(&draft, table, out);
-    return true;
+    g_auto(Buffer) layout = {0};
+    pack_draft(&draft, table, &layout);
+    return tidb_decoder_new(buffer_slice(&layout));
 }
