@@ -109,6 +109,8 @@ static bool move_past(TikvCursor *cursor, Position after, GError **error) {
         Entry entry;
         if (!take_entry(&cursor->entries, &entry))
             return fail_chunk(error);
+        if (entry.head.kind != TIKV_ENTRY_ROW && cursor->entries.size == 0) /* Its row is missing. */
+            return fail_chunk(error);
         if (entry.head.kind != TIKV_ENTRY_ROW) {
             cursor->description = entry;
             cursor->decoder = NULL;
@@ -125,7 +127,7 @@ bool tikv_cursor_open(TikvCursor *cursor, const Chunk *chunk, Position after, GE
                            .position = position_max(chunk->header.first, position_next(after)),
                            .entries = chunk->payload};
     uint8_t version = 0;
-    if (!wire_copy(&cursor->entries, &version, 1) || version == 0)
+    if (!wire_copy(&cursor->entries, &version, 1) || version == 0 || cursor->entries.size == 0)
         return fail_chunk(error);
     if (version > TIKV_CHUNK_VERSION)
         return fail(error,
