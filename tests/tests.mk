@@ -32,12 +32,15 @@ demo: $(PROGRAM) | packages-servers
 soak: $(PROGRAM) | packages-servers
 	@$(WITH_HARNESS) tests/system/soak.py $(ARGS)
 
-$(BUILD)/link-speed: $(BUILD)/objects/tests/bench/link_speed.o $(BUILD)/libringfeed.a
+SPEED_PROGRAMS := $(BUILD)/link-speed $(BUILD)/tidb-speed
+
+$(SPEED_PROGRAMS): $(BUILD)/%-speed: $(BUILD)/objects/tests/bench/%_speed.o $(BUILD)/libringfeed.a
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-bench: $(PROGRAM) $(BUILD)/link-speed | packages-bench
-	@LINK_SPEED=$(abspath $(BUILD)/link-speed) $(WITH_HARNESS) tests/bench/bench.py $(ARGS)
+bench: $(PROGRAM) $(SPEED_PROGRAMS) | packages-bench
+	@LINK_SPEED=$(abspath $(BUILD)/link-speed) TIDB_SPEED=$(abspath $(BUILD)/tidb-speed) \
+		$(WITH_HARNESS) tests/bench/bench.py $(ARGS)
 
 shapes: | packages-build packages-servers
 	@$(WITH_HARNESS) tests/bench/shapes.py $(ARGS)
