@@ -18,7 +18,7 @@ static GArray *physical_ids_of(const TidbJson *definition, const TidbTable *tabl
     GArray *ids = g_array_new(false, false, sizeof(int64_t));
     const TidbJson *partitioning = tidb_field(definition, "partition");
     if (tidb_flag(partitioning, "enable")) {
-        tidb_foreach (partition, partitioning, "definitions") {
+        tidb_foreach(partition, partitioning, "definitions") {
             int64_t id = tidb_number(partition, "id");
             g_array_append_val(ids, id);
         }
@@ -30,7 +30,7 @@ static GArray *physical_ids_of(const TidbJson *definition, const TidbTable *tabl
 }
 
 static bool handle_is_only_key(const TidbJson *definition) {
-    tidb_foreach (index, definition, "index_info") {
+    tidb_foreach(index, definition, "index_info") {
         if (tidb_flag(index, "is_unique") && !tidb_flag(index, "is_primary"))
             return false;
     }
@@ -87,7 +87,8 @@ static void database_free(void *data) {
 TidbCatalog *tidb_catalog_new(void) {
     TidbCatalog *catalog = g_new(TidbCatalog, 1);
     catalog->databases = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, database_free);
-    catalog->tables = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)tidb_table_unref);
+    catalog->tables =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)tidb_table_unref);
     catalog->by_span = g_hash_table_new(g_str_hash, g_str_equal);
     return catalog;
 }
