@@ -13,9 +13,9 @@ typedef struct {
     bool is_outside_quota; /* All others wait for it: it has the DDL, or feeds the redo log. */
     bool is_urgent;
     Pb__Request *key_range; /* Its RESET, if it takes only a range of its span's keys. */
-    Position reached;    /* Every row up to here has been sent. */
-    uint64_t newest_ts;  /* It has no later rows in the store. */
-    uint64_t sent_bytes; /* In this epoch. */
+    Position reached;       /* Every row up to here has been sent. */
+    uint64_t newest_ts;     /* It has no later rows in the store. */
+    uint64_t sent_bytes;    /* In this epoch. */
     uint64_t charged;
     uint64_t scan_id;      /* Of the scan under way, or 0. */
     bool needs_empty_path; /* Its next row is larger than the room that it was given. */
@@ -32,9 +32,9 @@ typedef struct {
     uint64_t path_ceiling;
     GHashTable *dispatchers; /* By id. */
     GHashTable *by_span;
-    Dispatcher *log;  /* Feeds the redo log, and is not in `by_span`. May be NULL. */
+    Dispatcher *log;       /* Feeds the redo log, and is not in `by_span`. May be NULL. */
     GPtrArray *key_ranges; /* Those that share a span, and are not in `by_span` either. */
-    GHashTable *busy; /* Those that are behind or charged: the only ones that a tick looks at. */
+    GHashTable *busy;      /* Those that are behind or charged: the only ones that a tick looks at. */
     /* Those that would scan. They wait apart because their gates differ. */
     GQueue privileged;
     GQueue with_empty_path;

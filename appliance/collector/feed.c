@@ -432,9 +432,9 @@ void feed_on_tick(Feed *feed) {
 
 void feed_on_turn(Feed *feed) {
     /* The copy goes first, or a busy stream would leave it neither a pause nor a worker. */
-    void (*const steps[])(Feed *) = {shards_on_turn, copy_on_turn,   apply_on_turn,
-                                     splits_on_turn, ddl_on_turn,    shards_on_turn,
-                                     copy_on_turn,   apply_on_turn,  sync_point_on_turn};
+    void (*const steps[])(Feed *) = {shards_on_turn, copy_on_turn,  apply_on_turn,
+                                     splits_on_turn, ddl_on_turn,   shards_on_turn,
+                                     copy_on_turn,   apply_on_turn, sync_point_on_turn};
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && feed->phase == FEED_FLOWING && !feed->is_stopping; i++)
         steps[i](feed);
     if (feed->phase == FEED_FLOWING)

@@ -376,11 +376,12 @@ static void restore_split(Feed *feed, Span *table, GHashTable *rows) {
         return;
     if (feed->sink->atomicity != ATOMICITY_NONE || !source_is_tidb(feed->definition->source_uri) ||
         topology_component(feed->topology, table->folded) != NULL)
-        feed_end(feed,
-                 g_error_new(RF_ERROR, RF_ERROR_FATAL,
-                             "%s is split into key ranges, which rules out transaction-atomicity, foreign keys "
-"and `redo apply`\nhint: Run the changefeed as before, but without enable-table-across-nodes, until the table is merged.",
-table->table.span));
+        feed_end(feed, g_error_new(
+                           RF_ERROR, RF_ERROR_FATAL,
+                           "%s is split into key ranges, which rules out transaction-atomicity, foreign keys "
+                           "and `redo apply`\nhint: Run the changefeed as before, but without "
+                           "enable-table-across-nodes, until the table is merged.",
+                           table->table.span));
     start_ranges(feed, split);
     if (!feed_may_split(feed))
         plan_merge(feed, split);

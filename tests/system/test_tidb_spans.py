@@ -95,7 +95,8 @@ def test_a_split_table_passes_a_locked_row_and_survives_ddl_and_kills(tidb, targ
         locker.query("BEGIN")
         locker.query("SELECT * FROM shop.t WHERE id = 0 FOR UPDATE")
         tidb.write(table, notes(*ids, note="second"))
-        follower.wait_until("the last range", lambda: target.value("SELECT note FROM shop.t WHERE id = 390") == "second")
+        follower.wait_until("the last range",
+                            lambda: target.value("SELECT note FROM shop.t WHERE id = 390") == "second")
         service.replace_role("collector")
     for number, role in enumerate(DATA_PATH):
         tidb.write(table, notes(*(at + number + 1 for at in ids)), delete=notes(*(at + number for at in ids[::2])))

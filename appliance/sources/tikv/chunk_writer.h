@@ -1,4 +1,5 @@
-/* Gathers sorted rows into chunks of the format CHUNK_TIKV_ROWS, one for each span. For one thread at a time. */
+/* Gathers sorted rows into chunks of the format CHUNK_TIKV_ROWS, one for each span. For one thread at a time.
+ */
 #pragma once
 
 #include "appliance/sources/tikv/schema/catalog.h"

@@ -51,8 +51,9 @@ static void add_big_endian(Buffer *out, uint64_t value) {
 /* The prefix ends in a letter, so raising that cannot carry. */
 static TidbKeyRange range_of_prefix(Buffer prefix) {
     TidbKeyRange range = {.start = prefix};
-    buffer_add_slice(&range.end, buffer_slice(&prefix));
-    range.end.data[range.end.size - 1]++;
+    Slice rest = buffer_slice(&prefix);
+    for (uint8_t byte = 0; wire_copy(&rest, &byte, 1);)
+        buffer_add_byte(&range.end, byte + (rest.size == 0));
     return range;
 }
 

@@ -34,7 +34,7 @@ TidbJson *tidb_field(const TidbJson *object, const char *key);
 bool tidb_is_public(const TidbJson *object);
 
 #define tidb_foreach(item, object, key)                                                                      \
-    for (TidbJson *item##_list = tidb_field(object, key), *item = NULL; item##_list != NULL;                 \
+    for (TidbJson *item##_list = tidb_field(object, key), *(item) = NULL; item##_list != NULL;               \
          item##_list = NULL)                                                                                 \
-        for (size_t item##_index = 0; (item = json_array_get(item##_list, item##_index)) != NULL;            \
+        for (size_t item##_index = 0; ((item) = json_array_get(item##_list, item##_index)) != NULL;          \
              item##_index++)
