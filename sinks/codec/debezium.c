@@ -205,9 +205,9 @@ static void add_ddl(Encoder *encoder, const DdlEvent *ddl) {
     g_auto(Buffer) head = {0};
     debezium_add_source_head(&head, encoder->codec, ddl->database, ddl->table[0] == '\0' ? NULL : ddl->table);
     DebeziumSource source = {.head = buffer_slice(&head), .ts = ddl->ts, .time_us = ddl->time_us};
-    if (ddl->whole != NULL)
-        source.origin = origin_read(slice_of_field(ddl->whole->origin));
-    source.is_snapshot = source.origin.file.size == 0;
+    Slice origin = ddl->whole == NULL ? slice_of(NULL, 0) : slice_of_field(ddl->whole->origin);
+    source.origin = origin_read(origin);
+    source.is_snapshot = origin.size == 0;
 
     Buffer *out = &encoder->out;
     start_event(out, encoder->codec, debezium_add_ddl_schema);
