@@ -215,6 +215,28 @@ static void *locate(void *data) {
     return NULL;
 }
 
+static void *plan_splits(void *data) {
+    g_autofree Question *question = data;
+    g_autoptr(Pb__Control) control = question->control;
+    Puller *puller = question->puller;
+    g_autoptr(GError) error = NULL;
+    TurnLine *line = turn_await(puller->locate_turns, control->locate->source_uri);
+    Pb__Located *plan = source_plan_splits(control->locate, &error);
+    turn_end(line);
+    Pb__Located located = PB__LOCATED__INIT;
+    Pb__Problem problem;
+    if (plan == NULL) {
+        problem = problem_of(error);
+        located.problem = &problem;
+    } else {
+        located = *plan;
+    }
+    located.request = control->locate->request;
+    process_send(puller->process, ROLE_COLLECTOR, CONTROL(control->feed, LOCATED, located, &located));
+    message_free(plan);
+    return NULL;
+}
+
 static void answer_on_thread(Puller *puller, const Pb__Control *control, GThreadFunc answer) {
     Question question = {puller, message_copy(control)};
     g_thread_unref(g_thread_new("answer", answer, g_memdup2(&question, sizeof question)));
@@ -234,7 +256,7 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
     else if (control->message_case == PB__CONTROL__MESSAGE_PACE)
         on_pace(role, control->pace);
     else if (control->message_case == PB__CONTROL__MESSAGE_LOCATE)
-        answer_on_thread(role, control, locate);
+        answer_on_thread(role, control, control->locate->splits_ts != 0 ? plan_splits : locate);
     else if (control->message_case == PB__CONTROL__MESSAGE_COPY_READ)
         ranges_on_read(((Puller *)role)->ranges, control);
     else if (control->message_case == PB__CONTROL__MESSAGE_PRESSURE)

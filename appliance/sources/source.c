@@ -30,6 +30,12 @@ Pb__Mark *source_locate(const Pb__Locate *locate, const char *spool_folder, uint
                                               : binlog_locate(locate, spool_folder, end_ts, error);
 }
 
+/* A binlog's rows have no keys to split by. */
+Pb__Located *source_plan_splits(const Pb__Locate *request, GError **error) {
+    return source_is_tidb(request->source_uri) ? tikv_plan_splits(request, error)
+                                               : message_copy(&(Pb__Located)PB__LOCATED__INIT);
+}
+
 bool source_logs_names(const char *uri, bool *logs_names, GError **error) {
     *logs_names = true;
     return source_is_tidb(uri) || binlog_logs_names(uri, logs_names, error);

@@ -27,6 +27,8 @@ char *source_route(const char *uri);
 /* Checks the source's settings, and finds where a changefeed starts and where the source ends now. With a
  * checkpoint from another server, the start is that checkpoint's place on this one. */
 Pb__Mark *source_locate(const Pb__Locate *locate, const char *spool_folder, uint64_t *end_ts, GError **error);
+/* Answers a Locate with `splits_ts` and a config. The caller frees the result, which has only `splits`. */
+Pb__Located *source_plan_splits(const Pb__Locate *request, GError **error);
 /* Whether it logs its columns' names at present. */
 bool source_logs_names(const char *uri, bool *logs_names, GError **error);
 

@@ -8,6 +8,7 @@
 Pb__Mark *tikv_locate(const Pb__Locate *locate, uint64_t *end_ts, GError **error);
 void tikv_follow(const char *uri, const Pb__Mark *after, const char *spool_folder, const StreamOutput *output,
                  GError **error);
+Pb__Located *tikv_plan_splits(const Pb__Locate *request, GError **error);
 Pb__Schema *tikv_survey(const Pb__Locate *request, Pb__Mark **start, GError **error);
 
 typedef struct TikvReader TikvReader;
