@@ -78,9 +78,13 @@ static bool is_missing_from(const TidbJson *other, const TidbJson *column) {
     return tidb_column_is_visible(column);
 }
 
+static bool is_timestamp(const TidbJson *column) {
+    return tidb_number(tidb_field(column, "type"), "Tp") == TYPE_TIMESTAMP;
+}
+
 static bool has_own_timestamp(const TidbJson *definition, const TidbJson *other) {
     tidb_foreach(column, definition, "cols") {
-        if (tidb_number(tidb_field(column, "type"), "Tp") == TYPE_TIMESTAMP && is_missing_from(other, column))
+        if (is_timestamp(column) && is_missing_from(other, column))
             return true;
     }
     return false;
@@ -167,17 +171,27 @@ static bool add_query(const SchemaDiff *diff, const TidbJob *job, TidbStatement 
     return true;
 }
 
+/* A session has one present time, and a DATETIME's filler tells it only in UTC. */
+static void set_filling_time(const TidbJson *before, const TidbJson *after, TidbStatement *out) {
+    bool is_set = false;
+    tidb_foreach(column, after, "cols") {
+        int64_t time_us = 0;
+        if (!is_missing_from(before, column) || !find_filling_time(column, &time_us))
+            continue;
+        out->fills_unlogged_values |=
+            (is_set && time_us != out->time_us) || (out->time_zone != NULL && !is_timestamp(column));
+        out->time_us = time_us;
+        is_set = true;
+    }
+}
+
 static void set_session(const TidbJob *job, const TidbJson *before, const TidbJson *after,
                         TidbStatement *out) {
     out->sql_mode = job->sql_mode;
     /* Only where it counts, since a target may not know the zone's name. */
     if (job->time_zone[0] != '\0' && (has_own_timestamp(before, after) || has_own_timestamp(after, before)))
         out->time_zone = job->time_zone;
-    int64_t unused_us = 0;
-    tidb_foreach(column, after, "cols") {
-        if (is_missing_from(before, column) && find_filling_time(column, &unused_us))
-            out->fills_unlogged_values = true;
-    }
+    set_filling_time(before, after, out);
 }
 
 bool tidb_alter_text(const SchemaDiff *diff, const TidbTable *altered, const TidbJob *job, TidbStatement *out,

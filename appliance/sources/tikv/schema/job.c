@@ -43,7 +43,7 @@ static char *time_zone_of(const TidbJson *location) {
     int64_t offset_s = tidb_number(location, "offset");
     const char *name = tidb_text(location, "name");
     if (offset_s == 0 || offset_s <= -DAY_S || offset_s >= DAY_S)
-        return g_strdup(g_str_equal(name, "UTC") ? "+00:00" : name);
+        return g_strdup(g_str_equal(name, "UTC") ? "" : name);
     int minutes = abs((int)offset_s) / 60;
     return g_strdup_printf("%c%02d:%02d", offset_s < 0 ? '-' : '+', minutes / 60, minutes % 60);
 }

@@ -24,7 +24,7 @@ typedef struct {
     bool rewinds_cluster; /* A flashback that can no longer be given up. */
     char *query;
     uint64_t sql_mode;
-    char *time_zone; /* Its session's, as MySQL spells it. Empty if the job does not say. */
+    char *time_zone; /* Its session's, as MySQL spells it. Empty for UTC, or if the job does not say. */
 } TidbJob;
 
 /* The decoder for tidb_job_read. */

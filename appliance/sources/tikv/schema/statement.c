@@ -1,6 +1,7 @@
 #include "appliance/sources/tikv/schema/statement.h"
 
 #include "appliance/sources/mysql/query_event.h"
+#include "proto/origin.h"
 #include "proto/span.h"
 
 enum {
@@ -45,6 +46,12 @@ void tidb_statement_pack(const TidbStatement *statement, Buffer *out) {
     g_auto(ScannedStatement) scanned = {0};
     tidb_statement_scan(query.text, query.database, query.sql_mode, &scanned);
     scanned.fills_unlogged_values |= statement->fills_unlogged_values;
-    if (!is_internal(&scanned))
-        query_event_pack_ddl(&query, &scanned, (Pb__Ddl)PB__DDL__INIT, out);
+    if (is_internal(&scanned))
+        return;
+    /* It has no place in a binlog, but a statement without any origin counts as the initial schema's. */
+    g_auto(Buffer) origin = {0};
+    origin_pack(&(Origin){0}, &origin);
+    Pb__Ddl ddl = PB__DDL__INIT;
+    ddl.origin = field_of_slice(buffer_slice(&origin));
+    query_event_pack_ddl(&query, &scanned, ddl, out);
 }
