@@ -4,6 +4,7 @@ import random
 
 import pytest
 from harness import ApiError
+from sight import Metrics
 from test_tls import keys  # noqa: F401
 from tikv import Column, Index, Partition, Table, Tls, Transaction, run
 from tikv.following import Follower, key_of, notes
@@ -124,14 +125,71 @@ def test_tables_and_partitions_come_and_go(tidb, target, service):
     follower.wait_until("the dropped table to be left", lambda: not tidb.feeds_of(dropped))
 
 
+def test_ddl_is_fitted_to_the_target(tidb, target, service):
+    follower = Follower(service, tidb, target).catch_up()
+    catalog = tidb.catalog
+    table = tidb.create("Orders")
+    tidb.write(table, notes(1))
+    run(catalog.alter(table, 31, "ALTER TABLE Orders SET TIFLASH REPLICA 1"))
+    run(catalog.alter(table, 7, "create index by_note on SHOP.orders (note);",
+                      lambda: table.indexes.append(Index("by_note", ["note"]))))
+    for name in "timestamp", "datetime":
+        column = Column(f"a_{name}", Moment(name), default="CURRENT_TIMESTAMP")
+        run(catalog.add_column(table, column, filler="2021-03-04 05:06:07"))
+    follower.assert_equal()
+
+
+@one_flavor
+def test_a_backlog_of_new_tables_is_scanned_at_once_and_a_restart_may_fall_inside_a_job(tidb, target, service):
+    follower = Follower(service, tidb, target).catch_up()
+    first = tidb.create("first")
+    tidb.write(first, notes(1))
+    dropping = tidb.catalog.drop_column(first, "note")
+    next(dropping)
+    next(dropping)
+    follower.assert_equal()
+    service.replace_role("puller")
+    run(dropping)
+    holding = tidb.begin(first, notes(2)).prewrite()
+    later = [tidb.create(f"later{number}") for number in range(5)]
+    for table in later:
+        tidb.write(table, notes(1))
+    follower.wait_until("feeds for all new tables", lambda: all(map(tidb.is_followed, later)))
+    assert follower.checkpoint() <= holding.start_ts
+    holding.commit()
+    follower.assert_equal()
+
+
+@one_flavor
+def test_a_recovered_table_stops_only_the_changefeeds_that_take_it(tidb, target, service):
+    follower = Follower(service, tidb, target).catch_up()
+    kept, recovered = tidb.create("kept"), tidb.create("recovered")
+    narrow = Follower(service, tidb, "blackhole://", "narrow", config={"filter": {"rules": ["shop.kept"]}})
+    narrow.wait_until("its own subscription",
+                      lambda: Metrics(service).find("ringfeed_subscription_info", changefeed="narrow", state="exact"))
+    tidb.write(recovered, notes(1))
+    run(tidb.catalog.drop_table(recovered))
+    tidb.write(kept, notes(1))
+    run(tidb.catalog.recover_table(recovered))
+    tidb.write(kept, notes(2))
+    failure = follower.wait_for_failure()
+    assert "`shop`.`recovered`" in failure and "RECOVER" in failure and "hint" in failure
+    assert_rows(target, kept, notes(1))
+    narrow.catch_up()
+    assert not tidb.feeds_of(recovered)
+
+
 @one_flavor
 def test_a_copy_may_begin_in_the_middle_of_ddl_and_of_a_commit(tidb, target, service):
     catalog = tidb.catalog
+    doomed = tidb.create("doomed")
+    tidb.create("doomed", database="brief")
     tables = renamed, narrowed, widened, locked = list(map(tidb.create, ["renamed", "narrowed", "widened", "locked"]))
     for table in tables:
         tidb.write(table, notes(*range(1500)))
     jobs = [catalog.rename(renamed, "new_name"), catalog.drop_column(narrowed, "note"),
-            catalog.add_column(widened, Column("more", INT, default=3))]
+            catalog.add_column(widened, Column("more", INT, default=3)), catalog.drop_table(doomed),
+            catalog.drop_database("brief")]
     for steps in jobs * 2:
         next(steps)
     for number in 100, 700:
@@ -177,6 +235,22 @@ def test_start_ts_is_left_out_and_target_ts_is_taken(tidb, target, new_appliance
     slow.commit()
     assert appliance.wait() == 0
     assert_rows(target, table, notes(2, 3))
+
+
+def test_a_start_in_the_future_is_refused(tidb, service):
+    with pytest.raises(ApiError) as refusal:
+        Follower(service, tidb, "blackhole://", start_at=str(tidb.now() + (3_600_000 << 18)))
+    assert "not a TSO that the cluster has reached" in refusal.value.message
+
+
+@one_flavor
+def test_another_cluster_is_refused(new_tidb, target, new_appliance):
+    first, second = new_tidb(1), new_tidb(2)
+    first.create("t")
+    new_appliance(first.uri, target, mode="all").catch_up()
+    failure = new_appliance(second.uri, target, mode="all").expect_failure()
+    assert str(first.id) in failure and str(second.id) in failure
+    assert second.registrations == []
 
 
 def test_a_start_behind_gc_is_refused(tidb, service):

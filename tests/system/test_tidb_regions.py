@@ -9,6 +9,7 @@ from sight import frozen, wait_for_verdict
 from tikv import Column
 from tikv.following import Follower, Printing, key_of, notes
 from tikv.kinds import INT, LONGBLOB
+from tikv.mvcc import COMMITTED, PREWRITE, PUT
 
 pytestmark = pytest.mark.flavors("mariadb")
 
@@ -103,17 +104,27 @@ def test_a_fatal_error_stops_the_changefeed(tidb, service, error, words):
     assert words in failure and "hint" in failure
 
 
-@pytest.mark.parametrize("row", [{"type": 2}, {"type": 4, "value": b"\0"}], ids=["without prewrite", "below resolved"])
-def test_a_commit_that_breaks_the_protocol_stops_the_changefeed(tidb, service, row):
+def test_a_commit_below_resolved_ts_stops_the_changefeed(tidb, service):
     follower, table = follow_table(service, tidb, "blackhole://")
     passed_ts = tidb.now()
     follower.catch_up()
     with tidb.mutex:
         (feed,) = tidb.feeds(key_of(table, 5), key_of(table, 6))
-        commit_ts = passed_ts if "value" in row else tidb.now()
-        feed.send(entries={"rows": [{"key": key_of(table, 5), "op": 1, "start_ts": commit_ts - 1,
-                                     "commit_ts": commit_ts, **row}]})
-    assert "hint" in follower.wait_for_failure()
+        feed.send(entries={"rows": [{"type": COMMITTED, "op": PUT, "key": key_of(table, 5), "value": b"\0",
+                                     "start_ts": passed_ts - 1, "commit_ts": passed_ts}]})
+    failure = follower.wait_for_failure()
+    assert str(passed_ts) in failure and "hint" in failure
+
+
+def test_a_commit_whose_prewrite_never_came_is_fetched_by_a_new_scan(tidb, target, service):
+    follower, table = follow_table(service, tidb, target)
+    key = key_of(table, 5)
+    with tidb.mutex:
+        (feed,) = tidb.feeds(key, key + b"\0")
+        feed.wants = lambda row: row["type"] != PREWRITE
+        tidb.write(table, notes(5))
+    follower.assert_equal()
+    assert feed not in tidb.feeds()
 
 
 def test_live_events_that_race_with_the_scan_arrive_once(tidb, new_service):

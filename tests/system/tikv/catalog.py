@@ -37,6 +37,7 @@ class Catalog:
         self._ids = count(100)
         self._version = 1
         self._meta = {}
+        self._leaving = {}  # the definitions, by key, that a DROP has hidden and not yet deleted
         self._commit(self._meta_changes())
 
     def create_database(self, name):
@@ -47,11 +48,12 @@ class Catalog:
 
     def drop_database(self, name):
         job = yield from self._begin(2, f"DROP DATABASE {quoted(name)}", name)
-        info = self._describe_database(name) | {"state": 0}
+        info = self._describe_database(name)
         for table in [table for table in self.tables if table.database == name]:
+            self._leaving[self._table_key(table)] = table.describe()  # these stay public to the end
             self._forget(table)
-        del self.databases[name]
-        yield from self._finish(job, DBInfo=info)
+        yield from self._fade(job, hash_key("DBs", f"DB:{self.databases.pop(name)}"), info)
+        yield from self._finish(job, DBInfo=info | {"state": 0})
 
     def create_table(self, table):
         self._renumber(table)
@@ -71,7 +73,14 @@ class Catalog:
     def drop_table(self, table):
         job = yield from self._begin(4, f"DROP TABLE {quoted(table.name)}", table.database, table)
         self._forget(table)
+        yield from self._fade(job, self._table_key(table), table.describe())
         yield from self._finish(job, TableInfo=table.describe() | {"state": 0})
+
+    def recover_table(self, table):
+        """A dropped table returns under its old id, with the rows that it had."""
+        job = yield from self._begin(25, f"RECOVER TABLE {quoted(table.name)}", table.database, table)
+        self.tables.append(table)
+        yield from self._finish(job, table)
 
     def truncate(self, table):
         job = yield from self._begin(11, f"TRUNCATE TABLE {quoted(table.name)}", table.database, table)
@@ -103,10 +112,11 @@ class Catalog:
         infos = [table.describe() | {"name": cased(new)} for table, _, new in moves]
         yield from self._finish(job, MultipleTableInfos=infos)
 
-    def add_column(self, table, column, first=False):
+    def add_column(self, table, column, first=False, filler=None):
+        """`filler` is what a default such as CURRENT_TIMESTAMP came to."""
         job = yield from self._alter(5, table, f"ADD COLUMN {column.sql()}{' FIRST' * first}")
         table.number(column)
-        column.origin_default = column.default
+        column.origin_default = filler or column.default
         table.columns.append(column)
         yield from self._pass_through(job, table, column, DELETE_ONLY, WRITE_ONLY, WRITE_REORG)
         column.state = PUBLIC
@@ -191,6 +201,12 @@ class Catalog:
         plain.revision += 1
         yield from self._finish(job, table)
 
+    def alter(self, table, kind, query, change=tuple):
+        """A job of one step, with the text as a user typed it."""
+        job = yield from self._begin(kind, query, table.database, table)
+        change()
+        yield from self._finish(job, table)
+
     def flash_back(self):
         job = yield from self._begin(62, "FLASHBACK CLUSTER TO TIMESTAMP '2024-01-01 00:00:00'", "", database_id=0)
         yield from self._finish(job)
@@ -206,6 +222,15 @@ class Catalog:
         self.tables.remove(table)
         table.revision += 1
 
+    def _fade(self, job, key, definition):
+        for state in WRITE_ONLY, DELETE_ONLY:
+            self._leaving[key] = definition | {"state": state}
+            yield from self._step(job, None)
+        self._leaving.clear()
+
+    def _table_key(self, table):
+        return hash_key(f"DB:{self.databases[table.database]}", f"Table:{table.id}")
+
     def _renumber(self, table):
         for part in table, *table.partitions:
             part.id = next(self._ids)
@@ -219,9 +244,9 @@ class Catalog:
         for name, database_id in self.databases.items():
             meta[hash_key("DBs", f"DB:{database_id}")] = _json(self._describe_database(name))
         for table in self.job_table, *self.tables:
-            database = f"DB:{self.databases[table.database]}"
-            meta[hash_key(database, f"Table:{table.id}")] = _json(table.describe())
-            meta[hash_key(database, f"TID:{table.id}")] = b"30000"
+            meta[self._table_key(table)] = _json(table.describe())
+            meta[hash_key(f"DB:{self.databases[table.database]}", f"TID:{table.id}")] = b"30000"
+        meta |= {key: _json(definition) for key, definition in self._leaving.items()}
         before, self._meta = self._meta, meta
         return {key: meta.get(key) for key in before | meta if meta.get(key) != before.get(key)}
 
