@@ -110,8 +110,9 @@ void reuse_settle(Store *store, Subscription *subscription) {
 
 void reuse_on_mark(Store *store, Pull *pending) {
     Subscription *subscription = pull_subscriber(pending, 0)->stands_in_for;
-    ReuseState state = reuse_next_state(subscription->reuse, stream_resolved(subscription->pull->stream)->ts,
-                                        stream_resolved(pending->stream)->ts);
+    ReuseState state =
+        reuse_next_state(subscription->reuse, stream_resolved(subscription->pull->stream)->ts,
+                         stream_floor_ts(pending->stream), stream_resolved(pending->stream)->ts);
     if (state != REUSE_REMOVING || subscription->is_on_trial)
         return;
     set_state(store, subscription, state);

@@ -69,6 +69,8 @@ ReuseState reuse_first_state(const Pb__Scope *stream, const Pb__Scope *scope, bo
     return only_reuse ? REUSE_CONTAINING : REUSE_PENDING;
 }
 
-ReuseState reuse_next_state(ReuseState state, uint64_t in_use_ts, uint64_t exact_ts) {
-    return state == REUSE_PENDING && exact_ts >= in_use_ts ? REUSE_REMOVING : state;
+ReuseState reuse_next_state(ReuseState state, uint64_t in_use_ts, uint64_t exact_start_ts,
+                            uint64_t exact_ts) {
+    bool has_caught_up = exact_ts > exact_start_ts && exact_ts >= in_use_ts;
+    return state == REUSE_PENDING && has_caught_up ? REUSE_REMOVING : state;
 }

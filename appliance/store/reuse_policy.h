@@ -25,5 +25,5 @@ const ReuseOffer *reuse_choose(const ReuseOffer *offers, size_t count, const Pb_
 /* How a changefeed starts on a stream that contains its scope. */
 ReuseState reuse_first_state(const Pb__Scope *stream, const Pb__Scope *scope, bool only_reuse);
 /* The exact stream takes over only once it has come as far as the one in use, so nothing that was announced
- * is ever missing. */
-ReuseState reuse_next_state(ReuseState state, uint64_t in_use_ts, uint64_t exact_ts);
+ * is ever missing. It must also have moved, since it stands at its start until its regions are scanned. */
+ReuseState reuse_next_state(ReuseState state, uint64_t in_use_ts, uint64_t exact_start_ts, uint64_t exact_ts);

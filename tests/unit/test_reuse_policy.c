@@ -45,9 +45,10 @@ START_TEST(test_the_containing_stream_is_left_only_once_the_exact_one_has_caught
     ck_assert_int_eq(reuse_first_state(SCOPE("shop.a"), SCOPE("shop.a"), true), REUSE_EXACT);
     ck_assert_int_eq(reuse_first_state(NULL, SCOPE("shop.a"), true), REUSE_CONTAINING);
     ck_assert_int_eq(reuse_first_state(NULL, SCOPE("shop.a"), false), REUSE_PENDING);
-    ck_assert_int_eq(reuse_next_state(REUSE_PENDING, 70, 69), REUSE_PENDING);
-    ck_assert_int_eq(reuse_next_state(REUSE_PENDING, 70, 70), REUSE_REMOVING);
-    ck_assert_int_eq(reuse_next_state(REUSE_CONTAINING, 70, 71), REUSE_CONTAINING);
+    ck_assert_int_eq(reuse_next_state(REUSE_PENDING, 70, 60, 69), REUSE_PENDING);
+    ck_assert_int_eq(reuse_next_state(REUSE_PENDING, 70, 60, 70), REUSE_REMOVING);
+    ck_assert_int_eq(reuse_next_state(REUSE_PENDING, 70, 70, 70), REUSE_PENDING);
+    ck_assert_int_eq(reuse_next_state(REUSE_CONTAINING, 70, 60, 71), REUSE_CONTAINING);
 }
 END_TEST
 
