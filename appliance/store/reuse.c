@@ -2,7 +2,14 @@
 
 #include "appliance/store/pulls.h"
 #include "appliance/store/reuse_policy.h"
+#include "appliance/store/subscriptions.h"
 #include "proto/tso.h"
+
+enum {
+    /* Resolved-ts trails PD's clock, so a changefeed that starts now is ahead of every stream for a moment.
+     */
+    PATIENCE_MS = 10000
+};
 
 static void set_state(const Store *store, Subscription *subscription, ReuseState state) {
     subscription->reuse = state;
@@ -16,7 +23,8 @@ static bool may_offer(const Pull *pull, const Pb__Subscribe *request) {
            g_str_equal(stream_resolved(pull->stream)->server, request->checkpoint->server);
 }
 
-static Stream *find_stream(const Store *store, const Pb__Subscribe *request) {
+/* It may be up to `lag_ms` short of the checkpoint. */
+static Stream *find_stream(const Store *store, const Pb__Subscribe *request, uint64_t lag_ms) {
     ReuseOffer offers[LEDGER_STREAMS_MAX];
     Stream *streams[LEDGER_STREAMS_MAX];
     size_t count = 0;
@@ -25,8 +33,8 @@ static Stream *find_stream(const Store *store, const Pb__Subscribe *request) {
         if (!may_offer(store_pull(store, i), request))
             continue;
         streams[count] = stream;
-        offers[count++] =
-            (ReuseOffer){stream_scope(stream), stream_floor_ts(stream), stream_resolved(stream)->ts};
+        offers[count++] = (ReuseOffer){stream_scope(stream), stream_floor_ts(stream),
+                                       stream_resolved(stream)->ts + (lag_ms << TSO_LOGICAL_BITS)};
     }
     const ReuseOffer *choice = reuse_choose(offers, count, request->scope, request->checkpoint->ts);
     return choice == NULL ? NULL : streams[choice - offers];
@@ -57,14 +65,43 @@ static Hold *hold_on_new_stream(Store *store, const char *name, const Pb__Mark *
 }
 
 /* A binlog's streams have every table, and are shared by joining, once the account has been tried. */
-Hold *reuse_take_hold(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
-    Stream *stream = mark_is_tso(request->checkpoint) ? find_stream(store, request) : NULL;
+static Hold *choose_hold(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
+    const Pb__Mark *checkpoint = request->checkpoint;
+    uint64_t lag_ms = process_now_ms(store->process) < subscription->patient_until_ms ? PATIENCE_MS : 0;
+    Stream *stream = mark_is_tso(checkpoint) ? find_stream(store, request, lag_ms) : NULL;
+    if (stream != NULL && stream_resolved(stream)->ts < checkpoint->ts)
+        return NULL;
     if (stream != NULL)
-        return hold_new_on(stream, request->changefeed_id, request->checkpoint);
+        return hold_new_on(stream, request->changefeed_id, checkpoint);
     if (!request->only_reuse)
-        return hold_on_new_stream(store, request->changefeed_id, request->checkpoint, request->scope);
+        return hold_on_new_stream(store, request->changefeed_id, checkpoint, request->scope);
     refuse(store, subscription, request);
     return NULL;
+}
+
+Hold *reuse_take_hold(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
+    if (subscription->unserved == NULL)
+        subscription->patient_until_ms = process_now_ms(store->process) + PATIENCE_MS;
+    reuse_forget_unserved(subscription);
+    Hold *hold = choose_hold(store, subscription, request);
+    if (hold == NULL)
+        subscription->unserved = message_copy(request);
+    return hold;
+}
+
+void reuse_forget_unserved(Subscription *subscription) {
+    g_clear_pointer(&subscription->unserved, message_free);
+}
+
+void reuse_serve_waiting(Store *store) {
+    for (size_t i = 0; i < LEDGER_FEEDS_MAX; i++) {
+        const Pb__Subscribe *unserved = store->subscriptions[i].unserved;
+        if (unserved == NULL || (unserved->only_reuse && find_stream(store, unserved, 0) == NULL))
+            continue;
+        Pb__Subscribe *request = message_copy(unserved);
+        subscription_on_subscribe(store, &store->subscriptions[i], request);
+        message_free(request);
+    }
 }
 
 /* It begins where the stream in use stands, which keeps all that came before. */

@@ -4,9 +4,13 @@
 
 #include "appliance/store/state.h"
 
-/* A hold on a stream that can serve the request as it is, or else on a new one. NULL if the request allows no
- * new one; the collector is then told so, and asks again. */
+/* A hold on a stream that can serve the request as it is, or else on a new one. NULL if the request is kept
+ * for later: a stream is about to reach its checkpoint, or it allows no new one, which the collector is told.
+ */
 Hold *reuse_take_hold(Store *store, Subscription *subscription, const Pb__Subscribe *request);
+/* Tries those requests again. Call it as soon as a stream has moved, before its holds can follow. */
+void reuse_serve_waiting(Store *store);
+void reuse_forget_unserved(Subscription *subscription);
 /* Once the subscription is on a pull: starts or ends its pending stream. */
 void reuse_settle(Store *store, Subscription *subscription);
 void reuse_end_pending(Store *store, Subscription *subscription);

@@ -28,6 +28,8 @@ struct Subscription {
 
     /* See reuse.h. */
     ReuseState reuse;
+    Pb__Subscribe *unserved; /* While it waits for a stream; NULL otherwise. */
+    int64_t patient_until_ms;
     Subscription *stand_in;      /* On its pending stream; NULL if it has none. */
     Subscription *stands_in_for; /* NULL unless it is a stand-in. */
 };

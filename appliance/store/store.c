@@ -3,7 +3,9 @@
 #include "appliance/store/announce.h"
 #include "appliance/store/disk_cap.h"
 #include "appliance/store/pulls.h"
+#include "appliance/store/reuse.h"
 #include "appliance/store/subscriptions.h"
+#include "proto/tso.h"
 
 #include <errno.h>
 #include <sys/timerfd.h>
@@ -70,6 +72,8 @@ static void on_append(Store *store, const Pb__Append *append, Slice chunks) {
     }
     if (append->resolved != NULL)
         pull_on_mark(store, pull);
+    if (append->resolved != NULL && mark_is_tso(append->resolved))
+        reuse_serve_waiting(store);
 }
 
 static bool read_scan(Store *store, const Subscription *subscription, const Pb__Scan *scan, Position *horizon,
@@ -134,8 +138,10 @@ static void on_link(void *role, Role peer) {
     Store *store = role;
     for (guint i = 0; i < store->pulls->len && peer == ROLE_PULLER; i++)
         pull_start(store, store_pull(store, i));
-    for (size_t i = 0; i < LEDGER_FEEDS_MAX && peer == ROLE_BROKER; i++)
+    for (size_t i = 0; i < LEDGER_FEEDS_MAX && peer == ROLE_BROKER; i++) {
         store->subscriptions[i].is_heard = false;
+        reuse_forget_unserved(&store->subscriptions[i]);
+    }
 }
 
 static void on_turn(void *role) {
@@ -177,6 +183,7 @@ static void collect_garbage(Store *store) {
 
 static void on_tick(void *role) {
     Store *store = role;
+    reuse_serve_waiting(store);
     pulls_find_catching_up(store);
     disk_cap_on_tick(store);
     report(store);

@@ -35,6 +35,7 @@ static void leave(Store *store, Subscription *subscription) {
 static void dismiss(Store *store, Subscription *subscription) {
     if (subscription->request != NULL)
         say_lost(store, subscription, subscription->request->epoch);
+    reuse_forget_unserved(subscription);
     leave(store, subscription);
 }
 

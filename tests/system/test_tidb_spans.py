@@ -22,6 +22,30 @@ def wait_for_subscription(follower, state):
         "ringfeed_subscription_info", changefeed=follower.name, state=state))
 
 
+def anchor(service, tidb, table, config):
+    """Leaves a paused changefeed on the subscription with this scope, so that it keeps what later ones start from."""
+    feeds = len(tidb.feeds_of(table))
+    follower = Follower(service, tidb, BLACKHOLE, "anchor", config=config)
+    wait_for_subscription(follower, "exact")
+    follower.catch_up().wait_until("equal subscriptions to join", lambda: len(tidb.feeds_of(table)) == feeds)
+    service.pause("anchor")
+
+
+def test_a_changefeed_that_starts_now_waits_for_a_subscription_that_is_just_behind(tidb, service):
+    table = tidb.create("t")
+    Follower(service, tidb, BLACKHOLE, "first").catch_up()
+    anchor(service, tidb, table, None)
+    registrations = len(tidb.registrations)
+    undecided = tidb.begin(table, notes(1)).prewrite()
+    second = Follower(service, tidb, BLACKHOLE, "second")
+    service.wait_for_log("changefeed second goes on from")
+    tidb.wait_ticks(2)
+    undecided.commit()
+    second.catch_up()
+    assert service.feed("second")["rows"] == 1
+    assert len(tidb.registrations) == registrations
+
+
 def test_equal_changefeeds_share_a_subscription_and_others_tables_are_not_read(tidb, service):
     wanted, unwanted = tidb.create("wanted"), tidb.create("unwanted")
     followers = [Follower(service, tidb, BLACKHOLE, name, config=taking("shop.wanted")).catch_up() for name in "ab"]
@@ -38,6 +62,7 @@ def test_a_containing_subscription_serves_until_the_exact_one_has_caught_up(tidb
     table, other = tidb.create("t", key=()), tidb.create("other")
     target.sql("CREATE DATABASE shop", "USE shop", table.sql())
     Follower(service, tidb, BLACKHOLE, "wide", config=taking("shop.*")).catch_up()
+    anchor(service, tidb, table, taking("shop.*"))
     tidb.scans = "queued"
     narrow = Follower(service, tidb, target, config=taking("shop.t"))
     wait_for_subscription(narrow, "pending")
@@ -69,6 +94,7 @@ def test_only_reuse_takes_the_smallest_containing_subscription_and_never_starts_
     shop = Follower(service, tidb, BLACKHOLE, "shop", config=taking("shop.*"))
     wait_for_subscription(shop, "exact")
     shop.catch_up()
+    anchor(service, tidb, table, taking("shop.*"))
     tidb.write(tidb.create("far", database="elsewhere"), notes(1))
     feeds = tidb.feeds_of(table)
     guest = Follower(service, tidb, BLACKHOLE, "guest", config=taking("shop.t", only_reuse=True))
