@@ -6,6 +6,7 @@ import re
 from contextlib import closing
 
 import pytest
+from canal import URI
 from harness import ringfeed, wait_for
 from tikv import Column, Index, Tidb, run
 from tikv.judge import assert_copied, assert_rows
@@ -160,7 +161,7 @@ def test_the_safepoint_stays_at_a_paused_checkpoint_and_goes_with_the_changefeed
 def test_messages_have_the_commits_between_two_tsos(cluster, flavor, tmp_path):
     table = cluster.create("t")
     commits = [cluster.write(table, put=notes([number], "x")) for number in range(4)]
-    done = ringfeed("run", "--source", cluster.uri, "--sink-uri", "stdout://", "--data-dir", tmp_path / "data",
+    done = ringfeed("run", "--source", cluster.uri, "--sink-uri", URI, "--data-dir", tmp_path / "data",
                     "--start-ts", commits[0], "--target-ts", commits[2])
     assert done.returncode == 0, done.stderr
     assert [row["id"] for line in done.stdout.splitlines() for row in json.loads(line)["data"]] == ["1", "2"]
