@@ -113,6 +113,10 @@ static const TidbTable *find_altered(const DiffTelling *telling, const SchemaDif
 
 static bool tell_alter(DiffTelling *telling, const SchemaDiff *diff, const TidbTable *altered,
                        GError **error) {
+    g_auto(Buffer) definition = {
+        0}; /* Without it there is no telling whether this is the step that counts. */
+    if (!tidb_create_table_text(altered, &definition, error))
+        return false;
     if (telling->job == NULL)
         return fail(error, "the definition of %s changed without a DDL job", altered->span);
     if (telling->job->is_undoing)
