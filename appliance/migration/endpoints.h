@@ -16,7 +16,7 @@ typedef struct {
     bool knows_config;   /* From an appliance, or from --config. */
     DbAddress *source;   /* NULL for a TiDB cluster, */
     char *cluster_uri;   /* which has this instead. */
-    DbAddress *target; /* NULL if the sink is no server. */
+    DbAddress *target;   /* NULL if the sink is no server. */
     /* The changefeed's, and never NULL. */
     Pb__Config *config;
     TableRules *tables;

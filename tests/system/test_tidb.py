@@ -221,6 +221,17 @@ def test_unique_values_change_hands_within_a_transaction(tidb, target, service):
 
 
 @one_flavor
+def test_a_transaction_larger_than_the_sorters_memory_arrives_once(tidb, target, service):
+    follower = Follower(service, tidb, target).catch_up()
+    table = tidb.create("t", [Column("id", INT), Column("body", LONGBLOB)], key=())
+    follower.catch_up()
+    dice = random.Random(1)
+    tidb.write(table, [{"id": number, "body": dice.randbytes(100_000)} for number in range(200)])
+    tidb.move_leader(min(tidb.catalog.stored_rows(table)))
+    follower.assert_equal()
+
+
+@one_flavor
 def test_start_ts_is_left_out_and_target_ts_is_taken(tidb, target, new_appliance):
     table = tidb.create("t")
     target.sql("CREATE DATABASE shop", "USE shop", table.sql())

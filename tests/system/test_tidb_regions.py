@@ -175,7 +175,8 @@ def test_live_events_that_race_with_the_scan_arrive_once(tidb, new_service):
     commit(holding, "UPDATE", 10)
 
     changes = printing.changes()
-    assert [(change["_tidb"]["commitTs"], change["type"], *change["data"][0].values()) for change in changes] == expected
+    found = [(change["_tidb"]["commitTs"], change["type"], *change["data"][0].values()) for change in changes]
+    assert found == expected
     assert {change["old"][0]["note"] for change in changes if change["type"] == "UPDATE"} == {"old"}
 
 

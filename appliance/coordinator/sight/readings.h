@@ -47,7 +47,7 @@ typedef struct {
     bool waits_for_disk;
     int64_t silent_ms; /* Since it last read or sent anything. */
     double bytes_rate;
-    double wait_share; /* Of its time, for the source. */
+    double wait_share;           /* Of its time, for the source. */
     const RegionLedger *regions; /* NULL unless the source is a TiDB cluster. */
     double region_error_rate;
 } StreamReading;
