@@ -181,7 +181,7 @@ END_TEST
 START_TEST(test_a_cluster_is_judged_by_its_regions) {
     static RegionLedger regions = {.count = 9, .lock_key_size = 2, .lock_key = {0x74, 0x80}};
     feed.stream = (StreamReading){.regions = &regions, .silent_ms = 9000};
-    appliance.now_us = 100 * G_USEC_PER_SEC;
+    appliance.now_us = 100 * G_TIME_SPAN_SECOND;
     lag(9, 9);
     expect("source", "resolved-ts is old");
     ledger_set(&regions.lock_ts, UINT64_C(88000) << 18);

@@ -65,7 +65,7 @@ START_TEST(test_frontier_is_the_least_ts_of_any_key) {
         const uint8_t bounds[] = {0, KEYS};
         g_autoptr(GRand) chance = g_rand_new_with_seed(seed);
         g_autoptr(Frontier) frontier = frontier_new(slice_of(bounds, 1), slice_of(bounds + 1, 1), 1000);
-        uint64_t model[KEYS];
+        uint64_t model[KEYS] = {0};
         set_keys(model, frontier_first(frontier), 1000);
         for (unsigned step = 0; step < STEPS; step++) {
             uint64_t before = frontier_ts(frontier);
