@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum {
     CHUNK_ROWS = 1000,
@@ -17,8 +18,9 @@ enum {
     COUNT_MAX = 1000000000,
 };
 
-static double per_second_since(int64_t start_us, uint64_t count) {
-    return (double)count * G_USEC_PER_SEC / (double)MAX(g_get_monotonic_time() - start_us, 1);
+/* Of CPU time, which other work on the machine disturbs less than the wall clock. */
+static double per_second_since(clock_t start, uint64_t count) {
+    return (double)count * CLOCKS_PER_SEC / (double)MAX(clock() - start, 1);
 }
 
 /* Every region in turn, in no order and each with a ts of its own, and the frontier is read after each.
@@ -38,7 +40,7 @@ static double frontier_updates_per_s(size_t regions) {
         parts[other] = last;
     }
     uint64_t ts = 1;
-    int64_t start_us = g_get_monotonic_time();
+    clock_t start = clock();
     for (uint64_t round = 0; round < rounds; round++) {
         for (size_t i = 0; i < regions; i++) {
             frontier_advance(frontier, parts[i], ++ts);
@@ -46,7 +48,7 @@ static double frontier_updates_per_s(size_t regions) {
                 g_error("the frontier is wrong");
         }
     }
-    return per_second_since(start_us, rounds * regions);
+    return per_second_since(start, rounds * regions);
 }
 
 static void add_digits(Buffer *out, size_t count) {
@@ -116,10 +118,10 @@ static double rows_per_s(void (*add_value)(Buffer *), uint64_t count) {
     RowCursor *cursor = row_cursor_new(mounter);
     g_auto(Buffer) rows = {0};
     uint64_t done = 0;
-    int64_t start_us = g_get_monotonic_time();
+    clock_t start = clock();
     for (; done < count; done += CHUNK_ROWS)
         mount_chunk(cursor, &chunk, &rows);
-    double rate = per_second_since(start_us, done);
+    double rate = per_second_since(start, done);
     row_cursor_free(cursor);
     mounter_free(mounter);
     return rate;
