@@ -1,16 +1,25 @@
-"""Changefeeds of one cluster share subscriptions, and a large table is split over dispatchers."""
+"""Changefeeds of one cluster share subscriptions, and a large table is split over dispatchers.
+
+RINGFEED_TIDB_SEEDS=1-50 runs the random test with those seeds.
+"""
+
+import os
+import random
 
 import pytest
 from harness import DATA_PATH
 from sight import Metrics
 from tikv import Column, run
+from tikv.faults import Faults
 from tikv.following import Follower, key_of, notes
 from tikv.judge import assert_rows
 from tikv.kinds import INT
+from tikv.workload import Workload
 
 pytestmark = pytest.mark.flavors("mariadb")
 
 BLACKHOLE = "blackhole://"
+FIRST_SEED, _, LAST_SEED = os.environ.get("RINGFEED_TIDB_SEEDS", "1").partition("-")
 
 
 def taking(*rules, **scheduler):
@@ -131,3 +140,44 @@ def test_a_split_table_passes_a_locked_row_and_survives_ddl_and_kills(tidb, targ
         service.replace_role(role)
     follower.assert_equal()
     follower.wait_for_metric("ringfeed_key_ranges", lambda count: count == 4)
+
+
+class Splittable(Workload):
+    """Its tables have no unique key beside the primary one."""
+
+    def _new_table(self, shape):
+        table = super()._new_table(shape)
+        table.indexes = []
+        return table
+
+
+@pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
+def test_key_ranges_on_a_shared_subscription_stay_exact_under_faults(seed, new_tidb, target, service):
+    dice = random.Random(seed)
+    tidb = new_tidb(seed)
+    workload, faults = Splittable(tidb, seed, tables=6), Faults(tidb, seed)
+    steady = tidb.create("steady", database="still")
+    tidb.split(key_of(steady, 50))
+    Follower(service, tidb, BLACKHOLE, "all").catch_up()
+    config = taking("shop.*", "still.*", enable_table_across_nodes=True, region_threshold=1, region_count_per_span=1)
+    follower = Follower(service, tidb, target, mode="all", config=config)
+    tidb.scans = "slow"
+    for _ in range(2):
+        follower.catch_up().wait_for_metric("ringfeed_key_ranges", lambda count: count > 0)
+        for step in range(400):
+            workload.with_ddl = step > 250
+            workload.step()
+            if dice.random() < 0.03:
+                faults.strike()
+                tidb.split(key_of(steady, 50))  # A merge may have left no table to split.
+            if step % 20 == 0:
+                chosen = set(dice.sample(range(100), 10))
+                present = {row["id"] for row in tidb.rows(steady)}
+                tidb.write(steady, notes(*chosen - present), delete=notes(*chosen & present))
+                tidb.wait_ticks(1)
+            if step % 150 == 100:
+                service.replace_role(dice.choice(DATA_PATH))
+        workload.finish()
+        faults.heal()
+    follower.assert_equal()
+    assert sum(service.restarts().values()) == 4, "a role died by itself"
