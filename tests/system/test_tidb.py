@@ -4,7 +4,6 @@ import random
 
 import pytest
 from harness import ApiError
-from sight import Metrics
 from test_tls import keys  # noqa: F401
 from tikv import Column, Index, Partition, Table, Tls, Transaction, run
 from tikv.following import Follower, key_of, notes
@@ -164,19 +163,17 @@ def test_a_backlog_of_new_tables_is_scanned_at_once_and_a_restart_may_fall_insid
 def test_a_recovered_table_stops_only_the_changefeeds_that_take_it(tidb, target, service):
     follower = Follower(service, tidb, target).catch_up()
     kept, recovered = tidb.create("kept"), tidb.create("recovered")
-    narrow = Follower(service, tidb, "blackhole://", "narrow", config={"filter": {"rules": ["shop.kept"]}})
-    narrow.wait_until("its own subscription",
-                      lambda: Metrics(service).find("ringfeed_subscription_info", changefeed="narrow", state="exact"))
+    guest = Follower(service, tidb, "blackhole://", "guest",
+                     config={"filter": {"rules": ["shop.kept"]}, "scheduler": {"only_reuse": True}}).catch_up()
     tidb.write(recovered, notes(1))
     run(tidb.catalog.drop_table(recovered))
-    tidb.write(kept, notes(1))
     run(tidb.catalog.recover_table(recovered))
-    tidb.write(kept, notes(2))
+    after_ts = tidb.write(kept, notes(1))
     failure = follower.wait_for_failure()
     assert "`shop`.`recovered`" in failure and "RECOVER" in failure and "hint" in failure
-    assert_rows(target, kept, notes(1))
-    narrow.catch_up()
-    assert not tidb.feeds_of(recovered)
+    assert follower.checkpoint() < after_ts
+    guest.catch_up()
+    assert service.feed("guest")["rows"] == 1
 
 
 @one_flavor

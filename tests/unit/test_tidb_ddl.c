@@ -20,7 +20,6 @@ enum {
 
 static TidbCatalog *catalog;
 static SchemaStore *store;
-static StreamOutput output;
 static uint64_t ts; /* Of the transaction that is being written. */
 static Pb__Ddl *last;
 
@@ -66,19 +65,26 @@ static void write_job(int type, const char *query, const char *more) {
     write_job_text(json);
 }
 
-/* Ends the transaction. Gives its statements with semicolons between them, or its refusal. */
+static void add_event(SchemaEvent *event, GString *texts) {
+    if (event->failed_span != NULL) {
+        g_string_append_printf(texts, "%s fails: %s", event->failed_span, buffer_text(&event->content));
+        return;
+    }
+    message_free(last);
+    last = pb__ddl__unpack(NULL, event->content.size, event->content.data);
+    g_string_append_len(texts, (const char *)last->text.data, (gssize)last->text.len);
+}
+
+/* Ends the transaction. Gives its events with semicolons between them, or its refusal. */
 static char *commit(void) {
     ck_assert_ptr_null(schema_store_next(store, ts - 1));
     g_autoptr(SchemaChange) change = schema_store_next(store, ts++);
     if (change != NULL && change->refusal != NULL)
         return g_strdup(change->refusal->message);
     GString *texts = g_string_new(NULL);
-    for (guint i = 0; change != NULL && i < change->statements->len; i++) {
-        const Buffer *packed = &g_array_index(change->statements, Buffer, i);
-        message_free(last);
-        last = pb__ddl__unpack(NULL, packed->size, packed->data);
+    for (guint i = 0; change != NULL && i < change->events->len; i++) {
         g_string_append(texts, i == 0 ? "" : "; ");
-        g_string_append_len(texts, (const char *)last->text.data, (gssize)last->text.len);
+        add_event(&g_array_index(change->events, SchemaEvent, i), texts);
     }
     return g_string_free(texts, false);
 }
@@ -108,7 +114,7 @@ static void start(void) {
         sample_tidb_table(COLUMNS({5, "'Tp':251" BINARY, "'name':{'O':'job_meta'}"}), "'id':281474976710654");
     jobs->database_id = 1;
     tidb_catalog_put_table(catalog, jobs);
-    store = schema_store_new(catalog, &output, NULL);
+    store = schema_store_new(catalog, NULL);
     ck_assert_ptr_nonnull(store);
     ts = 100;
     write_table(CRM, 12, TABLE(12, "c", ""));
@@ -221,33 +227,36 @@ START_TEST(test_a_change_of_times_runs_in_the_time_and_zone_of_its_job) {
 }
 END_TEST
 
-START_TEST(test_what_cannot_be_followed_ends_the_changes) {
+START_TEST(test_a_change_without_a_statement_fails_only_its_table) {
     start();
-    write_table(SHOP, 10, TABLE(10, "a", ",'comment':'new'"));
-    assert_refused("`shop`.`a` changed without a DDL job");
-    write_table(SHOP, 11, "");
-    assert_told("");
-
-    start();
-    write_table(SHOP, 10, TABLE(10, "a", ",'comment':'new'"));
+    write_table(SHOP, 10, TABLE(10, "a", ",'comment':'1'"));
+    assert_refused("`shop`.`a` fails: could not follow the DDL at the ts 101: the definition of");
+    write_table(SHOP, 10, TABLE(10, "a", ",'comment':'2'"));
     write_job(17, "ALTER TABLE a FORCE", ",'state':3");
     assert_refused("rolled back");
-
-    start();
-    write_table(SHOP, 10, TABLE(10, "a", ",'comment':'new'"));
+    write_table(SHOP, 10, TABLE(10, "a", ",'comment':'3'"));
     write_job(39, "ADMIN REPAIR TABLE a CREATE TABLE a (id INT)", "");
     assert_refused("cannot place");
-
-    start();
     write_table(SHOP, 10, TABLE(10, "a", WITH(FIELD(2, "x", "'Tp':99", ""))));
     write_job(61, "ALTER TABLE a ADD x NOVELTY", "");
-    assert_refused("`shop`.`a`");
+    assert_refused("`shop`.`a` fails");
 
+    write_table(SHOP, 20, TABLE(20, "strange", WITH(FIELD(2, "x", "'Tp':99", ""))));
+    write_table(CRM, 21, TABLE(21, "d", ""));
+    g_autofree char *told = commit();
+    assert_contains(told, "`shop`.`strange` fails");
+    assert_contains(told, "; CREATE TABLE `crm`.`d`");
+}
+END_TEST
+
+START_TEST(test_a_flashback_that_has_begun_ends_the_changes) {
     start();
     write_job(TIDB_JOB_FLASHBACK_CLUSTER, "", RUNNING ",'schema_state':1");
     assert_told("");
     write_job(TIDB_JOB_FLASHBACK_CLUSTER, "", RUNNING ",'schema_state':2");
     assert_refused("FLASHBACK CLUSTER");
+    write_table(SHOP, 11, "");
+    assert_told("");
 }
 END_TEST
 
@@ -264,22 +273,9 @@ START_TEST(test_damaged_records_are_refused) {
 }
 END_TEST
 
-START_TEST(test_an_unwanted_table_stops_nothing_and_keeps_its_place) {
-    start();
-    g_autoptr(Matcher) tables = matcher_new_tables((char *[]){"crm.*"}, 1, false, NULL);
-    output.tables = tables;
-    write_table(SHOP, 10, TABLE(10, "a", ",'comment':'new'"));
-    assert_told("");
-    write_table(SHOP, 20, TABLE(20, "strange", WITH(FIELD(2, "x", "'Tp':99", ""))));
-    write_table(CRM, 21, TABLE(21, "d", ""));
-    assert_told_part("; CREATE TABLE `crm`.`d`");
-    output.tables = NULL;
-}
-END_TEST
-
 UNIT_SUITE(tidb_ddl, test_repeats_counters_and_internal_tables_tell_nothing,
            test_a_drop_counts_where_users_see_it, test_renames_are_put_in_an_order_that_works,
            test_a_replaced_view_is_dropped_first, test_a_job_is_told_once_with_the_true_names,
            test_a_change_of_times_runs_in_the_time_and_zone_of_its_job,
-           test_what_cannot_be_followed_ends_the_changes, test_damaged_records_are_refused,
-           test_an_unwanted_table_stops_nothing_and_keeps_its_place)
+           test_a_change_without_a_statement_fails_only_its_table, test_damaged_records_are_refused,
+           test_a_flashback_that_has_begun_ends_the_changes)

@@ -2,6 +2,7 @@
  * first, and are read by the definitions from before it. */
 #include "appliance/sources/tikv/chunk_writer.h"
 #include "appliance/sources/tikv/codec/keys.h"
+#include "appliance/sources/tikv/fault_chunk.h"
 #include "appliance/sources/tikv/locate.h"
 #include "appliance/sources/tikv/schema/schema_store.h"
 #include "appliance/sources/tikv/schema/snapshot.h"
@@ -98,15 +99,20 @@ static bool stop_before(Stream *stream, const SchemaChange *change, GError **err
     return false;
 }
 
+static void add_event(Stream *stream, const SchemaEvent *event, Position position) {
+    Slice content = buffer_slice(&event->content);
+    if (event->failed_span == NULL)
+        chunk_append(&stream->batch, SPAN_DDL, CHUNK_DDL, position, position, content);
+    else
+        tikv_fault_chunk_append(&stream->batch, event->failed_span, position, content);
+}
+
 static bool pass_change(Stream *stream, const SchemaChange *change, GError **error) {
     if (!release_rows(stream, change->ts, error))
         return false;
-    for (guint i = 0; i < change->statements->len; i++) {
-        Position position = sorter_ddl_position(change->ts, i);
-        Slice packed = buffer_slice(&g_array_index(change->statements, Buffer, i));
-        if (packed.size > 0)
-            chunk_append(&stream->batch, SPAN_DDL, CHUNK_DDL, position, position, packed);
-    }
+    tikv_chunk_writer_flush(stream->writer, &stream->batch); /* A span's chunks must come in order. */
+    for (guint i = 0; i < change->events->len; i++)
+        add_event(stream, &g_array_index(change->events, SchemaEvent, i), sorter_ddl_position(change->ts, i));
     for (guint i = 0; i < change->diffs->len; i++) {
         const SchemaDiff *diff = change->diffs->pdata[i];
         table_feeds_replace(stream->tables, diff->before, diff->after, change->ts);
@@ -186,7 +192,7 @@ static bool poll_feed(Stream *stream, GError **error) {
 /* Returns only with an error. */
 static void pump(Stream *stream, TikvCluster *cluster, const char *spool_folder, GError **error) {
     g_autoptr(TidbCatalog) catalog = tidb_snapshot_read(cluster, stream->marked_ts, error);
-    g_autoptr(SchemaStore) schema = catalog == NULL ? NULL : schema_store_new(catalog, stream->output, error);
+    g_autoptr(SchemaStore) schema = catalog == NULL ? NULL : schema_store_new(catalog, error);
     if (schema == NULL)
         return;
     g_autoptr(Sorter) sorter = sorter_new(spool_folder, SORTER_MEMORY_BYTES, stream->marked_ts);

@@ -3,20 +3,43 @@
 #include "appliance/sources/tikv/schema/alter_text.h"
 #include "appliance/sources/tikv/schema/column_text.h"
 #include "appliance/sources/tikv/schema/create_text.h"
+#include "proto/span.h"
+#include "proto/tso.h"
+
+#include <inttypes.h>
+
+static void event_clear(void *data) {
+    SchemaEvent *event = data;
+    g_free(event->failed_span);
+    buffer_free(&event->content);
+}
+
+GArray *schema_events_new(void) {
+    GArray *events = g_array_new(false, false, sizeof(SchemaEvent));
+    g_array_set_clear_func(events, event_clear);
+    return events;
+}
 
 static TidbStatement statement_in(const DiffTelling *telling, const char *database) {
-    return (TidbStatement){.database = database, .time_us = telling->time_us};
+    return (TidbStatement){.database = database, .time_us = tso_time_us(telling->ts)};
 }
 
 static void tell(DiffTelling *telling, const TidbStatement *statement) {
-    Buffer packed = {0};
-    tidb_statement_pack(statement, &packed);
-    if (packed.size > 0)
-        g_array_append_val(telling->statements, packed);
+    SchemaEvent event = {0};
+    tidb_statement_pack(statement, &event.content);
+    if (event.content.size > 0)
+        g_array_append_val(telling->events, event);
 }
 
-static bool wants(const DiffTelling *telling, const TidbTable *table) {
-    return stream_wants(telling->output, table->database, table->name);
+static void tell_failure(DiffTelling *telling, const TidbTable *table, GError **cause) {
+    if (database_is_internal(table->database))
+        return;
+    error_add_hint(cause, "Leave that table out with a filter rule, or copy the data again under a new "
+                          "--changefeed-id.");
+    SchemaEvent event = {.failed_span = g_strdup(table->span)};
+    buffer_printf(&event.content, "could not follow the DDL at the ts %" PRIu64 ": %s", telling->ts,
+                  (*cause)->message);
+    g_array_append_val(telling->events, event);
 }
 
 static void tell_databases(DiffTelling *telling, const GPtrArray *databases,
@@ -65,20 +88,13 @@ static bool tell_new_table(DiffTelling *telling, const TidbTable *table, GError 
     return true;
 }
 
-static bool tell_new_tables(DiffTelling *telling, const SchemaDiff *diff, GError **error) {
+static void tell_new_tables(DiffTelling *telling, const SchemaDiff *diff) {
     for (guint i = 0; i < diff->after->len; i++) {
         const TidbTable *table = diff->after->pdata[i];
-        if (schema_diff_counterpart(diff->before, table) != NULL)
-            continue;
-        bool is_wanted = wants(telling, table);
-        if (tell_new_table(telling, table, is_wanted ? error : NULL))
-            continue;
-        if (is_wanted)
-            return false;
-        /* Every subscription must give a statement the same position. */
-        g_array_set_size(telling->statements, telling->statements->len + 1);
+        g_autoptr(GError) error = NULL;
+        if (schema_diff_counterpart(diff->before, table) == NULL && !tell_new_table(telling, table, &error))
+            tell_failure(telling, table, &error);
     }
-    return true;
 }
 
 static bool has_same_rows(const TidbTable *one, const TidbTable *other) {
@@ -99,22 +115,10 @@ static bool looks_different(const TidbTable *before, const TidbTable *after) {
     return !slice_equal(buffer_slice(&old_text), buffer_slice(&new_text));
 }
 
-/* A wanted one, if there is any. */
-static const TidbTable *find_altered(const DiffTelling *telling, const SchemaDiff *diff) {
-    const TidbTable *altered = NULL;
-    for (guint i = 0; i < diff->after->len; i++) {
-        const TidbTable *table = diff->after->pdata[i];
-        const TidbTable *old = schema_diff_counterpart(diff->before, table);
-        if (old != NULL && (altered == NULL || !wants(telling, altered)) && looks_different(old, table))
-            altered = table;
-    }
-    return altered;
-}
-
 static bool tell_alter(DiffTelling *telling, const SchemaDiff *diff, const TidbTable *altered,
                        GError **error) {
-    g_auto(Buffer) definition = {
-        0}; /* Without it there is no telling whether this is the step that counts. */
+    /* Without this text there is no telling whether this is the step that counts. */
+    g_auto(Buffer) definition = {0};
     if (!tidb_create_table_text(altered, &definition, error))
         return false;
     if (telling->job == NULL)
@@ -132,23 +136,26 @@ static bool tell_alter(DiffTelling *telling, const SchemaDiff *diff, const TidbT
     return true;
 }
 
-static bool tell_kept_tables(DiffTelling *telling, const SchemaDiff *diff, GError **error) {
+static void tell_kept_tables(DiffTelling *telling, const SchemaDiff *diff) {
     g_auto(TidbStatement) rename = statement_in(telling, "");
     if (tidb_rename_text(diff, &rename)) { /* The target changes the foreign keys that name them by itself. */
         tell(telling, &rename);
-        return true;
+        return;
     }
-    const TidbTable *altered = find_altered(telling, diff);
-    if (altered == NULL)
-        return true;
-    bool is_wanted = wants(telling, altered);
-    return tell_alter(telling, diff, altered, is_wanted ? error : NULL) || !is_wanted;
+    for (guint i = 0; i < diff->after->len; i++) {
+        const TidbTable *table = diff->after->pdata[i];
+        const TidbTable *old = schema_diff_counterpart(diff->before, table);
+        g_autoptr(GError) error = NULL;
+        if (old != NULL && looks_different(old, table) && !tell_alter(telling, diff, table, &error))
+            tell_failure(telling, table, &error);
+    }
 }
 
-bool schema_diff_tell(const SchemaDiff *diff, DiffTelling *telling, GError **error) {
+void schema_diff_tell(const SchemaDiff *diff, DiffTelling *telling) {
     tell_databases(telling, diff->new_databases, tidb_create_database_text);
     tell_databases(telling, diff->altered_databases, tidb_alter_database_text);
     tell_dropped_tables(telling, diff);
     tell_dropped_databases(telling, diff->dropped_databases);
-    return tell_new_tables(telling, diff, error) && tell_kept_tables(telling, diff, error);
+    tell_new_tables(telling, diff);
+    tell_kept_tables(telling, diff);
 }

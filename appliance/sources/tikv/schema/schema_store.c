@@ -1,8 +1,5 @@
 #include "appliance/sources/tikv/schema/schema_store.h"
 
-#include "appliance/sources/tikv/schema/diff_text.h"
-#include "proto/tso.h"
-
 #include <inttypes.h>
 
 /* One transaction. */
@@ -16,7 +13,6 @@ typedef struct {
 
 struct SchemaStore {
     TidbCatalog *catalog;
-    const StreamOutput *output;
     TidbDecoder *job_decoder;
     GTree *steps;
     GHashTable *told_jobs; /* The ids of those that go on after their text was passed on. */
@@ -43,12 +39,11 @@ static void step_free(void *data) {
     g_free(step);
 }
 
-SchemaStore *schema_store_new(TidbCatalog *catalog, const StreamOutput *output, GError **error) {
+SchemaStore *schema_store_new(TidbCatalog *catalog, GError **error) {
     TidbDecoder *job_decoder = tidb_job_decoder(catalog, error);
     if (job_decoder == NULL)
         return NULL;
     SchemaStore store = {.catalog = catalog,
-                         .output = output,
                          .job_decoder = job_decoder,
                          .steps = g_tree_new_full(compare_steps, NULL, step_free, NULL),
                          .told_jobs = g_hash_table_new(NULL, NULL)};
@@ -97,19 +92,15 @@ void schema_store_add_job(SchemaStore *store, const TikvRow *row) {
         step->fault = g_steal_pointer(&fault);
 }
 
-static bool tell_step(SchemaStore *store, const Step *step, const SchemaDiff *diff, GArray *statements,
-                      GError **error) {
+static void tell_step(SchemaStore *store, const Step *step, const SchemaDiff *diff, GArray *events) {
     void *job_key = GSIZE_TO_POINTER(step->job == NULL ? 0 : step->job->id);
-    DiffTelling telling = {.output = store->output,
-                           .job = step->job,
-                           .time_us = tso_time_us(step->commit_ts),
+    DiffTelling telling = {.job = step->job,
+                           .ts = step->commit_ts,
                            .is_told = g_hash_table_remove(store->told_jobs, job_key),
-                           .statements = statements};
-    if (!schema_diff_tell(diff, &telling, error))
-        return false;
+                           .events = events};
+    schema_diff_tell(diff, &telling);
     if (telling.is_told && step->job != NULL && !step->job->is_over)
         g_hash_table_add(store->told_jobs, job_key);
-    return true;
 }
 
 static bool apply_step(SchemaStore *store, const Step *step, SchemaChange *change, GError **error) {
@@ -121,8 +112,9 @@ static bool apply_step(SchemaStore *store, const Step *step, SchemaChange *chang
         return fail(error, "FLASHBACK CLUSTER has taken the source back to an earlier time\n"
                            "hint: Copy the data again, under a new --changefeed-id.");
     g_autoptr(SchemaDiff) diff = schema_diff_apply(store->catalog, step->writes, error);
-    if (diff == NULL || !tell_step(store, step, diff, change->statements, error))
+    if (diff == NULL)
         return false;
+    tell_step(store, step, diff, change->events);
     if (diff->before->len > 0 || diff->after->len > 0)
         g_ptr_array_add(change->diffs, g_steal_pointer(&diff));
     return true;
@@ -131,14 +123,13 @@ static bool apply_step(SchemaStore *store, const Step *step, SchemaChange *chang
 static SchemaChange *change_new(uint64_t ts) {
     SchemaChange change = {.ts = ts,
                            .diffs = g_ptr_array_new_with_free_func((GDestroyNotify)schema_diff_free),
-                           .statements = g_array_new(false, true, sizeof(Buffer))};
-    g_array_set_clear_func(change.statements, (GDestroyNotify)buffer_free);
+                           .events = schema_events_new()};
     return g_memdup2(&change, sizeof change);
 }
 
 void schema_change_free(SchemaChange *change) {
     g_ptr_array_unref(change->diffs);
-    g_array_unref(change->statements);
+    g_array_unref(change->events);
     g_clear_error(&change->refusal);
     g_free(change);
 }
@@ -155,18 +146,14 @@ static SchemaChange *change_at(SchemaStore *store, uint64_t ts) {
         store->has_refused = !apply_step(store, step, change, &change->refusal);
         g_tree_remove(store->steps, step);
     }
-    if (change->refusal != NULL) {
-        g_prefix_error(&change->refusal, "could not follow the DDL at the ts %" PRIu64 ": ", ts);
-        error_add_hint(&change->refusal, "Leave that table out with a filter rule, or copy the data again "
-                                         "under a new --changefeed-id.");
-    }
+    g_prefix_error(&change->refusal, "could not follow the DDL at the ts %" PRIu64 ": ", ts);
     return change;
 }
 
 SchemaChange *schema_store_next(SchemaStore *store, uint64_t resolved_ts) {
     for (const Step *step = NULL; (step = first_step(store, resolved_ts)) != NULL;) {
         g_autoptr(SchemaChange) change = change_at(store, step->commit_ts);
-        if (change->refusal != NULL || change->diffs->len > 0 || change->statements->len > 0)
+        if (change->refusal != NULL || change->diffs->len > 0 || change->events->len > 0)
             return g_steal_pointer(&change);
     }
     return NULL;

@@ -6,25 +6,23 @@
  * DROP or a RENAME is before the job is done, so a snapshot at any ts fits the changes that follow it. */
 #pragma once
 
-#include "appliance/sources/source.h"
-#include "appliance/sources/tikv/schema/diff.h"
-#include "appliance/sources/tikv/schema/job.h"
+#include "appliance/sources/tikv/schema/diff_text.h"
 
 typedef struct SchemaStore SchemaStore;
 
 /* All that changes at one ts. */
 typedef struct {
     uint64_t ts;
-    GPtrArray *diffs;   /* A SchemaDiff for each transaction. Only its tables can still be read. */
-    GArray *statements; /* As in DiffTelling. */
-    GError *refusal;    /* If set, the stream must end before this ts. */
+    GPtrArray *diffs; /* A SchemaDiff for each transaction. Only its tables can still be read. */
+    GArray *events;   /* SchemaEvents. */
+    GError *refusal;  /* If set, the stream must end before this ts. */
 } SchemaChange;
 
 void schema_change_free(SchemaChange *change);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaChange, schema_change_free)
 
-/* Borrows both, and changes the catalog. */
-SchemaStore *schema_store_new(TidbCatalog *catalog, const StreamOutput *output, GError **error);
+/* Borrows the catalog, and changes it. */
+SchemaStore *schema_store_new(TidbCatalog *catalog, GError **error);
 void schema_store_free(SchemaStore *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaStore, schema_store_free)
 
