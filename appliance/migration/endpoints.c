@@ -42,8 +42,8 @@ void endpoints_free(Endpoints *endpoints) {
     g_free(endpoints->cluster_uri);
     message_free(endpoints->leg);
     message_free(endpoints->checkpoint);
-    g_clear_pointer(&endpoints->source, db_address_free);
-    g_clear_pointer(&endpoints->target, db_address_free);
+    g_clear_pointer(&endpoints->source, db_address_unref);
+    g_clear_pointer(&endpoints->target, db_address_unref);
     g_free(endpoints);
 }
 

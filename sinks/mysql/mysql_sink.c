@@ -41,7 +41,7 @@ static void sink_free(Sink *base) {
     MysqlSink *sink = (MysqlSink *)base;
     lane_sessions_free(sink->lane_sessions);
     lane_ledger_free(sink->lane_ledger);
-    db_address_free(sink->address);
+    db_address_unref(sink->address);
     g_free(sink->changefeed);
     g_free(sink->witness_lock);
     g_free(sink);

@@ -140,7 +140,7 @@ static void serve_files_from_memory(Db *db) {
 
 static Db *open_db(const DbAddress *address, bool loads, GError **error) {
     g_autoptr(Db) db = g_new0(Db, 1);
-    db->address = address;
+    db->address = db_address_ref(address);
     db->mysql = new_handle(address);
     if (loads)
         serve_files_from_memory(db);
@@ -163,6 +163,7 @@ Db *db_connect_for_loading(const DbAddress *address, GError **error) {
 
 void db_close(Db *db) {
     mysql_close(db->mysql);
+    db_address_unref(db->address);
     g_free(db);
 }
 

@@ -13,7 +13,7 @@ typedef Slice (*DbFileReader)(void *context);
 
 typedef struct {
     MYSQL *mysql;
-    const DbAddress *address; /* Borrowed. */
+    const DbAddress *address;
     bool is_mariadb;
     uint32_t version; /* 80402 for 8.4.2 */
     uint64_t max_packet_bytes;

@@ -10,13 +10,21 @@ enum {
 static const char *const common_parameters[] = {"password-file", "password-env", "ssl-mode", "ssl-ca",
                                                 "ssl-cert",      "ssl-key",      NULL};
 
-void db_address_free(DbAddress *address) {
+static void clear_address(void *data) {
+    DbAddress *address = data;
     g_free(address->label);
     g_free(address->host);
     g_free(address->user);
     g_free(address->password);
     g_clear_pointer(&address->parameters, g_hash_table_unref);
-    g_free(address);
+}
+
+const DbAddress *db_address_ref(const DbAddress *address) {
+    return g_atomic_rc_box_acquire((void *)address);
+}
+
+void db_address_unref(const DbAddress *address) {
+    g_atomic_rc_box_release_full((void *)address, clear_address);
 }
 
 const char *db_address_text(const DbAddress *address, const char *name) {
@@ -128,7 +136,7 @@ DbAddress *db_address_parse(const char *text, DbSide side, const char *const *ow
     g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED_QUERY, NULL);
     if (!check_shape(flag, uri, error))
         return NULL;
-    g_autoptr(DbAddress) address = g_new0(DbAddress, 1);
+    g_autoptr(DbAddress) address = g_atomic_rc_box_new0(DbAddress);
     address->flag = flag;
     address->host = g_strdup(g_uri_get_host(uri));
     address->port = g_uri_get_port(uri) < 0 ? DEFAULT_PORT : (uint16_t)g_uri_get_port(uri);

@@ -30,8 +30,9 @@ typedef enum {
 
 /* `own_parameters` is a NULL-ended list of those that the caller reads; any other unknown one is refused. */
 DbAddress *db_address_parse(const char *uri, DbSide side, const char *const *own_parameters, GError **error);
-void db_address_free(DbAddress *address);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DbAddress, db_address_free)
+const DbAddress *db_address_ref(const DbAddress *address);
+void db_address_unref(const DbAddress *address);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DbAddress, db_address_unref)
 
 /* NULL if the URI does not give it. */
 const char *db_address_text(const DbAddress *address, const char *name);

@@ -48,7 +48,7 @@ static void disconnect(MysqlReader *reader) {
 
 void mysql_reader_free(MysqlReader *reader) {
     disconnect(reader);
-    db_address_free(reader->address);
+    db_address_unref(reader->address);
     g_free(reader);
 }
 
