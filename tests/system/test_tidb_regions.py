@@ -180,6 +180,18 @@ def test_live_events_that_race_with_the_scan_arrive_once(tidb, new_service):
     assert {change["old"][0]["note"] for change in changes if change["type"] == "UPDATE"} == {"old"}
 
 
+def test_a_flush_without_a_generation_may_overtake_the_scan(tidb, target, service):
+    follower, table = follow_table(service, tidb, target)
+    pipelined = tidb.begin(table, notes(1, note="draft")).prewrite()
+    resubscribe(follower, table, "held")
+    pipelined.writes = tidb.writes(table, notes(1, note="final"))
+    pipelined.prewrite()
+    tidb.scans = "run"
+    tidb.advance_scans()
+    pipelined.commit()
+    follower.assert_equal()
+
+
 def test_scans_are_bounded_and_diagnose_names_scans_and_errors(new_tidb, service):
     tidb = new_tidb(stores=1)
     follower, table = follow_table(service, tidb, "blackhole://")

@@ -124,6 +124,35 @@ START_TEST(test_the_latest_generation_wins) {
 }
 END_TEST
 
+START_TEST(test_flushes_of_unknown_order_are_read_again) {
+    begin();
+    prewrite(11, "a", "", "second");
+    prewrite(11, "a", "", "third");
+    prewrite(11, "a", "", "first"); /* The scan's. */
+    prewrite(11, "a", "", "first");
+    initialize();
+    commit(11, 15, "a");
+    assert_taken("");
+    ck_assert(txn_matcher_resolve(&matcher, 20));
+    ck_assert_uint_eq(matcher.resolved_ts, 14);
+}
+END_TEST
+
+START_TEST(test_a_flush_after_the_scan_is_the_latest) {
+    begin();
+    prewrite(11, "a", "", "second");
+    prewrite(11, "a", "", "first");
+    prewrite(11, "b", "", "same");
+    prewrite(11, "b", "", "same");
+    initialize();
+    prewrite(11, "a", "", "third");
+    commit(11, 15, "a");
+    commit(11, 15, "b");
+    assert_taken("15 put a:>third;15 put b:>same;");
+    ck_assert(!txn_matcher_resolve(&matcher, 20));
+}
+END_TEST
+
 START_TEST(test_a_commit_from_before_the_start_is_dropped) {
     begin();
     prewrite(5, "a", "", "1");
@@ -187,7 +216,8 @@ START_TEST(test_a_commit_at_resolved_ts_is_fatal) {
 END_TEST
 
 UNIT_SUITE(txn_matcher, test_only_committed_prewrites_become_rows, test_live_entries_may_overtake_the_scan,
-           test_the_latest_generation_wins, test_a_commit_from_before_the_start_is_dropped,
+           test_the_latest_generation_wins, test_flushes_of_unknown_order_are_read_again,
+           test_a_flush_after_the_scan_is_the_latest, test_a_commit_from_before_the_start_is_dropped,
            test_what_is_forgotten_holds_resolved_ts_and_is_read_again,
            test_a_forgotten_early_commit_is_read_again, test_a_commit_without_a_value_is_read_again,
            test_a_commit_at_resolved_ts_is_fatal)

@@ -14,6 +14,7 @@ typedef struct {
     TikvRow row;
     uint64_t generation;
     bool is_rollback;
+    bool is_doubtful; /* Another prewrite of the key had another value, and may be the later one. */
     uint8_t data[];
 } Held;
 
@@ -68,15 +69,26 @@ static bool supersedes(const TikvRow *row, uint64_t generation, const Held *know
     return row->value.size > 0 || (known->row.value.size == 0 && row->old_value.size > 0);
 }
 
+/* Pipelined DML may prewrite a key many times, and most versions of TiKV do not number those. Until the scan
+ * has ended, nothing then tells its old prewrite from a newer, live one. */
+static bool casts_doubt(const TxnMatcher *matcher, const TikvRow *row, uint64_t generation,
+                        const Held *known) {
+    if (known == NULL || matcher->is_initialized || generation != known->generation)
+        return false;
+    return known->is_doubtful || (known->row.value.size > 0 && !slice_equal(known->row.value, row->value));
+}
+
 static void add_prewrite(TxnMatcher *matcher, const TikvRow *row, uint64_t generation) {
     Held *known = find_prewrite(matcher, row);
     if (matcher->has_forgotten || (known != NULL && !supersedes(row, generation, known)))
         return;
+    bool is_doubtful = casts_doubt(matcher, row, generation, known);
     drop_prewrite(matcher, known);
     if (matcher->prewrites == NULL)
         matcher->prewrites = g_hash_table_new_full(hash_held, is_same_write, g_free, NULL);
     Held *held = hold(matcher, row);
     held->generation = generation;
+    held->is_doubtful = is_doubtful;
     g_hash_table_add(matcher->prewrites, held);
 }
 
@@ -99,10 +111,14 @@ static bool emit(const TxnMatcher *matcher, TikvRow row, const MatchOutput *outp
     return row.commit_ts <= matcher->after_ts || output->take(output->context, &row, error);
 }
 
+static bool has_sure_value(const Held *prewrite) {
+    return prewrite->row.value.size > 0 && !prewrite->is_doubtful;
+}
+
 static bool complete(TxnMatcher *matcher, const TikvRow *commit, Held *prewrite, const MatchOutput *output,
                      GError **error) {
     bool succeeded = true;
-    if (prewrite == NULL || (prewrite->row.value.size == 0 && !commit->is_delete)) {
+    if (prewrite == NULL || (!has_sure_value(prewrite) && !commit->is_delete)) {
         miss(matcher, commit->commit_ts);
     } else {
         TikvRow row = *commit;
