@@ -23,7 +23,8 @@ typedef struct {
     GCond changed;
     uint64_t ts;
     bool is_wanted; /* A call to PD is due or under way. */
-    bool is_dropped;
+    bool has_ended;
+    bool has_heir; /* It ended for another keeper of the same safepoint, which must stay. */
 } Keeper;
 
 struct Safepoints {
@@ -54,14 +55,14 @@ static bool tell_pd(const Keeper *keeper, const TikvAddress *address, TikvCluste
            fail(error, "GC has come to the ts %" PRIu64 ", past the checkpoint %" PRIu64, oldest_ts, ts);
 }
 
-/* The next ts to send, or 0 once it is dropped. */
+/* The next ts to send, or 0 once it has ended. */
 static uint64_t await_order(Keeper *keeper, uint64_t sent_ts) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&keeper->lock);
     keeper->is_wanted = keeper->ts != sent_ts;
     g_cond_broadcast(&keeper->changed);
-    while (!keeper->is_wanted && !keeper->is_dropped)
+    while (!keeper->is_wanted && !keeper->has_ended)
         g_cond_wait(&keeper->changed, &keeper->lock);
-    return keeper->is_dropped ? 0 : keeper->ts;
+    return keeper->has_ended ? 0 : keeper->ts;
 }
 
 static void *keep(void *data) {
@@ -75,7 +76,7 @@ static void *keep(void *data) {
             g_warning("could not hold GC back for changefeed %s: %s", keeper->changefeed_id, error->message);
         has_failed = error != NULL;
     }
-    for (unsigned try = 0; address != NULL && try < DROP_TRIES; try++) {
+    for (unsigned try = 0; address != NULL && !keeper->has_heir && try < DROP_TRIES; try++) {
         if (tell_pd(keeper, address, &cluster, 0, NULL))
             break;
         g_usleep(RENEW_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
@@ -107,11 +108,12 @@ static void keeper_order(Keeper *keeper, uint64_t ts) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&keeper->lock);
     keeper->ts = ts;
     keeper->is_wanted = true;
-    keeper->is_dropped = ts == 0;
+    keeper->has_ended = ts == 0;
     g_cond_broadcast(&keeper->changed);
 }
 
-static void keeper_drop(Keeper *keeper) {
+static void keeper_end(Keeper *keeper, bool has_heir) {
+    keeper->has_heir = has_heir; /* The thread reads it only after the order. */
     keeper_order(keeper, 0);
     g_atomic_rc_box_release_full(keeper, keeper_clear);
 }
@@ -123,18 +125,19 @@ Safepoints *safepoints_new(Process *process, const Changefeeds *changefeeds) {
     return safepoints;
 }
 
-static bool keeper_serves(const Keeper *keeper, const Changefeed *changefeed) {
-    return changefeed != NULL && changefeed->state != CHANGEFEED_REMOVED &&
-           g_str_equal(keeper->changefeed_id, changefeed->definition->id) &&
-           g_str_equal(keeper->uri, changefeed->definition->source_uri);
+static void end_if_outdated(Keeper **keeper, const Changefeed *changefeed) {
+    bool is_same = changefeed != NULL && changefeed->state != CHANGEFEED_REMOVED &&
+                   g_str_equal((*keeper)->changefeed_id, changefeed->definition->id);
+    if (!is_same || !g_str_equal((*keeper)->uri, changefeed->definition->source_uri))
+        keeper_end(g_steal_pointer(keeper), is_same);
 }
 
 /* The safepoint of a changefeed that has failed or finished is left to lapse. */
 static void tend(Safepoints *safepoints, uint32_t index, bool is_urgent) {
     const Changefeed *changefeed = changefeeds_in_place(safepoints->changefeeds, index);
     Keeper **keeper = &safepoints->keepers[index];
-    if (*keeper != NULL && !keeper_serves(*keeper, changefeed))
-        g_clear_pointer(keeper, keeper_drop);
+    if (*keeper != NULL)
+        end_if_outdated(keeper, changefeed);
     const Pb__Mark *checkpoint = changefeed == NULL ? NULL : changefeed->status->checkpoint;
     if (checkpoint == NULL || changefeed->state == CHANGEFEED_REMOVED ||
         !source_is_tidb(changefeed->definition->source_uri))

@@ -246,6 +246,23 @@ def test_a_stale_lock_is_reported_and_resolved_only_when_asked(tidb, target, ser
     assert {row["id"] for row in tidb.rows(table)} == {1, 2, 3, 101, 102, 103, 12, 112, 14, 114, 17, 117}
 
 
+def test_a_new_uri_takes_the_safepoint_over_without_a_gap(tidb, service):
+    follower, _ = follow_table(service, tidb, "blackhole://")
+    service.pause("test")
+    (name,) = follower.wait_until("the safepoint", lambda: tidb.safe_points.holds)
+
+    def renewal(since):
+        hold = tidb.safe_points.holds.get(name)
+        return hold and hold.ttl == 3600 and hold.since > since and hold.since
+
+    service.update("test", source_uri=tidb.uri + "?gc-ttl=1h")
+    first = follower.wait_until("the new TTL", lambda: renewal(0))
+    follower.wait_until("a renewal", lambda: renewal(first))
+    assert name not in tidb.safe_points.dropped
+    service.remove("test")
+    follower.wait_until("the safepoint to go", lambda: name in tidb.safe_points.dropped)
+
+
 def test_back_pressure_reaches_tikv_while_pings_are_answered(new_tidb, new_service):
     tidb = new_tidb(ping_interval_ms=100)
     service = new_service(flags=["--store-buffer-size", "1M"]).start()

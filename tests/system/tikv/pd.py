@@ -20,6 +20,7 @@ class Hold(NamedTuple):
 class SafePoints:
     def __init__(self):
         self.collected = 0
+        self.dropped = set()
         self._holds = {}
 
     @property
@@ -31,6 +32,7 @@ class SafePoints:
         """Returns the lowest safepoint, the collector's included. One that is too old is ignored without a word."""
         if ttl <= 0:
             self._holds.pop(service, None)
+            self.dropped.add(service)
         elif ts >= self.collected:
             self._holds[service] = Hold(ts, ttl, time.monotonic())
         return self.collected
