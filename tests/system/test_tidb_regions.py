@@ -7,9 +7,11 @@ import grpc
 import pytest
 from sight import frozen, wait_for_verdict
 from tikv import Column
+from tikv.encoding import row_prefix
 from tikv.following import Follower, Printing, key_of, notes
 from tikv.kinds import INT, LONGBLOB
 from tikv.mvcc import COMMITTED, PREWRITE, PUT
+from tikv.transactions import Transaction
 
 pytestmark = pytest.mark.flavors("mariadb")
 
@@ -244,6 +246,28 @@ def test_a_stale_lock_is_reported_and_resolved_only_when_asked(tidb, target, ser
     alive.commit()
     service.catch_up("resolver", tidb)
     assert {row["id"] for row in tidb.rows(table)} == {1, 2, 3, 101, 102, 103, 12, 112, 14, 114, 17, 117}
+
+
+def test_an_older_tikv_is_held_back_by_a_lock_anywhere_in_the_region(new_tidb, service):
+    tidb = new_tidb(version="7.5.1")
+    table = tidb.create("t")
+    follower = Follower(service, tidb, "blackhole://", query="?resolve-locks=true").catch_up()
+    index_key = row_prefix(table.id)[:-1] + b"i1"
+    alive = Transaction(tidb, {index_key: b"0"}).prewrite()
+    Transaction(tidb, {index_key + b"2": b"0"}, ttl_ms=1).prewrite()
+    wait_for_verdict(service, "source", index_key.hex().upper(), seconds=30)
+    alive.commit()
+    follower.catch_up()
+    assert not tidb.mvcc.locks
+
+
+def test_a_prewrite_on_its_way_is_no_failure_of_the_search_for_locks(tidb, service):
+    _, table = follow_table(service, tidb, "blackhole://")
+    tidb.memory_locks = 1
+    holding = tidb.begin(table, notes(10)).prewrite()
+    wait_for_verdict(service, "source", holding.primary.hex().upper(), seconds=30)
+    assert tidb.memory_locks == 0
+    assert "could not look into the locks" not in service.log
 
 
 def test_a_new_uri_takes_the_safepoint_over_without_a_gap(tidb, service):

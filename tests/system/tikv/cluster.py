@@ -32,10 +32,11 @@ class Cluster:
     `complaints` lists what a client did that a real cluster would punish, or let pass with harm.
     """
 
-    def __init__(self, seed=0, *, stores=3, pds=3, tls=None, ping_interval_ms=10_000):
+    def __init__(self, seed=0, *, stores=3, pds=3, tls=None, ping_interval_ms=10_000, version="8.5.0"):
         self.random = random.Random(seed)
         self.id = 7_400_000_000_000_000_001 + seed
         self.tls = tls
+        self.version = version
         self.ping_interval_ms = ping_interval_ms
         self.mutex = threading.RLock()
         self.clock = Clock()
@@ -53,6 +54,7 @@ class Cluster:
         self.quota_bytes = 64 << 20
         self.feed_refusals = deque()  # errors for the next registrations
         self.read_refusals = deque()  # region errors for the next Kv calls
+        self.memory_locks = 0  # so many scans for locks meet a prewrite that is still on its way
 
         self.ticks = 0
         self.calls = Counter()

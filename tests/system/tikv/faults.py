@@ -74,6 +74,7 @@ class Faults:
             for feed in self.tidb.feeds():
                 feed.send(admin={})
                 feed.send(long_txn={})
+                feed.send(entries={"rows": [{}]})  # what TiKV makes of the commit of a mere lock
                 feed.stream.send(resolved={"regions": [feed.region_id], "request_id": feed.request_id, "ts": 0})
                 feed.stream.send(resolved={"regions": [feed.region_id], "request_id": 1 << 62, "ts": self.tidb.now()})
                 feed.stream.send(events=[{"region_id": 1, "request_id": feed.request_id, "error": {"not_leader": {}}}])

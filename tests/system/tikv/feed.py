@@ -124,7 +124,8 @@ class Stream:
         by_request = defaultdict(list)
         for feed in self.feeds.values():
             if feed.initialized:
-                oldest = min((ts for key, ts in locks if feed.start <= key < feed.end), default=now)
+                watched = self._watched_keys(feed)
+                oldest = min((ts for key, ts in locks if watched.start <= key < watched.end), default=now)
                 feed.resolved_ts = max(feed.resolved_ts, oldest)
                 by_request[feed.request_id if self._is_multiplexed else 0].append(feed)
         for request_id, feeds in by_request.items():
@@ -134,6 +135,11 @@ class Stream:
                 batch, feeds, size = feeds[:size], feeds[size:], size * 4
                 self.send(resolved={"regions": [feed.region_id for feed in batch], "ts": batch[0].resolved_ts,
                                     "request_id": request_id})
+
+    def _watched_keys(self, feed):
+        """Before 8.3, a region has one resolved-ts for all its feeds."""
+        release = tuple(map(int, self._cluster.version.split(".")))
+        return feed if release >= (8, 3) else self._cluster.regions.at(feed.start)
 
     def _take(self, request):
         if self._version is None:

@@ -103,7 +103,7 @@ class Pd(Node):
         store = self.cluster.stores.get(request.store_id)
         if store is None:
             return wire.StoreResponse(header={"error": {"type": 1, "message": f"invalid store ID {request.store_id}"}})
-        return wire.StoreResponse(store={"id": store.id, "address": store.address, "version": "8.5.0"})
+        return wire.StoreResponse(store={"id": store.id, "address": store.address, "version": self.cluster.version})
 
     def _safe_point(self, request):
         return wire.SafePointResponse(safe_point=self.cluster.safe_points.collected)

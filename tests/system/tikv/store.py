@@ -95,6 +95,9 @@ class Store(Node):
         return {"pairs": pairs}
 
     def _scan_locks(self, request, region):
+        if self.cluster.memory_locks > 0:
+            self.cluster.memory_locks -= 1
+            return {"error": {"locked": {"key": request.start_key, "start_ts": request.max_version}}}
         locks = [_describe(key, lock) for key, lock in sorted(self._mvcc.locks.items())
                  if region.holds(key) and request.start_key <= key < (request.end_key or LAST_KEY)
                  and lock.start_ts <= request.max_version]

@@ -19,12 +19,29 @@ static int compare_urgency(const void *a, const void *b) {
     return (one->searched_at_us > other->searched_at_us) - (one->searched_at_us < other->searched_at_us);
 }
 
+/* Before 8.3, any lock in the region holds a feed back: that of an index, or of another table. */
+static GPtrArray *find_locks(TikvCluster *cluster, const Subscription *subscription, uint64_t max_ts,
+                             GError **error) {
+    Slice start = key_slice(subscription->part->start);
+    Slice end = key_slice(subscription->part->end);
+    const char *version = directory_store_version(cluster, subscription->route.store_id, error);
+    if (version == NULL)
+        return NULL;
+    const KnownRegion *region =
+        strverscmp(version, "8.3") < 0 ? directory_find_region(cluster, start, end, error) : NULL;
+    if (*error != NULL)
+        return NULL;
+    /* Copies, since the search may change the cache. */
+    g_autoptr(GBytes) first = key_bytes(region == NULL ? start : region->start);
+    g_autoptr(GBytes) last = key_bytes(region == NULL ? end : region->end);
+    return locks_find(cluster, key_slice(first), key_slice(last), max_ts, error);
+}
+
 static bool search(RegionFeed *feed, Subscription *subscription, uint64_t now_ts, GError **error) {
     subscription->searched_at_us = feed->now_us;
     uint64_t stuck_ts = subscription_ts(subscription);
     uint64_t max_ts = MIN(now_ts, stuck_ts + ((uint64_t)REACH_MS << TSO_LOGICAL_BITS));
-    g_autoptr(GPtrArray) locks = locks_find(feed->cluster, key_slice(subscription->part->start),
-                                            key_slice(subscription->part->end), max_ts, error);
+    g_autoptr(GPtrArray) locks = find_locks(feed->cluster, subscription, max_ts, error);
     if (locks == NULL)
         return false;
     const Tikv__Lock *oldest = locks->len == 0 ? NULL : locks->pdata[0];

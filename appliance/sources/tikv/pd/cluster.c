@@ -22,14 +22,14 @@ TikvCluster *tikv_cluster_open(const TikvAddress *address, GError **error) {
     cluster->address = address;
     cluster->pd = pd;
     cluster->routes = route_cache_new();
-    cluster->store_endpoints = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    cluster->stores = g_hash_table_new_full(NULL, NULL, NULL, message_free);
     cluster->store_channels = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rpc_channel_close);
     return cluster;
 }
 
 void tikv_cluster_close(TikvCluster *cluster) {
     g_hash_table_unref(cluster->store_channels);
-    g_hash_table_unref(cluster->store_endpoints);
+    g_hash_table_unref(cluster->stores);
     route_cache_free(cluster->routes);
     pd_leader_free(cluster->pd);
     g_free(cluster);

@@ -61,10 +61,10 @@ KnownRegion *directory_find_region(TikvCluster *cluster, Slice key, Slice end, G
     return region;
 }
 
-static const char *find_endpoint(TikvCluster *cluster, uint64_t store_id, GError **error) {
-    char *endpoint = g_hash_table_lookup(cluster->store_endpoints, GSIZE_TO_POINTER(store_id));
-    if (endpoint != NULL)
-        return endpoint;
+static const Tikv__Store *find_store(TikvCluster *cluster, uint64_t store_id, GError **error) {
+    Tikv__Store *store = g_hash_table_lookup(cluster->stores, GSIZE_TO_POINTER(store_id));
+    if (store != NULL)
+        return store;
     Tikv__StoreRequest request = TIKV__STORE_REQUEST__INIT;
     request.store_id = store_id;
     g_autoptr(Tikv__StoreAnswer) answer =
@@ -76,14 +76,19 @@ static const char *find_endpoint(TikvCluster *cluster, uint64_t store_id, GError
         fail_as(error, RF_ERROR_PASSING, "store %" PRIu64 " has left the cluster", store_id);
         return NULL;
     }
-    endpoint = g_strdup(answer->store->address);
-    g_hash_table_insert(cluster->store_endpoints, GSIZE_TO_POINTER(store_id), endpoint);
-    return endpoint;
+    store = message_copy(answer->store);
+    g_hash_table_insert(cluster->stores, GSIZE_TO_POINTER(store_id), store);
+    return store;
+}
+
+const char *directory_store_version(TikvCluster *cluster, uint64_t store_id, GError **error) {
+    const Tikv__Store *store = find_store(cluster, store_id, error);
+    return store == NULL ? NULL : store->version + (store->version[0] == 'v');
 }
 
 RpcChannel *directory_connect(TikvCluster *cluster, uint64_t store_id, GError **error) {
-    const char *endpoint = find_endpoint(cluster, store_id, error);
-    return endpoint == NULL ? NULL : rpc_channel_open(cluster->address, endpoint, error);
+    const Tikv__Store *store = find_store(cluster, store_id, error);
+    return store == NULL ? NULL : rpc_channel_open(cluster->address, store->address, error);
 }
 
 RpcChannel *directory_channel(TikvCluster *cluster, uint64_t store_id, GError **error) {
@@ -97,6 +102,6 @@ RpcChannel *directory_channel(TikvCluster *cluster, uint64_t store_id, GError **
 }
 
 void directory_forget_store(TikvCluster *cluster, uint64_t store_id) {
-    g_hash_table_remove(cluster->store_endpoints, GSIZE_TO_POINTER(store_id));
+    g_hash_table_remove(cluster->stores, GSIZE_TO_POINTER(store_id));
     g_hash_table_remove(cluster->store_channels, GSIZE_TO_POINTER(store_id));
 }

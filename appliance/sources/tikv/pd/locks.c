@@ -51,6 +51,8 @@ GPtrArray *locks_find(TikvCluster *cluster, Slice start, Slice end, uint64_t max
                           .end_field = &request.end_key,
                           .reached = &reached};
         g_autoptr(Tikv__LocksAnswer) answer = store_call(cluster, &call, error);
+        if (answer != NULL && answer->error != NULL && answer->error->locked != NULL)
+            break;
         if (answer == NULL || (answer->error != NULL && !store_refused(answer->error, error)))
             return NULL;
         for (size_t i = 0; i < answer->n_locks; i++) {

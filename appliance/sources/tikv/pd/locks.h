@@ -5,7 +5,8 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tikv__Lock, message_free)
 
-/* Only reads. Tikv__Lock: one lock each of the few oldest writers that began by `max_ts`, oldest first. */
+/* Only reads. Tikv__Lock: one lock each of the few oldest writers that began by `max_ts`, oldest first.
+ * TiKV shows none while a prewrite to these keys is on its way, so a later search may find more. */
 GPtrArray *locks_find(TikvCluster *cluster, Slice start, Slice end, uint64_t max_ts, GError **error);
 
 /* WRITES TO THE SOURCE: finishes the lock's transaction in its region as the primary key decides, and rolls
