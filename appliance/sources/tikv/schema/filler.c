@@ -8,7 +8,8 @@
 #include <math.h>
 
 enum {
-    SET_MEMBERS_MAX = 64
+    SET_MEMBERS_MAX = 64,
+    FIRST_SHORT_YEAR = 70,
 };
 
 GString *tidb_default_text(const TidbJson *column, const char *key) {
@@ -45,6 +46,15 @@ static bool add_integer(const Pb__Column *column, const char *text, Buffer *out)
         return false;
     uint64_t bits = is_read ? natural | (uint64_t)integer : (uint64_t)(int64_t)rounded;
     cell_add_number(out, column->is_unsigned ? CELL_UINT : CELL_INT, bits);
+    return true;
+}
+
+/* TiDB keeps it as it was typed, which may be with two digits. */
+static bool add_year(const Pb__Column *column, const char *text, Buffer *out) {
+    guint64 year = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, 99, &year, NULL))
+        return add_integer(column, text, out);
+    cell_add_number(out, CELL_UINT, year + (year < FIRST_SHORT_YEAR ? 2000 : 1900));
     return true;
 }
 
@@ -146,6 +156,9 @@ static void add_string(const Pb__Column *column, const GString *text, Buffer *ou
     size_t start = cell_start(out, CELL_BYTES);
     buffer_add(out, text->str, text->len);
     bool is_padded = column->type == PB__COLUMN__TYPE__CHAR && column->collation == COLLATION_BINARY;
+    bool is_trimmed = column->type == PB__COLUMN__TYPE__CHAR && !is_padded;
+    while (is_trimmed && out->size > start && out->data[out->size - 1] == ' ')
+        out->size--;
     while (is_padded && out->size - start < column->length)
         buffer_add_byte(out, 0);
     cell_finish(out, start);
@@ -159,6 +172,8 @@ static bool add_parsed(const Pb__Column *column, const GString *text, Buffer *ou
         return add_real(column, text->str, out);
     case PB__COLUMN__TYPE__DECIMAL:
         return add_decimal(column, text->str, out);
+    case PB__COLUMN__TYPE__YEAR:
+        return add_year(column, text->str, out);
     case PB__COLUMN__TYPE__DATE:
     case PB__COLUMN__TYPE__TIME:
     case PB__COLUMN__TYPE__DATETIME:
