@@ -124,6 +124,18 @@ def test_tables_and_partitions_come_and_go(tidb, target, service):
     follower.wait_until("the dropped table to be left", lambda: not tidb.feeds_of(dropped))
 
 
+def test_rows_that_a_reorganization_moves_arrive_once(tidb, target, service):
+    follower = Follower(service, tidb, target).catch_up()
+    table = tidb.create("t", partitions=[Partition("all", 100)])
+    tidb.write(table, notes(1, 51))
+    steps = tidb.catalog.split_partition(table, table.partitions[0], Partition("low", 50), Partition("high", 100))
+    for step, _ in enumerate(steps):
+        tidb.write(table, notes(1, 51, 60 + step, note=f"step {step}"))
+    follower.assert_equal()
+    assert target.value("SELECT COUNT(*) FROM shop.t PARTITION (low)") == 1
+    assert service.feed("test")["rows"] == 2 + 4 * 3
+
+
 def test_ddl_is_fitted_to_the_target(tidb, target, service):
     follower = Follower(service, tidb, target).catch_up()
     catalog = tidb.catalog

@@ -4,10 +4,11 @@ Each DDL is a generator that yields between the job's steps, where other writers
 """
 
 import json
+from copy import copy
 from dataclasses import replace
 from itertools import count
 
-from .encoding import hash_key, row_range, string_key
+from .encoding import hash_key, row_prefix, row_range, string_key
 from .kinds import BIGINT, INT, LONGBLOB, String
 from .tables import DELETE_ONLY, PUBLIC, WRITE_ONLY, WRITE_REORG, Column, Table, cased, quoted
 from .transactions import Transaction
@@ -35,10 +36,11 @@ class Catalog:
         self.tables = []
         self.job_table = _job_table()
         self._ids = count(100)
-        self._version = 1
+        self._version = 0
         self._meta = {}
         self._leaving = {}  # the definitions, by key, that a DROP has hidden and not yet deleted
-        self._commit(self._meta_changes())
+        self.raise_version()
+        self._commit_step({})
 
     def create_database(self, name):
         database_id = next(self._ids)
@@ -192,6 +194,22 @@ class Catalog:
         partition.id = next(self._ids)
         yield from self._finish(job, table)
 
+    def split_partition(self, table, old, *new):
+        """Rows are copied to the new partitions while those are hidden."""
+        parts = ", ".join(partition.sql() for partition in new)
+        job = yield from self._alter(64, table, f"REORGANIZE PARTITION {quoted(old.name)} INTO ({parts})")
+        for partition in new:
+            partition.id = next(self._ids)
+        yield from self._step(job, table)
+        at = table.partitions.index(old)
+        moved = [stored for key, stored in self.stored_rows(table).items() if key.startswith(row_prefix(old.id))]
+        split = copy(table)
+        split.partitions = [*table.partitions[:at], *new, *table.partitions[at + 1:]]
+        self._commit({split.row_key(table.decode(stored)): stored for stored in moved})
+        table.partitions = split.partitions
+        yield from self._step(job, table)
+        yield from self._finish(job, table)
+
     def exchange_partition(self, table, partition, plain):
         query = f"ALTER TABLE {table.path} EXCHANGE PARTITION {quoted(partition.name)} WITH TABLE {plain.path}"
         job = yield from self._begin(42, query, plain.database, plain)
@@ -210,6 +228,10 @@ class Catalog:
     def flash_back(self):
         job = yield from self._begin(62, "FLASHBACK CLUSTER TO TIMESTAMP '2024-01-01 00:00:00'", "", database_id=0)
         yield from self._finish(job)
+
+    def raise_version(self):
+        """The next step's number is taken in a transaction of its own, before that step commits."""
+        self._commit({string_key("SchemaVersionKey"): str(self._version + 1).encode()})
 
     def stored_rows(self, table):
         """The latest committed rows, by key."""
@@ -240,7 +262,7 @@ class Catalog:
                 "state": PUBLIC, "policy_ref_info": None}
 
     def _meta_changes(self):
-        meta = {string_key("SchemaVersionKey"): str(self._version).encode()}
+        meta = {}
         for name, database_id in self.databases.items():
             meta[hash_key("DBs", f"DB:{database_id}")] = _json(self._describe_database(name))
         for table in self.job_table, *self.tables:
@@ -252,6 +274,11 @@ class Catalog:
 
     def _commit(self, writes):
         Transaction(self.cluster, writes).prewrite().commit()
+
+    def _commit_step(self, writes):
+        self._version += 1
+        diff = {string_key(f"Diff:{self._version}"): _json({"version": self._version})}
+        self._commit(writes | self._meta_changes() | diff)
 
     def _job_write(self, job, state):
         row = {"job_id": job["id"], "reorg": 0, "schema_ids": str(job["schema_id"]), "table_ids": str(job["table_id"]),
@@ -278,10 +305,10 @@ class Catalog:
             yield from self._step(job, table)
 
     def _step(self, job, table, state=RUNNING):
-        self._version += 1
+        self.raise_version()
         if table:
             table.revision += 1
-        self._commit(self._job_write(job, state) | self._meta_changes())
+        self._commit_step(self._job_write(job, state))
         yield
 
     def _finish(self, job, table=None, state=DONE, **binlog):

@@ -44,11 +44,22 @@ TidbCatalog *tidb_snapshot_read(TikvCluster *cluster, uint64_t ts, GError **erro
     return g_steal_pointer(&catalog);
 }
 
+static bool read_string(TikvCluster *cluster, uint64_t ts, const char *name, Buffer *value, GError **error) {
+    g_auto(TidbKeyRange) range = tidb_string_range(name);
+    return tikv_cluster_get(cluster, ts, buffer_slice(&range.start), value, error);
+}
+
+/* A step raises the number in a transaction of its own. Its definitions commit later, with its Diff. */
 bool tidb_snapshot_read_version(TikvCluster *cluster, uint64_t ts, Buffer *version, GError **error) {
-    g_auto(TidbKeyRange) range = tidb_string_range("SchemaVersionKey");
-    g_auto(Buffer) value = {0};
-    if (!tikv_cluster_get(cluster, ts, buffer_slice(&range.start), &value, error))
+    g_auto(Buffer) number = {0};
+    if (!read_string(cluster, ts, "SchemaVersionKey", &number, error))
         return false;
-    buffer_add_slice(version, buffer_slice(&value));
+    if (number.size == 0)
+        return true;
+    g_autofree char *name = g_strconcat("Diff:", buffer_text(&number), NULL);
+    g_auto(Buffer) diff = {0};
+    if (!read_string(cluster, ts, name, &diff, error))
+        return false;
+    buffer_printf(version, "%s %s", buffer_text(&number), diff.size == 0 ? "begun" : "committed");
     return true;
 }

@@ -7,5 +7,5 @@
 /* What users see at `ts`. The stream's DDL takes effect where that changes, so the two always fit. */
 TidbCatalog *tidb_snapshot_read(TikvCluster *cluster, uint64_t ts, GError **error);
 
-/* Appends the number that every step of a job raises, as text; nothing if the cluster has none. */
+/* Appends a text that changes whenever a definition does; nothing if the cluster keeps no version. */
 bool tidb_snapshot_read_version(TikvCluster *cluster, uint64_t ts, Buffer *version, GError **error);
