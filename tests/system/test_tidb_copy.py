@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 from tikv import Column, Index, Partition, Table, run
 from tikv.following import Follower, key_of, notes
-from tikv.kinds import INT, LONGBLOB, VARCHAR, Moment
+from tikv.kinds import INT, LONGBLOB, VARCHAR, Moment, String
 from tikv.tables import PUBLIC, cased
 
 CASCADE = 2
@@ -119,3 +119,59 @@ def test_a_range_goes_on_after_the_last_key_of_the_one_before(tidb, target, serv
     assert service.feed("test")["rows"] == len(rows)
     assert dict(target.sql("SELECT id, CRC32(body) FROM shop.t")) == {
         row["id"]: zlib.crc32(row["body"]) for row in rows}
+
+
+@pytest.mark.flavors("mariadb")
+def test_definitions_are_read_again_if_their_version_was_raised_before_they_changed(tidb, target, service):
+    holding = [tidb.begin(tidb.create(name), notes(1)).prewrite() for name in "abcd"]  # as many as are read at once
+    table = tidb.create("later")
+    tidb.write(table, notes(1, 2))
+    truncating = tidb.catalog.truncate(table)
+    next(truncating)
+    tidb.catalog.raise_version()
+    follower = Follower(service, tidb, target, mode="all")
+    follower.wait_until("the copy to meet the locks", lambda: tidb.calls["locked read"] >= len(holding))
+    run(truncating)
+    tidb.write(table, notes(4))
+    for transaction in holding:
+        transaction.commit()
+    follower.assert_equal()
+
+
+def test_a_character_set_without_a_collation_gets_tidbs_on_the_target(tidb, target, service):
+    table = tidb.create("t", indexes=[Index("note", ["note"], unique=True)])
+    tidb.write(table, notes(1, note="a") + notes(2, note="A"))
+    follower = Follower(service, tidb, target, mode="all").catch_up()
+
+    def widen():
+        table.column("note").kind = String("varchar", 300)
+
+    run(tidb.catalog.alter(table, 12, "ALTER TABLE t MODIFY note VARCHAR(300) CHARSET utf8mb4 NULL", widen))
+    follower.assert_equal()
+
+
+@pytest.mark.flavors("mariadb")
+def test_an_import_stops_the_changefeed_since_its_rows_are_never_sent(tidb, target, service):
+    table = create(tidb, "t")
+    follower = Follower(service, tidb, target, mode="all").catch_up()
+    run(tidb.catalog.alter(table, 75, "skip", lambda: table.fields.update(mode=1)))
+    after_ts = tidb.now()
+    failure = follower.wait_for_failure()
+    assert "`shop`.`t`" in failure and "IMPORT INTO" in failure and "hint" in failure
+    assert follower.checkpoint() < after_ts
+
+
+@pytest.mark.flavors("mariadb")
+def test_a_sequence_is_created_altered_and_dropped_by_the_stream(tidb, target, service):
+    follower = Follower(service, tidb, target).catch_up()
+    options = {"sequence_start": 5, "sequence_min_value": 1, "sequence_max_value": 100, "sequence_increment": 2}
+    sequence = create(tidb, "s", key=(), fields={"sequence": options})
+    follower.catch_up()
+    assert target.value("SELECT NEXTVAL(shop.s)") == 5
+    query = "ALTER SEQUENCE S INCREMENT BY 3"
+    run(tidb.catalog.alter(sequence, 35, query, lambda: options.update(sequence_increment=3)))
+    follower.catch_up()
+    assert target.value("SELECT increment FROM shop.s") == 3
+    run(tidb.catalog.drop_table(sequence))
+    follower.catch_up()
+    assert not target.sql("SHOW TABLES FROM shop")

@@ -202,6 +202,45 @@ START_TEST(test_a_job_is_told_once_with_the_true_names) {
 }
 END_TEST
 
+START_TEST(test_a_character_set_that_is_named_alone_gets_its_collation) {
+    static const char *const cases[][2] = {
+        {"MODIFY X TEXT CHARSET utf8mb4 NULL", "MODIFY X TEXT CHARSET utf8mb4 COLLATE utf8mb4_bin NULL"},
+        {"CHANGE COLUMN id `x` CHAR(2) CHARACTER SET `utf8mb4`, CHARSET = ascii",
+         "CHANGE COLUMN id `x` CHAR(2) CHARACTER SET `utf8mb4` COLLATE utf8mb4_bin, CHARSET = ascii COLLATE "
+         "ascii_bin"},
+        {"ADD (y DECIMAL(3,1), x TEXT CHARSET utf8mb4), CONVERT TO CHARSET ascii;",
+         "ADD (y DECIMAL(3,1), x TEXT CHARSET utf8mb4 COLLATE utf8mb4_bin), CONVERT TO CHARSET ascii COLLATE "
+         "ascii_bin"},
+        {"MODIFY id INT AFTER charset, MODIFY x TEXT CHAR SET utf8mb4",
+         "MODIFY id INT AFTER charset, MODIFY x TEXT CHAR SET utf8mb4 COLLATE utf8mb4_bin"},
+        {"MODIFY x TEXT CHARSET utf8mb4 NULL COLLATE utf8mb4_bin", NULL},
+        {"MODIFY x TEXT BINARY CHARSET utf8mb4", NULL},
+        {"MODIFY x TEXT AS (CAST(id AS CHAR CHARSET ascii))", NULL},
+        {"RENAME COLUMN charset TO x", NULL},
+        {"MODIFY x TEXT CHARSET", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        start();
+        write_table(SHOP, 10, TABLE(10, "a", ",'collate':'ascii_bin'" WITH(FIELD(2, "x", T_TEXT, ""))));
+        g_autofree char *query = g_strconcat("ALTER TABLE a ", cases[i][0], NULL);
+        write_job(61, query, "");
+        g_autofree char *wanted = g_strconcat("ALTER TABLE `shop`.`a` ", cases[i][cases[i][1] != NULL], NULL);
+        assert_told(wanted);
+    }
+}
+END_TEST
+
+START_TEST(test_both_ends_of_an_import_and_a_restored_table_fail) {
+    start();
+    write_table(SHOP, 10, TABLE(10, "a", ",'mode':1"));
+    assert_refused("`shop`.`a` is loaded by IMPORT INTO");
+    write_table(SHOP, 10, TABLE(10, "a", ""));
+    assert_refused("`shop`.`a` is loaded by IMPORT INTO");
+    write_table(SHOP, 20, TABLE(20, "restored", ",'mode':2"));
+    assert_refused("`shop`.`restored` fails");
+}
+END_TEST
+
 START_TEST(test_a_change_of_times_runs_in_the_time_and_zone_of_its_job) {
     start();
     const char *in_the_east = ",'reorg_meta':{'location':{'name':'UTC','offset':19800}}";
@@ -278,4 +317,6 @@ UNIT_SUITE(tidb_ddl, test_repeats_counters_and_internal_tables_tell_nothing,
            test_a_replaced_view_is_dropped_first, test_a_job_is_told_once_with_the_true_names,
            test_a_change_of_times_runs_in_the_time_and_zone_of_its_job,
            test_a_change_without_a_statement_fails_only_its_table, test_damaged_records_are_refused,
+           test_a_character_set_that_is_named_alone_gets_its_collation,
+           test_both_ends_of_an_import_and_a_restored_table_fail,
            test_a_flashback_that_has_begun_ends_the_changes)

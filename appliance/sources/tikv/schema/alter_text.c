@@ -1,5 +1,6 @@
 #include "appliance/sources/tikv/schema/alter_text.h"
 
+#include "appliance/sources/tikv/schema/collated_text.h"
 #include "appliance/sources/tikv/schema/column.h"
 #include "appliance/sources/tikv/schema/column_text.h"
 #include "proto/span.h"
@@ -125,19 +126,13 @@ static bool add_column(const TidbTable *table, const TidbJson *before, const Tid
     return true;
 }
 
-static bool is_same_name(const char *one, const char *other) {
-    g_autofree char *first = g_utf8_casefold(one, -1);
-    g_autofree char *second = g_utf8_casefold(other, -1);
-    return g_str_equal(first, second);
-}
-
 /* NULL unless exactly one table fits. */
 static const TidbTable *table_called(const GPtrArray *tables, const ScannedName *name) {
     const TidbTable *found = NULL;
     for (guint i = 0; i < tables->len; i++) {
         const TidbTable *table = tables->pdata[i];
-        if (!is_same_name(table->name, name->table) ||
-            (name->database[0] != '\0' && !is_same_name(table->database, name->database)))
+        if (!tidb_is_same_name(table->name, name->table) ||
+            (name->database[0] != '\0' && !tidb_is_same_name(table->database, name->database)))
             continue;
         if (found != NULL)
             return NULL;
@@ -154,6 +149,7 @@ static bool add_query(const SchemaDiff *diff, const TidbJob *job, TidbStatement 
     if (scanned.kind != STATEMENT_ALTER_TABLE)
         return false;
     size_t copied = 0;
+    const TidbTable *subject = NULL;
     for (guint i = 0; i < scanned.names->len; i++) {
         const ScannedName *name = &g_array_index(scanned.names, ScannedName, i);
         if (name->role != NAME_SUBJECT)
@@ -161,13 +157,16 @@ static bool add_query(const SchemaDiff *diff, const TidbJob *job, TidbStatement 
         const TidbTable *table = table_called(diff->after, name);
         if (table == NULL)
             return false;
-        if (copied == 0)
-            out->database = table->database;
+        if (subject == NULL)
+            subject = table;
         buffer_add(&out->text, job->query + copied, name->offset - copied);
         buffer_add_text(&out->text, table->span);
         copied = name->offset + name->size;
     }
-    buffer_add_text(&out->text, job->query + copied);
+    if (subject == NULL)
+        return false;
+    out->database = subject->database;
+    tidb_collated_text_add(job->query + copied, job->sql_mode, subject, &out->text);
     return true;
 }
 

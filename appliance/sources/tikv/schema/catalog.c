@@ -50,6 +50,7 @@ TidbTable *tidb_table_new(const TidbDatabase *database, const char *name, const 
         table->kind = TIDB_SEQUENCE;
     table->physical_ids = physical_ids_of(definition, table);
     table->handle_is_only_key = handle_is_only_key(definition);
+    table->is_ingesting = tidb_number(definition, "mode") != 0;
     table->json = json_dumps(definition, JSON_COMPACT);
     return table;
 }

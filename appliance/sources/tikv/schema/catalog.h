@@ -26,6 +26,7 @@ typedef struct {
     TidbTableKind kind;
     GArray *physical_ids;    /* int64_t, rising: its own or its partitions'. Empty if it has no rows. */
     bool handle_is_only_key; /* The rows' keys are its primary key, and no other index is unique. */
+    bool is_ingesting;       /* An import or a restore has it, and loads its rows as files. */
     char *json;              /* As text, which takes far less memory than a tree. */
 } TidbTable;
 

@@ -75,6 +75,12 @@ static void tell_dropped_tables(DiffTelling *telling, const SchemaDiff *diff) {
     }
 }
 
+static bool check_not_ingesting(const TidbTable *table, GError **error) {
+    return !table->is_ingesting ||
+           fail(error, "%s is loaded by IMPORT INTO or a restore, and TiKV does not send such rows",
+                table->span);
+}
+
 static bool tell_new_table(DiffTelling *telling, const TidbTable *table, GError **error) {
     int64_t type = telling->job == NULL ? 0 : telling->job->type;
     if (table->kind == TIDB_TABLE && (type == TIDB_JOB_RECOVER_TABLE || type == TIDB_JOB_RECOVER_DATABASE))
@@ -82,7 +88,7 @@ static bool tell_new_table(DiffTelling *telling, const TidbTable *table, GError 
                     "%s was brought back by FLASHBACK or RECOVER, and TiKV does not send its rows again",
                     table->span);
     g_auto(TidbStatement) statement = statement_in(telling, table->database);
-    if (!tidb_create_table_text(table, &statement.text, error))
+    if (!check_not_ingesting(table, error) || !tidb_create_table_text(table, &statement.text, error))
         return false;
     tell(telling, &statement);
     return true;
@@ -136,6 +142,13 @@ static bool tell_alter(DiffTelling *telling, const SchemaDiff *diff, const TidbT
     return true;
 }
 
+/* The end of an import counts too, for a changefeed that began in the middle of it. */
+static bool tell_kept_table(DiffTelling *telling, const SchemaDiff *diff, const TidbTable *old,
+                            const TidbTable *table, GError **error) {
+    return check_not_ingesting(old, error) && check_not_ingesting(table, error) &&
+           (!looks_different(old, table) || tell_alter(telling, diff, table, error));
+}
+
 static void tell_kept_tables(DiffTelling *telling, const SchemaDiff *diff) {
     g_auto(TidbStatement) rename = statement_in(telling, "");
     if (tidb_rename_text(diff, &rename)) { /* The target changes the foreign keys that name them by itself. */
@@ -146,7 +159,7 @@ static void tell_kept_tables(DiffTelling *telling, const SchemaDiff *diff) {
         const TidbTable *table = diff->after->pdata[i];
         const TidbTable *old = schema_diff_counterpart(diff->before, table);
         g_autoptr(GError) error = NULL;
-        if (old != NULL && looks_different(old, table) && !tell_alter(telling, diff, table, &error))
+        if (old != NULL && !tell_kept_table(telling, diff, old, table, &error))
             tell_failure(telling, table, &error);
     }
 }

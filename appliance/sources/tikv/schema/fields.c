@@ -57,3 +57,9 @@ TidbJson *tidb_field(const TidbJson *object, const char *key) {
 bool tidb_is_public(const TidbJson *object) {
     return tidb_number(object, "state") == TIDB_STATE_PUBLIC;
 }
+
+bool tidb_is_same_name(const char *one, const char *other) {
+    g_autofree char *first = g_utf8_casefold(one, -1);
+    g_autofree char *second = g_utf8_casefold(other, -1);
+    return g_str_equal(first, second);
+}

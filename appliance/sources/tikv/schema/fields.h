@@ -38,3 +38,6 @@ bool tidb_is_public(const TidbJson *object);
          item##_list = NULL)                                                                                 \
         for (size_t item##_index = 0; ((item) = json_array_get(item##_list, item##_index)) != NULL;          \
              item##_index++)
+
+/* TiDB takes names in any case. */
+bool tidb_is_same_name(const char *one, const char *other);

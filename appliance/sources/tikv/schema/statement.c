@@ -14,11 +14,15 @@ enum {
     LAX_MODES = 1 << 19 | 1 << 25,
 };
 
+ScanContext tidb_scan_context(const char *database, uint64_t sql_mode) {
+    return (ScanContext){.database = database,
+                         .charset = charset_of_collation(COLLATION_UTF8MB4_BIN),
+                         .sql_mode = sql_mode & SYNTAX_MODES,
+                         .server_version = MYSQL_VERSION};
+}
+
 void tidb_statement_scan(Slice text, const char *database, uint64_t sql_mode, ScannedStatement *out) {
-    ScanContext context = {.database = database,
-                           .charset = charset_of_collation(COLLATION_UTF8MB4_BIN),
-                           .sql_mode = sql_mode & SYNTAX_MODES,
-                           .server_version = MYSQL_VERSION};
+    ScanContext context = tidb_scan_context(database, sql_mode);
     ddl_scan(text, &context, out);
 }
 

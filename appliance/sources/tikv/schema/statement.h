@@ -18,7 +18,8 @@ static inline void tidb_statement_clear(TidbStatement *statement) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TidbStatement, tidb_statement_clear)
 
-/* Reads the text as TiDB would. */
+/* Both are for reading a text as TiDB would. */
+ScanContext tidb_scan_context(const char *database, uint64_t sql_mode);
 void tidb_statement_scan(Slice text, const char *database, uint64_t sql_mode, ScannedStatement *out);
 /* Appends a packed Ddl message, unless the statement is only about internal databases. */
 void tidb_statement_pack(const TidbStatement *statement, Buffer *out);
