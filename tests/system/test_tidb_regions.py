@@ -106,6 +106,12 @@ def test_a_fatal_error_stops_the_changefeed(tidb, service, error, words):
     assert words in failure and "hint" in failure
 
 
+def test_a_cluster_that_is_too_old_is_refused(new_tidb, new_appliance):
+    tidb = new_tidb(version="7.1.6")
+    log = new_appliance(tidb.uri, "blackhole://", mode="all").expect_failure()
+    assert "runs TiKV 7.1.6" in log and "hint: Upgrade the cluster to version 7.5" in log
+
+
 def test_a_commit_below_resolved_ts_stops_the_changefeed(tidb, service):
     follower, table = follow_table(service, tidb, "blackhole://")
     passed_ts = tidb.now()

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define OLDEST_VERSION "7.5"
+
 enum {
     REGIONS_PER_CALL = 256,
     STORE_TOMBSTONE = 2,
@@ -61,6 +63,20 @@ KnownRegion *directory_find_region(TikvCluster *cluster, Slice key, Slice end, G
     return region;
 }
 
+static const char *version_of(const Tikv__Store *store) {
+    return store->version + (store->version[0] == 'v');
+}
+
+static bool check_version(const Tikv__Store *store, uint64_t store_id, GError **error) {
+    if (store->version[0] == '\0' || strverscmp(version_of(store), OLDEST_VERSION) >= 0)
+        return true;
+    g_autofree char *version = remote_text(slice_of_text(store->version));
+    return fail(error,
+                "store %" PRIu64 " runs TiKV %s, which is too old\n"
+                "hint: Upgrade the cluster to version " OLDEST_VERSION " or later.",
+                store_id, version);
+}
+
 static const Tikv__Store *find_store(TikvCluster *cluster, uint64_t store_id, GError **error) {
     Tikv__Store *store = g_hash_table_lookup(cluster->stores, GSIZE_TO_POINTER(store_id));
     if (store != NULL)
@@ -76,6 +92,8 @@ static const Tikv__Store *find_store(TikvCluster *cluster, uint64_t store_id, GE
         fail_as(error, RF_ERROR_PASSING, "store %" PRIu64 " has left the cluster", store_id);
         return NULL;
     }
+    if (!check_version(answer->store, store_id, error))
+        return NULL;
     store = message_copy(answer->store);
     g_hash_table_insert(cluster->stores, GSIZE_TO_POINTER(store_id), store);
     return store;
@@ -83,7 +101,7 @@ static const Tikv__Store *find_store(TikvCluster *cluster, uint64_t store_id, GE
 
 const char *directory_store_version(TikvCluster *cluster, uint64_t store_id, GError **error) {
     const Tikv__Store *store = find_store(cluster, store_id, error);
-    return store == NULL ? NULL : store->version + (store->version[0] == 'v');
+    return store == NULL ? NULL : version_of(store);
 }
 
 RpcChannel *directory_connect(TikvCluster *cluster, uint64_t store_id, GError **error) {
