@@ -15,7 +15,7 @@ class Figure(NamedTuple):
 
 
 def progress(race, runner, text):
-    print(f"{race:26}{runner:26}{text}", flush=True)
+    print(f"{race:28}{runner:26}{text}", flush=True)
 
 
 def print_table(figures):
