@@ -11,6 +11,7 @@ enum {
     LEDGER_FEEDS_MAX = 256,
     LEDGER_STREAMS_MAX = 2 * LEDGER_FEEDS_MAX,
     LEDGER_KEY_BYTES = 64,
+    LEDGER_SECRET_BYTES = 32,
     LEDGER_BUCKETS = 14,
     LEDGER_FIRST_BUCKET_US = 16,
 };
@@ -117,8 +118,17 @@ typedef struct {
     LedgerHistogram redo_flush_time;
 } FeedLedger;
 
+/* Written by the coordinator, and only in a cluster. */
+typedef struct {
+    LedgerCell lease_id;      /* So that its successor keeps the lease. */
+    LedgerCell lease_ends_ms; /* See appliance/runtime/lease.h. */
+    LedgerCell has_link_key;  /* Set after the key. */
+    _Atomic uint8_t link_key[LEDGER_SECRET_BYTES];
+} ClusterLedger;
+
 typedef struct {
     RoleLedger roles[ROLE_COUNT];
+    ClusterLedger cluster;
     /* Written by the store */
     LedgerCell backlog_disk_bytes; /* Stored for changefeeds that have rows they could apply. */
     LedgerCell store_disk_bytes;   /* All its files. */

@@ -6,6 +6,7 @@
 #include "appliance/collector/redo.h"
 #include "appliance/collector/shard/shards.h"
 #include "proto/backoff.h"
+#include "proto/duty.h"
 
 #include <inttypes.h>
 
@@ -34,9 +35,12 @@ struct Slot {
     Pb__Status *status;
 };
 
-static Pb__Status *new_status(uint64_t revision) {
+static Pb__Status *new_status(const Pb__Changefeed *definition) {
     Pb__Status status = PB__STATUS__INIT;
-    status.revision = revision;
+    if (definition != NULL) {
+        status.revision = definition->revision;
+        status.duty = definition->duty;
+    }
     return message_copy(&status);
 }
 
@@ -46,7 +50,7 @@ Slot *slot_new(Process *process, uint32_t index, GAsyncQueue *finished_jobs) {
                    .index = index,
                    .finished_jobs = finished_jobs,
                    .ended = g_ptr_array_new(),
-                   .status = new_status(0)};
+                   .status = new_status(NULL)};
     return slot;
 }
 
@@ -87,14 +91,19 @@ static void stop_run(Slot *slot) {
     slot->stop_due_ms = process_now_ms(slot->process) + STOP_WAIT_MS;
 }
 
+static bool is_same_order(const Pb__Changefeed *left, const Pb__Changefeed *right) {
+    return left != NULL && right != NULL && left->revision == right->revision &&
+           duty_equal(left->duty, right->duty);
+}
+
 void slot_order(Slot *slot, const Pb__Changefeed *definition) {
     slot->has_news = true; /* The coordinator may be new. */
-    if (definition != NULL && slot->definition != NULL && definition->revision == slot->definition->revision)
+    if (is_same_order(definition, slot->definition))
         return;
     stop_run(slot);
     message_replace(&slot->definition, definition);
     message_free(slot->status);
-    slot->status = new_status(definition == NULL ? 0 : definition->revision);
+    slot->status = new_status(definition);
     slot->must_move = false;
     slot->failures = 0;
     slot->start_due_ms = 0;
