@@ -32,7 +32,7 @@ demo: $(PROGRAM) | packages-servers
 soak: $(PROGRAM) | packages-servers
 	@$(WITH_HARNESS) tests/system/soak.py $(ARGS)
 
-SPEED_PROGRAMS := $(BUILD)/link-speed $(BUILD)/tidb-speed
+SPEED_PROGRAMS := $(BUILD)/link-speed $(BUILD)/tidb-speed $(BUILD)/scheduler-speed
 
 $(SPEED_PROGRAMS): $(BUILD)/%-speed: $(BUILD)/objects/tests/bench/%_speed.o $(BUILD)/libringfeed.a
 	@echo "  LD $@"
@@ -40,7 +40,7 @@ $(SPEED_PROGRAMS): $(BUILD)/%-speed: $(BUILD)/objects/tests/bench/%_speed.o $(BU
 
 bench: $(PROGRAM) $(SPEED_PROGRAMS) | packages-bench
 	@LINK_SPEED=$(abspath $(BUILD)/link-speed) TIDB_SPEED=$(abspath $(BUILD)/tidb-speed) \
-		$(WITH_HARNESS) tests/bench/bench.py $(ARGS)
+		SCHEDULER_SPEED=$(abspath $(BUILD)/scheduler-speed) $(WITH_HARNESS) tests/bench/bench.py $(ARGS)
 
 shapes: | packages-build packages-servers
 	@$(WITH_HARNESS) tests/bench/shapes.py $(ARGS)

@@ -12,13 +12,15 @@ from harness import FLAVORS
 from link import link
 from quiet import idle, latency
 from report import print_table
+from scheduler import scheduler
 from sinks import decode, sinks
 from stage import Stage
 from tidb import tidb
 
 # They always run in this order, since each may build on the binlog that those before it have left.
 RACES = {race.__name__: race
-         for race in (link, tidb, bulk, copy, oltp, relaxed, decode, sinks, hot, latency, idle, transaction, tables)}
+         for race in (link, tidb, scheduler, bulk, copy, oltp, relaxed, decode, sinks, hot, latency, idle, transaction,
+                      tables)}
 
 
 def parse_arguments():
