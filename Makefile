@@ -12,7 +12,7 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 PACKAGES := glib-2.0 libprotobuf-c $(MYSQL_CLIENT) libzstd zlib jansson libmicrohttpd libcurl yaml-0.1 tomlplusplus gmp \
-	libisal rdkafka liblz4 snappy
+	libisal rdkafka liblz4 snappy libssl libcrypto
 # Asked at its first use and not before, since pkg-config may have to be installed first.
 SYSTEM_HEADERS = $(eval SYSTEM_HEADERS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) libdpdk-libs)))$(SYSTEM_HEADERS)
