@@ -1,0 +1,17 @@
+/* The keys of a cluster, below /ringfeed/CLUSTER-ID/. Every appliance watches those below KEYS_WATCHED. */
+#pragma once
+
+#define KEYS_WATCHED "cluster/"
+/* The cluster's random identity, and a value by which to check the secret. */
+#define KEY_FORMAT KEYS_WATCHED "format"
+/* With an appliance's id: its Member, under its lease. */
+#define KEYS_MEMBERS KEYS_WATCHED "members/"
+/* The id of the elected coordinator, under its lease. */
+#define KEY_ELECTED KEYS_WATCHED "elected"
+/* With a changefeed's id: its Record, sealed. */
+#define KEYS_RECORDS KEYS_WATCHED "changefeeds/"
+
+/* The secret of a cluster that has no --cluster-key-file. */
+#define KEY_SECRET "secret"
+/* With an appliance's id: which copy of its data folder is in use, under its lease. */
+#define KEYS_FOLDERS "folders/"
