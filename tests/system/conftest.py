@@ -4,6 +4,7 @@
 """
 
 import functools
+import itertools
 import os
 from contextlib import ExitStack
 
@@ -11,7 +12,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import FLAVORS, Appliance, Merge, Server, Service, is_installed  # noqa: E402
+from harness import FLAVORS, Appliance, Cluster, Etcd, Keys, Merge, Server, Service, is_installed  # noqa: E402
 from harness.s3 import S3Server, require_s3  # noqa: E402
 from harness.shared_server import SharedServer  # noqa: E402
 
@@ -173,3 +174,40 @@ def new_service(tmp_path):
 def service(new_service):
     """A running `ringfeed serve` without changefeeds."""
     return new_service().start()
+
+
+@pytest.fixture
+def new_etcd(tmp_path):
+    """new_etcd(tls=...) makes an Etcd, not yet started. With TLS its `keys` are the certificates."""
+    numbers = itertools.count()
+    with ExitStack() as stack:
+        def make(*, tls=False):
+            number = next(numbers)
+            keys = Keys(tmp_path / f"keys{number}") if tls else None
+            return stack.enter_context(Etcd(tmp_path / f"etcd{number}", keys=keys))
+
+        yield make
+
+
+@pytest.fixture
+def etcd(new_etcd):
+    """A running, empty etcd without TLS."""
+    return new_etcd().start()
+
+
+@pytest.fixture
+def new_cluster(tmp_path, new_etcd):
+    """new_cluster(count, etcd=..., lease=..., flags=..., env=...) starts that many appliances on loopback.
+
+    It returns once all have joined, and starts an etcd unless it is given one. A failed test shows their logs.
+    """
+    made = []
+
+    def start(count, *, etcd=None, **arguments):
+        made.append(Cluster(tmp_path / f"cluster{len(made)}", etcd or new_etcd().start(), **arguments))
+        return made[-1].start(count)
+
+    yield start
+    for cluster in made:
+        with cluster:
+            print(cluster.log_ends())

@@ -108,8 +108,7 @@ class Service(Supervised):
 
     def feed(self, changefeed):
         """Its part of `ringfeed status`: rows, ddls, lag_ms, copy, memory and more."""
-        (found,) = (feed for feed in self.api("GET", "/appliance")["changefeeds"] if feed["id"] == changefeed)
-        return found
+        return {feed["id"]: feed for feed in self.api("GET", "/appliance")["changefeeds"]}[changefeed]
 
     def wait_for_state(self, changefeed, state, seconds=60):
         """Returns the Info."""
@@ -122,12 +121,12 @@ class Service(Supervised):
         for source_id, server in source.items() if isinstance(source, dict) else [(None, source)]:
             self._reach(changefeed, source_id, server.position(), seconds)
 
-    def _reach(self, changefeed, source_id, end, seconds):
-        def is_there():
-            feed = self.feed(changefeed)
-            if source_id is not None:
-                (feed,) = (leg for leg in feed["sources"] if leg["id"] == source_id)
-            assert feed["state"] != "failed", feed["error"]
-            return feed["state"] != "starting" and has_reached(feed, end)
+    def has_reached(self, changefeed, source_id, end):
+        feed = self.feed(changefeed)
+        if source_id is not None:
+            (feed,) = (leg for leg in feed["sources"] if leg["id"] == source_id)
+        assert feed["state"] != "failed", feed["error"]
+        return feed["state"] != "starting" and has_reached(feed, end)
 
-        self.wait_until(f"{changefeed} to reach {end}", is_there, seconds)
+    def _reach(self, changefeed, source_id, end, seconds):
+        self.wait_until(f"{changefeed} to reach {end}", lambda: self.has_reached(changefeed, source_id, end), seconds)
