@@ -65,3 +65,11 @@ void sink_state_begin(SinkState *state, const Pb__Mark *start, const Pb__Schema 
         state->rows_expected += schema->tables[i]->estimated_rows;
     }
 }
+
+bool sink_lease_check(SinkLease lease, GError **error) {
+    return lease.is_held == NULL || lease.is_held(lease.holder) ||
+           fail_as(
+               error, RF_ERROR_PASSING,
+               "this appliance has no lease from etcd, so it writes nothing\nhint: See that etcd runs and "
+               "can be reached from here. The changefeed then goes on by itself.");
+}

@@ -2,7 +2,10 @@
  * one session to a thread. A table is in the hands of one session at a time.
  *
  * RF_ERROR_LOCKED: nothing of the failed work is left, and it may be sent again.
- * RF_ERROR_PASSING: the outcome is unknown; the collector opens the sink anew and loads its state. */
+ * RF_ERROR_PASSING: the outcome is unknown; the collector opens the sink anew and loads its state.
+ *
+ * In a cluster, the maintainer's sink raises a fence before it loads, which shuts out every earlier run. A
+ * deputy's sink is opened with that fence in Duty.fence. It never loads, and only `write` is called on it. */
 #pragma once
 
 #include "proto/message.h"
@@ -32,6 +35,9 @@ typedef struct {
     /* It is a shard: its target may hold other tables' rows. This turns true later only if another source
      * brings a table of its name, and then between two writes and not in the middle of a copy. */
     bool is_shared;
+    /* Another appliance may have written it since this sink last did. The collector sets this whenever it
+     * gets the table from one, and the sink clears it. */
+    bool has_changed_hands;
     void *cache; /* The sink's own. The collector drops it at each DDL that names the table. */
     GDestroyNotify free_cache;
 } SinkTable;
@@ -147,6 +153,15 @@ typedef enum {
     ATOMICITY_GLOBAL,
 } Atomicity;
 
+/* Tells any thread whether the appliance may still write. */
+typedef struct {
+    bool (*is_held)(const void *holder); /* NULL outside a cluster. */
+    const void *holder;
+} SinkLease;
+
+/* Fails with RF_ERROR_PASSING once the lease has run out. */
+bool sink_lease_check(SinkLease lease, GError **error);
+
 typedef struct Sink Sink;
 
 typedef struct {
@@ -188,6 +203,10 @@ struct Sink {
     uint64_t save_interval_ms;   /* Between checkpoints; 0 leaves that to the collector. */
     bool wants_origins;          /* Rows must come with Row.origin. */
     const struct SinkHelp *help; /* See sinks/sink_help.h. May be NULL. */
+    SinkLease lease;             /* Set before the first session. */
+    /* What a deputy's sink needs in Duty.fence. The sink owns it, and it is there once `load` has succeeded.
+     * Empty outside a cluster, and for a sink that can have no deputies. */
+    Slice fence;
 };
 
 /* Whether it runs DDL on tables of its own, rather than passing it on. */

@@ -6,6 +6,7 @@
 #include "appliance/collector/ddl.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/lease_guard.h"
 #include "appliance/collector/nameless.h"
 #include "appliance/collector/online_change.h"
 #include "appliance/collector/parents.h"
@@ -352,6 +353,7 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
     Sink *sink = sink_open(definition, process_settings(process)->data_dir, error);
     if (sink == NULL)
         return NULL;
+    sink->lease = lease_guard_for_sink(process);
     Feed *feed = g_new(Feed, 1);
     *feed = (Feed){
         .process = process,

@@ -3,6 +3,7 @@
 #include "appliance/changefeed/definition.h"
 #include "appliance/collector/copy.h"
 #include "appliance/collector/insight.h"
+#include "appliance/collector/lease_guard.h"
 #include "appliance/collector/redo.h"
 #include "appliance/collector/shard/shards.h"
 #include "proto/backoff.h"
@@ -206,6 +207,10 @@ static void retire(Slot *slot) {
 
 static void start_run(Slot *slot) {
     g_autoptr(GError) error = NULL;
+    if (!lease_guard_check(slot->process, &error)) {
+        set_state(slot, PB__STATUS__STATE__WARNING, error->message);
+        return;
+    }
     Pb__Changefeed *definition = message_copy(slot->definition);
     slot->started_ms = process_now_ms(slot->process);
     slot->feed =
@@ -259,6 +264,9 @@ static void report(Slot *slot) {
 
 static void tend_run(Slot *slot) {
     Feed *feed = slot->feed;
+    GError *no_lease = NULL;
+    if (!lease_guard_check(slot->process, &no_lease))
+        feed_end(feed, no_lease);
     if (feed->is_stopping &&
         (feed->phase != FEED_FLOWING || process_now_ms(slot->process) >= slot->stop_due_ms))
         feed_end(feed, NULL);

@@ -1,5 +1,7 @@
 #include "appliance/collector/workers.h"
 
+#include "appliance/collector/lease_guard.h"
+
 enum {
     REST_AFTER_US = 10 * G_USEC_PER_SEC
 };
@@ -35,23 +37,28 @@ static void *await_job(Worker *worker, void **session) {
     return g_async_queue_pop(worker->inbox);
 }
 
+/* Connecting can take long, so the lease is looked at again after it. */
+static void run_job(const Pool *pool, Job *job, void **session) {
+    const SinkOps *sink = pool->sink->ops;
+    if (*session == NULL && lease_guard_check(pool->process, &job->error))
+        *session = sink->connect(pool->sink, &job->error);
+    if (*session != NULL && lease_guard_check(pool->process, &job->error))
+        job->run(job, sink, *session, &job->error);
+}
+
 static void *work(void *data) {
     Worker *worker = data;
     Pool *pool = worker->pool;
-    const SinkOps *sink = pool->sink->ops;
     void *session = NULL;
     for (void *next = NULL; (next = await_job(worker, &session)) != worker;) {
         Job *job = next;
-        if (session == NULL)
-            session = sink->connect(pool->sink, &job->error);
-        if (session != NULL)
-            job->run(job, sink, session, &job->error);
+        run_job(pool, job, &session);
         atomic_store(&worker->job_started_us, 0);
         g_async_queue_push(pool->finished, job);
         process_wake(pool->process);
     }
     if (session != NULL)
-        sink->disconnect(session);
+        pool->sink->ops->disconnect(session);
     return NULL;
 }
 

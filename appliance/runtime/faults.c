@@ -12,3 +12,7 @@ bool faults_drop_message(const Faults *faults, Role from, Role to) {
         (from == ROLE_BROKER && to == ROLE_COLLECTOR) || (from == ROLE_COLLECTOR && to == ROLE_BROKER);
     return faults->drop_share > 0 && on_event_link && g_random_double() < faults->drop_share;
 }
+
+bool faults_ignore_lease(void) {
+    return g_getenv("RINGFEED_IGNORE_LEASE") != NULL;
+}
