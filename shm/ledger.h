@@ -129,6 +129,8 @@ typedef struct {
 typedef struct {
     RoleLedger roles[ROLE_COUNT];
     ClusterLedger cluster;
+    /* Written by the supervisor */
+    LedgerCell is_stopping; /* No role is started again. */
     /* Written by the store */
     LedgerCell backlog_disk_bytes; /* Stored for changefeeds that have rows they could apply. */
     LedgerCell store_disk_bytes;   /* All its files. */

@@ -22,11 +22,20 @@ typedef enum {
     API_LOCAL,   /* Only for those who may open the data folder. */
 } ApiAccess;
 
+/* Which appliance of a cluster answers. All but the first see every order that has been answered. */
+typedef enum {
+    API_AT_ONCE,       /* This one, even without etcd. */
+    API_AT_ANY,        /* This one. */
+    API_AT_MAINTAINER, /* That of the changefeed named by "{id}", ?id=, ?changefeed= or the body. */
+    API_AT_ALL,        /* A list of changefeeds, in which each item is from its maintainer. */
+} ApiVenue;
+
 typedef struct {
     const char *method;
     const char *path; /* May have one segment "{id}". */
     ApiHandler handle;
     ApiAccess access;
+    ApiVenue venue;
 } ApiRoute;
 
 Api *api_start(Process *process, GError **error);

@@ -19,6 +19,8 @@ static const struct {
     [API_NO_SUCH_CHANGEFEED] = {MHD_HTTP_BAD_REQUEST, "CDC:ErrChangeFeedNotExists"},
     [API_CHANGEFEED_EXISTS] = {MHD_HTTP_BAD_REQUEST, "CDC:ErrChangeFeedAlreadyExists"},
     [API_UPDATE_REFUSED] = {MHD_HTTP_BAD_REQUEST, "CDC:ErrChangefeedUpdateRefused"},
+    [API_NO_SUCH_CAPTURE] = {MHD_HTTP_BAD_REQUEST, "CDC:ErrCaptureNotExist"},
+    [API_SCHEDULING_REFUSED] = {MHD_HTTP_BAD_REQUEST, "CDC:ErrSchedulerRequestFailed"},
     [API_UNAUTHORIZED] = {MHD_HTTP_UNAUTHORIZED, "CDC:ErrUnauthorized"},
     [API_FORBIDDEN] = {MHD_HTTP_FORBIDDEN, "CDC:ErrForbidden"},
     [API_NO_SUCH_ROUTE] = {MHD_HTTP_NOT_FOUND, "CDC:ErrAPIRouteNotFound"},

@@ -88,12 +88,12 @@ static void get_definition(void *context, ApiRequest *request) {
 
 void appliance_routes_add(Api *api, RouteContext *context) {
     static const ApiRoute routes[] = {
-        {"GET", "/status", get_status, API_GUARDED},
-        {"GET", "/api/v2/status", get_status, API_GUARDED},
-        {"GET", "/api/v2/health", get_health, API_GUARDED},
-        {"GET", "/api/v2/captures", get_captures, API_GUARDED},
-        {"GET", "/api/v2/appliance", get_appliance, API_GUARDED},
-        {"GET", "/local/definition", get_definition, API_LOCAL},
+        {"GET", "/status", get_status, API_GUARDED, API_AT_ONCE},
+        {"GET", "/api/v2/status", get_status, API_GUARDED, API_AT_ONCE},
+        {"GET", "/api/v2/health", get_health, API_GUARDED, API_AT_ONCE},
+        {"GET", "/api/v2/captures", get_captures, API_GUARDED, API_AT_ONCE},
+        {"GET", "/api/v2/appliance", get_appliance, API_GUARDED, API_AT_ALL},
+        {"GET", "/local/definition", get_definition, API_LOCAL, API_AT_ANY},
         {0},
     };
     api_add_routes(api, routes, context);

@@ -148,17 +148,17 @@ static void post_replace(void *context, ApiRequest *request) {
 
 void changefeed_routes_add(Api *api, RouteContext *context) {
     static const ApiRoute routes[] = {
-        {"GET", "/api/v2/changefeeds", get_list, API_GUARDED},
-        {"POST", "/api/v2/changefeeds", post_changefeed, API_GUARDED},
-        {"GET", "/api/v2/changefeeds/{id}", get_info, API_GUARDED},
-        {"PUT", "/api/v2/changefeeds/{id}", put_changefeed, API_GUARDED},
-        {"DELETE", "/api/v2/changefeeds/{id}", delete_changefeed, API_GUARDED},
-        {"GET", "/api/v2/changefeeds/{id}/status", get_status, API_GUARDED},
-        {"GET", "/api/v2/changefeeds/{id}/synced", get_synced, API_GUARDED},
-        {"POST", "/api/v2/changefeeds/{id}/pause", post_pause, API_GUARDED},
-        {"POST", "/api/v2/changefeeds/{id}/resume", post_resume, API_GUARDED},
-        {"POST", "/api/v2/changefeeds/{id}/skip", post_skip, API_GUARDED},
-        {"POST", "/api/v2/changefeeds/{id}/replace", post_replace, API_GUARDED},
+        {"GET", "/api/v2/changefeeds", get_list, API_GUARDED, API_AT_ALL},
+        {"POST", "/api/v2/changefeeds", post_changefeed, API_GUARDED, API_AT_MAINTAINER},
+        {"GET", "/api/v2/changefeeds/{id}", get_info, API_GUARDED, API_AT_MAINTAINER},
+        {"PUT", "/api/v2/changefeeds/{id}", put_changefeed, API_GUARDED, API_AT_MAINTAINER},
+        {"DELETE", "/api/v2/changefeeds/{id}", delete_changefeed, API_GUARDED, API_AT_MAINTAINER},
+        {"GET", "/api/v2/changefeeds/{id}/status", get_status, API_GUARDED, API_AT_MAINTAINER},
+        {"GET", "/api/v2/changefeeds/{id}/synced", get_synced, API_GUARDED, API_AT_MAINTAINER},
+        {"POST", "/api/v2/changefeeds/{id}/pause", post_pause, API_GUARDED, API_AT_MAINTAINER},
+        {"POST", "/api/v2/changefeeds/{id}/resume", post_resume, API_GUARDED, API_AT_MAINTAINER},
+        {"POST", "/api/v2/changefeeds/{id}/skip", post_skip, API_GUARDED, API_AT_MAINTAINER},
+        {"POST", "/api/v2/changefeeds/{id}/replace", post_replace, API_GUARDED, API_AT_MAINTAINER},
         {0},
     };
     api_add_routes(api, routes, context);

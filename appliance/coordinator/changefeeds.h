@@ -24,6 +24,7 @@ struct Changefeed {
     Pb__Changefeed *definition; /* As the collector has it, with defaults filled in. */
     Pb__Status *status;         /* The latest report, or the last that was saved. Never NULL. */
     Pb__Record *record;
+    Pb__Duty *duty;     /* This appliance's. NULL outside a cluster, and until it is known. */
     bool has_stopped;   /* The collector says that it writes nothing, under this revision. */
     uint64_t changes;   /* Rows and DDL, as of the latest report. */
     int64_t changed_us; /* When that count last moved. */

@@ -128,8 +128,8 @@ static void post_unlock(void *data, ApiRequest *request) {
 
 void shard_lock_routes_add(Api *api, RouteContext *context) {
     static const ApiRoute routes[] = {
-        {"GET", "/api/v2/changefeeds/{id}/shard_locks", get_locks, API_GUARDED},
-        {"POST", "/api/v2/changefeeds/{id}/shard_locks/unlock", post_unlock, API_GUARDED},
+        {"GET", "/api/v2/changefeeds/{id}/shard_locks", get_locks, API_GUARDED, API_AT_MAINTAINER},
+        {"POST", "/api/v2/changefeeds/{id}/shard_locks/unlock", post_unlock, API_GUARDED, API_AT_MAINTAINER},
         {0},
     };
     api_add_routes(api, routes, context);

@@ -51,10 +51,10 @@ static void get_page(void *sight, ApiRequest *request) {
 
 Sight *sight_routes_add(Api *api, RouteContext *context) {
     static const ApiRoute routes[] = {
-        {"GET", "/", get_page, API_PUBLIC},
-        {"GET", "/metrics", get_metrics, API_GUARDED},
-        {"GET", "/api/v2/diagnosis", get_diagnosis, API_GUARDED},
-        {"GET", "/api/v2/pipeline", get_pipeline, API_GUARDED},
+        {"GET", "/", get_page, API_PUBLIC, API_AT_ONCE},
+        {"GET", "/metrics", get_metrics, API_GUARDED, API_AT_ONCE},
+        {"GET", "/api/v2/diagnosis", get_diagnosis, API_GUARDED, API_AT_ALL},
+        {"GET", "/api/v2/pipeline", get_pipeline, API_GUARDED, API_AT_ONCE},
         {0},
     };
     Sight *sight = sight_new(context->process, list_feeds, context->changefeeds);

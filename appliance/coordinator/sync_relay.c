@@ -79,7 +79,8 @@ void sync_relay_expire(SyncRelay *relay, int64_t now_ms) {
 }
 
 SyncRelay *sync_relay_start(Api *api, Process *process, const Changefeeds *changefeeds) {
-    static const ApiRoute routes[] = {{"POST", "/local/sync_point", post_sync_point, API_LOCAL}, {0}};
+    static const ApiRoute routes[] = {
+        {"POST", "/local/sync_point", post_sync_point, API_LOCAL, API_AT_MAINTAINER}, {0}};
     SyncRelay *relay = g_new0(SyncRelay, 1);
     relay->process = process;
     relay->changefeeds = changefeeds;

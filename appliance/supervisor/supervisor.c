@@ -118,6 +118,7 @@ static void begin_stop(Supervisor *supervisor) {
     if (supervisor->kill_due_ms != 0)
         return;
     supervisor->kill_due_ms = now_ms() + STOP_GRACE_MS;
+    ledger_set(&supervisor->segment.ledger->is_stopping, true);
     service_manager_say_stopping(&supervisor->manager);
     signal_children(supervisor, SIGTERM);
 }
