@@ -9,11 +9,11 @@ SANITIZED_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined 
 WITH_HARNESS = RINGFEED=$(abspath $(PROGRAM)) MYSQL_PREFIX=$(MYSQL_PREFIX) MINIO_PREFIX=$(MINIO_PREFIX) \
 	PATH="$$PATH:$(TOOLS)" PYTHONPATH=tests/system $(PYTHON)
 
-.PHONY: test unit sanitize system demo soak bench shapes mysql s3 monitoring-tools
+.PHONY: test unit sanitize system demo soak bench shapes mysql s3 monitoring-tools etcd-for-test etcd-for-bench
 
 $(UNIT_OBJECTS): | packages-unit
 
-test: $(PROGRAM) $(BUILD)/unit-tests | packages-test
+test: $(PROGRAM) $(BUILD)/unit-tests | etcd-for-test
 	@$(WITH_HARNESS) tests/run_all.py $(BUILD)/unit-tests $(ARGS)
 
 unit: $(BUILD)/unit-tests
@@ -23,7 +23,7 @@ unit: $(BUILD)/unit-tests
 sanitize:
 	@G_SLICE=always-malloc $(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_CFLAGS)' unit
 
-system: $(PROGRAM) | packages-test
+system: $(PROGRAM) | etcd-for-test
 	@$(WITH_HARNESS) -m pytest $(ARGS)
 
 demo: $(PROGRAM) | packages-servers
@@ -38,7 +38,7 @@ $(SPEED_PROGRAMS): $(BUILD)/%-speed: $(BUILD)/objects/tests/bench/%_speed.o $(BU
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-bench: $(PROGRAM) $(SPEED_PROGRAMS) | packages-bench
+bench: $(PROGRAM) $(SPEED_PROGRAMS) | etcd-for-bench
 	@LINK_SPEED=$(abspath $(BUILD)/link-speed) TIDB_SPEED=$(abspath $(BUILD)/tidb-speed) \
 		SCHEDULER_SPEED=$(abspath $(BUILD)/scheduler-speed) $(WITH_HARNESS) tests/bench/bench.py $(ARGS)
 
@@ -46,6 +46,10 @@ shapes: | packages-build packages-servers
 	@$(WITH_HARNESS) tests/bench/shapes.py $(ARGS)
 
 -include $(wildcard $(BUILD)/objects/tests/bench/*.d)
+
+# After the packages, since their installation fetches apt's lists.
+etcd-for-test etcd-for-bench: etcd-for-%: | packages-%
+	@.ci/install-etcd $(TOOLS)
 
 mysql:
 	@.ci/install-mysql $(MYSQL_PREFIX)
