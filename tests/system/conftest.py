@@ -13,6 +13,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import FLAVORS, Appliance, Cluster, Etcd, Keys, Merge, Server, Service, is_installed  # noqa: E402
+from harness.network import Network, can_make_network  # noqa: E402
 from harness.s3 import S3Server, require_s3  # noqa: E402
 from harness.shared_server import SharedServer  # noqa: E402
 
@@ -211,3 +212,13 @@ def new_cluster(tmp_path, new_etcd):
     for cluster in made:
         with cluster:
             print(cluster.log_ends())
+
+
+@pytest.fixture(scope="module")
+def network():
+    """A private network, to which tests add machines."""
+    if not can_make_network():
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("this user may not make network namespaces with veth links")
+    with Network() as made:
+        yield made

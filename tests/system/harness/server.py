@@ -29,10 +29,13 @@ _SOURCE = ["--log-bin=binlog", "--binlog-format=ROW", "--binlog-row-metadata=FUL
 # A target's defaults differ from the source's, so that nothing can lean on them.
 _TARGET = ["--skip-log-bin", "--relay-log=relay", "--default-time-zone=+05:30", "--character-set-server=latin1",
            "--sql-mode=TRADITIONAL"]
-_ACCOUNTS = [f"CREATE USER '{USER}'@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'",
-             f"GRANT ALL ON *.* TO '{USER}'@'127.0.0.1' WITH GRANT OPTION",
-             f"CREATE USER '{STREAM_USER}'@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'",
-             f"GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '{STREAM_USER}'@'127.0.0.1'"]
+
+
+def accounts_for(host):
+    return [f"CREATE USER '{USER}'@'{host}' IDENTIFIED BY '{PASSWORD}'",
+            f"GRANT ALL ON *.* TO '{USER}'@'{host}' WITH GRANT OPTION",
+            f"CREATE USER '{STREAM_USER}'@'{host}' IDENTIFIED BY '{PASSWORD}'",
+            f"GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '{STREAM_USER}'@'{host}'"]
 
 
 class Position(NamedTuple):
@@ -69,17 +72,21 @@ class Server:
         self.flavor = flavor
         self.is_source = source
         self.options = [*init_options, *options]
+        self.host = "127.0.0.1"
         self.port = free_port()
         self.folder = None
         self.process = None
         self._init_options = init_options
+        self._launcher = []
+        self._system_user = getpass.getuser()
+        self._accounts = accounts_for(self.host)
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix=f"ringfeed-{self.flavor}-"))
         try:
             copy_template(self.flavor, self.folder / "data", self._init_options)
             self.start()
-            self.root_sql("SET sql_log_bin = 0", *_ACCOUNTS)
+            self.root_sql("SET sql_log_bin = 0", *self._accounts)
         except BaseException:
             self.__exit__()
             raise
@@ -92,12 +99,12 @@ class Server:
     def start(self, *options):
         """Starts the server; `options` hold for this start only."""
         command = [program(self.flavor, daemon_name(self.flavor)), "--no-defaults", f"--datadir={self.folder}/data",
-                   f"--user={getpass.getuser()}", f"--port={self.port}", f"--server-id={self.port}",
+                   f"--user={self._system_user}", f"--port={self.port}", f"--server-id={self.port}",
                    f"--socket={self.folder}/sock", f"--tmpdir={self.folder}", SMALL_REDO_LOG[self.flavor],
                    *_COMMON, *_FLAVOR[self.flavor], *(_SOURCE if self.is_source else _TARGET),
                    *self.options, *options]
         with open(self.folder / "log", "ab") as log:
-            self.process = spawn(command, stdout=log, stderr=log)
+            self.process = spawn([*self._launcher, *command], stdout=log, stderr=log)
         wait_for("the server to start", self._answers, 120)
 
     def _answers(self):
@@ -127,14 +134,14 @@ class Server:
         return (self.folder / "log").read_text(errors="replace")
 
     def uri_for(self, user, password=PASSWORD):
-        return f"mysql://{user}:{password}@127.0.0.1:{self.port}/"
+        return f"mysql://{user}:{password}@{self.host}:{self.port}/"
 
     @property
     def uri(self):
         return self.uri_for(USER)
 
     def connect(self, **arguments):
-        return pymysql.connect(host="127.0.0.1", port=self.port, user=USER, password=PASSWORD, autocommit=True,
+        return pymysql.connect(host=self.host, port=self.port, user=USER, password=PASSWORD, autocommit=True,
                                charset="utf8mb4", max_allowed_packet=1 << 30, **arguments)
 
     def sql(self, *statements):
