@@ -95,10 +95,12 @@ typedef struct {
     LedgerCell stored_bytes;    /* What the store keeps for it, shared with others or not. */
     LedgerCell holds_lost;      /* How often it has had to give that up. */
     LedgerCell reuse;           /* A ReuseState. */
+    LedgerCell is_guest;        /* It is served from another appliance's store. */
     /* Written by memctl */
     LedgerCell granted; /* The part of its quota that --memory-limit leaves it now. */
     /* Written by the broker */
     LedgerCell scanned_bytes; /* Of rows sent to the collector. */
+    LedgerCell relayed_bytes; /* The part of those that came from another appliance. */
     /* Written by the collector */
     LedgerCell sink_reached;
     LedgerCell ended_at_source; /* The last run ended while it asked the source where to start. */
@@ -135,10 +137,12 @@ typedef struct {
     LedgerCell backlog_disk_bytes; /* Stored for changefeeds that have rows they could apply. */
     LedgerCell store_disk_bytes;   /* All its files. */
     LedgerCell stream_count;       /* Readings of sources that it has asked for and not ended. */
+    LedgerCell guest_count;        /* Changefeeds of other appliances that it serves. */
     LedgerHistogram store_write_time;
     LedgerHistogram store_read_time;
     /* Written by the broker */
     LedgerCell scan_limited_us; /* How long --scan-rate has kept it from scanning. */
+    LedgerCell guest_bytes;     /* Of rows sent to other appliances. */
     /* Written by memctl */
     LedgerCell puller_pause; /* A PullerPause. */
     StreamLedger streams[LEDGER_STREAMS_MAX];
