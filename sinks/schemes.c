@@ -10,7 +10,7 @@
 
 static Sink *open_mysql(const Pb__Changefeed *definition, const char *data_dir, GError **error) {
     (void)data_dir;
-    return mysql_sink_open(definition->sink_uri, definition->id, error);
+    return mysql_sink_open(definition, error);
 }
 
 static Sink *open_blackhole(const Pb__Changefeed *definition, const char *data_dir, GError **error) {

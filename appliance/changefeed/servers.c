@@ -126,7 +126,7 @@ bool servers_await_writes(const Pb__Changefeed *definition, const char *data_dir
     g_autoptr(Db) target = db_connect(endpoints->target, error);
     if (target == NULL)
         return false;
-    while (!meta_settle(target, definition->id, error)) {
+    while (!meta_settle(target, definition->id, definition->revision, error)) {
         if (!error_is(*error, RF_ERROR_LOCKED) || g_get_monotonic_time() >= deadline_us)
             return false;
         g_clear_error(error);

@@ -35,8 +35,13 @@ static bool take_lock(const Attempt *attempt, GError **error) {
         db_value(attempt->runner, error, "SELECT GET_LOCK('ringfeed-%s', 1)", attempt->token);
     if (taken == NULL)
         return false;
-    return db_number(taken) == 1 ||
-           fail_as(error, RF_ERROR_LOCKED, "an earlier connection is still running it");
+    if (db_number(taken) == 1)
+        return true;
+    const MysqlSink *sink = attempt->session->sink;
+    if (sink->duty != NULL &&
+        !fence_free_ddl_lock(attempt->runner, mysql_sink_fence(sink), attempt->token, error))
+        return false;
+    return fail_as(error, RF_ERROR_LOCKED, "an earlier connection is still running it");
 }
 
 static bool restart_copies(Session *session, const GArray *moves, GError **error) {

@@ -7,6 +7,8 @@
 char *meta_changefeed_literal(const char *changefeed_id);
 /* Creates what is missing, and refuses a newer format. */
 bool meta_prepare(Db *db, GError **error);
+/* The same, and the table that only a cluster needs. Releases that do not know it are not disturbed by it. */
+bool meta_prepare_fence(Db *db, GError **error);
 
 /* The sink's calls of these names. */
 bool meta_load(void *session, SinkState *state, GError **error);

@@ -1,5 +1,6 @@
 #include "sinks/mysql/meta_erase.h"
 
+#include "sinks/mysql/fence.h"
 #include "sinks/mysql/meta.h"
 #include "sinks/mysql/stage.h"
 
@@ -14,6 +15,6 @@ bool meta_erase(Db *target, const char *changefeed_id, GError **error) {
     /* While other sources stay, they or this one's next beginning take its shards out of the groups. */
     buffer_add_text(&sql, "DELETE FROM ringfeed_meta.shard_group WHERE whole NOT IN "
                           "(SELECT whole FROM ringfeed_meta.shard_source); COMMIT");
-    return meta_prepare(target, error) && db_run(target, buffer_slice(&sql), error) &&
-           stage_drop_all(target, id, error);
+    return meta_prepare(target, error) && fence_erase(target, id, error) &&
+           db_run(target, buffer_slice(&sql), error) && stage_drop_all(target, id, error);
 }

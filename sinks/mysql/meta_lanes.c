@@ -71,7 +71,7 @@ static bool unpack_positions(Slice packed, GArray *positions) {
     return true;
 }
 
-static bool load_record(LaneLedger *ledger, const char *span, Slice packed, SinkState *state) {
+static bool load_record(LaneLedger *ledger, const char *span, Slice packed, uint64_t *ahead_ts) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&ledger->lock);
     GArray *positions = g_hash_table_lookup(ledger->applied, span);
     if (positions == NULL) {
@@ -81,7 +81,7 @@ static bool load_record(LaneLedger *ledger, const char *span, Slice packed, Sink
     if (!unpack_positions(packed, positions))
         return false;
     g_array_sort(positions, compare_positions);
-    state->ahead_ts = MAX(state->ahead_ts, last_of(positions).ts);
+    *ahead_ts = MAX(*ahead_ts, last_of(positions).ts);
     return true;
 }
 
@@ -93,18 +93,15 @@ static bool fence_open_lanes(Session *session, GError **error) {
                    session->sink->changefeed);
 }
 
-bool meta_lanes_load(Session *session, SinkState *state, GError **error) {
-    if (!fence_open_lanes(session, error))
-        return false;
+static bool load_records(Session *session, const char *condition, uint64_t *ahead_ts, GError **error) {
     g_autoptr(DbRows) rows =
         db_query(session->db, error,
-                 "SELECT span, applied FROM ringfeed_meta.lane WHERE changefeed = %s AND LENGTH(applied) > 0",
-                 session->sink->changefeed);
+                 "SELECT span, applied FROM ringfeed_meta.lane WHERE %s AND LENGTH(applied) > 0", condition);
     if (rows == NULL)
         return false;
     for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
         if (!load_record(session->sink->lane_ledger, row[0], slice_of(row[1], mysql_fetch_lengths(rows)[1]),
-                         state))
+                         ahead_ts))
             return fail(error,
                         "this changefeed's row in ringfeed_meta.lane on %s is damaged\nhint: Copy the data "
                         "again, under a new --changefeed-id.",
@@ -113,10 +110,27 @@ bool meta_lanes_load(Session *session, SinkState *state, GError **error) {
     return true;
 }
 
+bool meta_lanes_load(Session *session, SinkState *state, GError **error) {
+    g_autofree char *condition = g_strconcat("changefeed = ", session->sink->changefeed, NULL);
+    return fence_open_lanes(session, error) && load_records(session, condition, &state->ahead_ts, error);
+}
+
 /* "changefeed='a' AND span='b'", or the same as assignments. */
 static void add_owner(Buffer *sql, const Session *session, const SinkTable *table, const char *joint) {
     buffer_printf(sql, "changefeed=%s%sspan=", session->sink->changefeed, joint);
     sql_add_string(sql, slice_of_text(table->span));
+}
+
+static void drop_positions(LaneLedger *ledger, const SinkTable *table) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&ledger->lock);
+    g_hash_table_remove(ledger->applied, table->span);
+}
+
+bool meta_lanes_reload(Session *session, const SinkTable *table, GError **error) {
+    g_auto(Buffer) condition = {0};
+    add_owner(&condition, session, table, " AND ");
+    drop_positions(session->sink->lane_ledger, table);
+    return load_records(session, buffer_text(&condition), &(uint64_t){0}, error);
 }
 
 /* The version moves, and not the position. A writer that has not seen this can then move neither. */
@@ -196,8 +210,6 @@ bool meta_lanes_queue_close(Session *session, Window *window, const ProgressMove
 }
 
 void meta_lanes_forget(MysqlSink *sink, const ProgressMove *move) {
-    if (!passes_all(sink, move))
-        return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->lane_ledger->lock);
-    g_hash_table_remove(sink->lane_ledger->applied, move->table->span);
+    if (passes_all(sink, move))
+        drop_positions(sink->lane_ledger, move->table);
 }

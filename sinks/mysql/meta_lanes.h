@@ -12,6 +12,8 @@ void lane_ledger_free(LaneLedger *ledger);
 
 /* After the progress has been read. It deletes the empty records, which fences lanes that should be dead. */
 bool meta_lanes_load(Session *session, SinkState *state, GError **error);
+/* Reads one table's records again, after another appliance has written it. Its lanes have all ended. */
+bool meta_lanes_reload(Session *session, const SinkTable *table, GError **error);
 
 /* Commits `count` empty records, and spends a version of the table's progress on that. */
 bool meta_lanes_open(Session *session, Window *window, ProgressMove *move, unsigned count, GError **error);

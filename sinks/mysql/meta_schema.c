@@ -60,3 +60,18 @@ bool meta_prepare(Db *db, GError **error) {
                     db->address->label, format, META_FORMAT);
     return db_number(format) != 0 || db_run(db, slice_of_text(create_all), error);
 }
+
+/* It asks first, since even a CREATE that finds the table needs the privilege, and goes into the binlog. */
+bool meta_prepare_fence(Db *db, GError **error) {
+    if (!meta_prepare(db, error))
+        return false;
+    if (db_runf(db, error, "SELECT 1 FROM ringfeed_meta.fence LIMIT 0"))
+        return true;
+    if (db_errno(db) != DB_ERROR_NO_TABLE)
+        return false;
+    g_clear_error(error);
+    return db_runf(db, error,
+                   "CREATE TABLE IF NOT EXISTS ringfeed_meta.fence (" CHANGEFEED " PRIMARY KEY,"
+                   " cluster VARBINARY(128) NOT NULL, term " NUMBER ", revision " NUMBER ","
+                   " run VARBINARY(64) NOT NULL) ENGINE=InnoDB");
+}

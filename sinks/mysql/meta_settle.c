@@ -2,6 +2,7 @@
 
 #include "sinks/mysql/client/db_errors.h"
 #include "sinks/mysql/ddl_record.h"
+#include "sinks/mysql/fence.h"
 #include "sinks/mysql/meta.h"
 
 /* Every transaction begins by changing a row in one of these, and keeps that row's lock to its end. */
@@ -16,10 +17,7 @@ static bool await_transactions(Db *target, const char *id, GError **error) {
     return db_run(target, buffer_slice(&sql), error);
 }
 
-static bool await_ddl(Db *target, const char *id, MYSQL_ROW row, GError **error) {
-    Position position = {db_number(row[0]), db_number(row[1])};
-    g_autofree char *condition = ddl_record_condition(id, position, db_number(row[2]));
-    g_autofree char *token = ddl_record_token(condition);
+static bool await_ddl(Db *target, const char *token, GError **error) {
     g_autofree char *has_ended = db_value(
         target, error, "SELECT GET_LOCK('ringfeed-%s', 1) AND RELEASE_LOCK('ringfeed-%s')", token, token);
     if (has_ended == NULL)
@@ -28,20 +26,18 @@ static bool await_ddl(Db *target, const char *id, MYSQL_ROW row, GError **error)
 }
 
 static bool await_ddls(Db *target, const char *id, GError **error) {
-    g_autoptr(DbRows) rows = db_query(
-        target, error,
-        "SELECT ts, ordinal, step FROM ringfeed_meta.ddl WHERE changefeed = %s AND state = 'started'", id);
-    if (rows == NULL)
-        return false;
-    for (MYSQL_ROW row = NULL; (row = mysql_fetch_row(rows)) != NULL;) {
-        if (!await_ddl(target, id, row, error))
+    g_autoptr(GPtrArray) tokens = ddl_record_started_tokens(target, id, error);
+    for (guint i = 0; tokens != NULL && i < tokens->len; i++) {
+        if (!await_ddl(target, tokens->pdata[i], error))
             return false;
     }
-    return true;
+    return tokens != NULL;
 }
 
-bool meta_settle(Db *target, const char *changefeed_id, GError **error) {
+bool meta_settle(Db *target, const char *changefeed_id, uint64_t revision, GError **error) {
     g_autofree char *id = meta_changefeed_literal(changefeed_id);
+    if (!fence_shut(target, id, revision, error))
+        return false;
     if (await_transactions(target, id, error) && await_ddls(target, id, error))
         return true;
     if (db_errno(target) != DB_ERROR_NO_TABLE && db_errno(target) != DB_ERROR_NO_DATABASE)

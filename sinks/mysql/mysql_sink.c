@@ -1,11 +1,14 @@
 #include "sinks/mysql/mysql_sink.h"
 
+#include "proto/duty.h"
 #include "sinks/mysql/ddl.h"
 #include "sinks/mysql/meta.h"
 #include "sinks/mysql/meta_lanes.h"
 #include "sinks/mysql/shards.h"
 #include "sinks/mysql/write.h"
 #include "sinks/mysql/write_lanes.h"
+
+#define WITNESS_PREFIX "ringfeed-"
 
 enum {
     DEFAULT_WORKERS = 16,
@@ -44,6 +47,7 @@ static void sink_free(Sink *base) {
     db_address_unref(sink->address);
     g_free(sink->changefeed);
     g_free(sink->witness_lock);
+    message_free(sink->duty);
     g_free(sink);
 }
 
@@ -96,8 +100,33 @@ static bool read_parameters(MysqlSink *sink, GError **error) {
     return is_read;
 }
 
-Sink *mysql_sink_open(const char *uri, const char *changefeed_id, GError **error) {
-    DbAddress *address = mysql_sink_address(uri, error);
+/* The fence has come from another appliance, and goes into SQL. */
+static bool join_maintainer(MysqlSink *sink, GError **error) {
+    Slice fence = slice_of_field(sink->duty->fence);
+    g_free(sink->witness_lock);
+    sink->witness_lock = g_strndup(fence.size == 0 ? "" : (const char *)fence.data, fence.size);
+    atomic_store(&sink->has_witness, true);
+    return (g_str_has_prefix(sink->witness_lock, WITNESS_PREFIX) &&
+            g_uuid_string_is_valid(sink->witness_lock + strlen(WITNESS_PREFIX))) ||
+           fail_as(
+               error, RF_ERROR_PASSING,
+               "the changefeed's maintainer has sent a fence that this appliance cannot read\nhint: Run the "
+               "same release of ringfeed on both.");
+}
+
+static bool take_duty(MysqlSink *sink, const Pb__Changefeed *definition, GError **error) {
+    if (definition->duty == NULL)
+        return true;
+    sink->duty = message_copy(definition->duty);
+    sink->revision = definition->revision;
+    if (duty_is_deputy(sink->duty) && !join_maintainer(sink, error))
+        return false;
+    sink->sink.fence = slice_of_text(sink->witness_lock);
+    return true;
+}
+
+Sink *mysql_sink_open(const Pb__Changefeed *definition, GError **error) {
+    DbAddress *address = mysql_sink_address(definition->sink_uri, error);
     if (address == NULL)
         return NULL;
     g_autofree char *random = g_uuid_string_random();
@@ -105,16 +134,16 @@ Sink *mysql_sink_open(const char *uri, const char *changefeed_id, GError **error
     *sink = (MysqlSink){
         .sink = {.ops = &ops, .worker_count = DEFAULT_WORKERS},
         .address = address,
-        .changefeed = meta_changefeed_literal(changefeed_id),
+        .changefeed = meta_changefeed_literal(definition->id),
         .compacts = true,
         .uses_binlog = true,
         .uses_load_data = true,
         .lane_count = DEFAULT_LANES,
-        .witness_lock = g_strconcat("ringfeed-", random, NULL),
+        .witness_lock = g_strconcat(WITNESS_PREFIX, random, NULL),
         .lane_ledger = lane_ledger_new(),
         .lane_sessions = lane_sessions_new(),
     };
-    if (read_parameters(sink, error))
+    if (read_parameters(sink, error) && take_duty(sink, definition, error))
         return &sink->sink;
     sink_free(&sink->sink);
     return NULL;

@@ -5,4 +5,4 @@
 #include "sinks/sink.h"
 
 DbAddress *mysql_sink_address(const char *uri, GError **error);
-Sink *mysql_sink_open(const char *uri, const char *changefeed_id, GError **error);
+Sink *mysql_sink_open(const Pb__Changefeed *definition, GError **error);

@@ -15,12 +15,21 @@ static bool check_witness(const MysqlSink *sink, Db *db, GError **error) {
 
 Db *mysql_sink_connect_again(MysqlSink *sink, GError **error) {
     g_autoptr(Db) db = db_connect_for_loading(sink->address, error);
-    return db != NULL && check_witness(sink, db, error) ? g_steal_pointer(&db) : NULL;
+    if (db == NULL || (sink->duty != NULL && !fence_admit(db, mysql_sink_fence(sink), error)))
+        return NULL;
+    return check_witness(sink, db, error) ? g_steal_pointer(&db) : NULL;
+}
+
+static bool raise_fence(const MysqlSink *sink, Db *db, GError **error) {
+    return sink_lease_check(sink->sink.lease, error) &&
+           fence_raise(db, mysql_sink_fence(sink), sink->duty, sink->revision, error);
 }
 
 static Db *connect_first(MysqlSink *sink, GError **error) {
     g_autoptr(Db) db = db_connect_for_loading(sink->address, error);
     if (db == NULL || !db_runf(db, error, "DO GET_LOCK('%s', 0)", sink->witness_lock))
+        return NULL;
+    if (sink->duty != NULL && !raise_fence(sink, db, error))
         return NULL;
     atomic_store(&sink->has_witness, true);
     return g_steal_pointer(&db);

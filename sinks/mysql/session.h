@@ -4,6 +4,7 @@
 #include "sinks/mysql/batch.h"
 #include "sinks/mysql/causality.h"
 #include "sinks/mysql/compactor.h"
+#include "sinks/mysql/fence.h"
 
 #include <stdatomic.h>
 
@@ -24,7 +25,9 @@ typedef struct {
     /* The first session holds a lock of this name. A later one that finds it free has reached a server that
      * restarted in between, and may have lost commits that the collector counts on. */
     char *witness_lock;
-    atomic_bool has_witness;
+    atomic_bool has_witness; /* A deputy's is its maintainer's. */
+    Pb__Duty *duty;          /* NULL outside a cluster. */
+    uint64_t revision;
     LaneLedger *lane_ledger;
     LaneSessions *lane_sessions;
     atomic_uint large_writes; /* Under way. */
@@ -66,6 +69,11 @@ void session_close(void *session);
 Db *session_onlooker(Session *session, GError **error);
 /* Drops what is queued, and undoes the transaction and its settings. */
 bool session_roll_back(Session *session, GError **error);
+
+/* The witness names the run. */
+static inline Fence mysql_sink_fence(const MysqlSink *sink) {
+    return (Fence){sink->changefeed, sink->witness_lock};
+}
 
 /* A further connection to the same run of the same server. */
 Db *mysql_sink_connect_again(MysqlSink *sink, GError **error);

@@ -229,7 +229,25 @@ static bool touches_stage(const Window *window) {
     return false;
 }
 
+/* What this sink remembers of a table is void once another appliance has had it. */
+static bool take_over_tables(Session *session, const Window *window, GError **error) {
+    for (guint i = 0; i < window->moves->len; i++) {
+        SinkTable *table = g_array_index(window->moves, ProgressMove, i).table;
+        if (!table->has_changed_hands)
+            continue;
+        plans_forget(table);
+        if (!meta_lanes_reload(session, table, error))
+            return false;
+        table->has_changed_hands = false;
+    }
+    return true;
+}
+
 static bool write_parts(Session *session, Window *const *windows, size_t count, bool commit, GError **error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!take_over_tables(session, windows[i], error))
+            return false;
+    }
     if (touches_stage(windows[0])) { /* Such a window comes alone, and between transactions. */
         ProgressMove *move = &g_array_index(windows[0]->moves, ProgressMove, 0);
         if (!end_chain(session, error) || !stage_renew(session, windows[0], error))
