@@ -12,7 +12,7 @@
 enum {
     SPIN_US = 5,
     MESSAGES_PER_TURN = 64, /* For each link, so that a busy one starves neither the others nor the tick. */
-    WATCHED_MAX = 4,
+    WATCHED_MAX = 8,
 };
 
 typedef struct {

@@ -7,6 +7,16 @@
 #include <netinet/in.h>
 #include <unistd.h>
 
+typedef struct {
+    const char *flag;
+    const char *example;
+    int lowest_port; /* 0 stands for any free one. */
+    int socket_flags;
+} Purpose;
+
+static const Purpose for_api = {"--addr", "127.0.0.1:8300", 1, 0};
+static const Purpose for_peers = {"--peer-addr", "127.0.0.1:8301", 0, SOCK_NONBLOCK};
+
 static bool is_loopback(const struct addrinfo *found) {
     if (found->ai_family == AF_INET6)
         return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)found->ai_addr)->sin6_addr);
@@ -14,27 +24,29 @@ static bool is_loopback(const struct addrinfo *found) {
     return address >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-static struct addrinfo *resolve(const char *address, GError **error) {
+static struct addrinfo *resolve(const Purpose *purpose, const char *address, GError **error) {
     g_autofree char *uri = g_strconcat("http://", address, NULL);
     g_autofree char *host = NULL;
     int port = -1;
-    if (!g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &host, &port, NULL) || port <= 0) {
-        fail(error, "--addr \"%s\" is not HOST:PORT\nhint: Write it as 127.0.0.1:8300.", address);
+    if (!g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &host, &port, NULL) ||
+        port < purpose->lowest_port) {
+        fail(error, "%s \"%s\" is not HOST:PORT\nhint: Write it as %s.", purpose->flag, address,
+             purpose->example);
         return NULL;
     }
     g_autofree char *service = g_strdup_printf("%d", port);
     struct addrinfo *found = NULL;
     int result = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (result != 0) {
-        fail(error, "could not look up --addr \"%s\": %s\nhint: Write it as 127.0.0.1:8300.", address,
-             gai_strerror(result));
+        fail(error, "could not look up %s \"%s\": %s\nhint: Write it as %s.", purpose->flag, address,
+             gai_strerror(result), purpose->example);
         return NULL;
     }
     return found;
 }
 
 bool listener_is_private(const char *address, bool *is_private, GError **error) {
-    struct addrinfo *found = resolve(address, error);
+    struct addrinfo *found = resolve(&for_api, address, error);
     if (found == NULL)
         return false;
     *is_private = is_loopback(found);
@@ -53,17 +65,26 @@ static bool await_port(int fd, const struct addrinfo *found) {
     return listen(fd, SOMAXCONN) == 0;
 }
 
-int listener_open(const char *address, GError **error) {
-    struct addrinfo *found = resolve(address, error);
+static int open_for(const Purpose *purpose, const char *address, GError **error) {
+    struct addrinfo *found = resolve(purpose, address, error);
     if (found == NULL)
         return -1;
-    int fd = socket(found->ai_family, SOCK_STREAM, 0);
+    int fd = socket(found->ai_family, SOCK_STREAM | purpose->socket_flags, 0);
     if (fd < 0 || !await_port(fd, found)) {
-        fail(error, "could not listen on %s: %s\nhint: Give --addr a free port.", address, g_strerror(errno));
+        fail(error, "could not listen on %s: %s\nhint: Give %s a free port.", address, g_strerror(errno),
+             purpose->flag);
         if (fd >= 0)
             close(fd);
         fd = -1;
     }
     freeaddrinfo(found);
     return fd;
+}
+
+int listener_open(const char *address, GError **error) {
+    return open_for(&for_api, address, error);
+}
+
+int listener_open_for_peers(const char *address, GError **error) {
+    return open_for(&for_peers, address, error);
 }

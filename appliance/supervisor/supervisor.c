@@ -4,6 +4,7 @@
 #include "appliance/runtime/data_dir.h"
 #include "appliance/runtime/verdict.h"
 #include "appliance/supervisor/listener.h"
+#include "appliance/supervisor/peer_port.h"
 #include "appliance/supervisor/restart_policy.h"
 #include "appliance/supervisor/service_manager.h"
 #include "shm/segment.h"
@@ -248,6 +249,8 @@ static bool open_descriptors(Supervisor *supervisor, Pb__Settings *settings) {
 static bool open_listeners(Pb__Settings *settings, const char *address, GError **error) {
     settings->network_listen_fd = address == NULL ? -1 : listener_open(address, error);
     if (address != NULL && settings->network_listen_fd < 0)
+        return false;
+    if (settings->cluster != NULL && !peer_port_open(settings->cluster, error))
         return false;
     settings->local_listen_fd = data_dir_listen(settings->data_dir, error);
     return settings->local_listen_fd >= 0;
