@@ -70,6 +70,7 @@ void redo_start(Feed *feed) {
         feed_end(feed, error);
         return;
     }
+    object_store_obey_lease(store, &feed->sink->lease);
     Redo *redo = g_new(Redo, 1);
     *redo = (Redo){.sink.ops = &worker_ops, .store = store, .settings = redo_settings(feed->definition)};
     redo->pool = pool_new_beside(feed->control_pool, &redo->sink, WORKERS);

@@ -138,7 +138,7 @@ static bool read_definition(KafkaSink *sink, const Pb__Changefeed *definition, G
                                 : kafka_options_read(definition->sink_uri, definition->id, parameters, error);
     if (options == NULL)
         return false;
-    sink->producer = producer_new(options);
+    sink->producer = producer_new(options, &sink->base.sink.lease);
     if (!read_message_options(sink, parameters, error) || !parameters_check_all_known(parameters, error))
         return false;
     sink->router = router_new(sink->producer, definition, error);

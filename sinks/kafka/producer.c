@@ -13,6 +13,7 @@ enum {
 
 struct Producer {
     KafkaOptions *options;
+    const SinkLease *lease;
     char *name; /* NULL until it has its turn. */
     GHashTable *topics;
     rd_kafka_queue_t *events;
@@ -33,9 +34,10 @@ static void topic_free(void *data) {
     g_free(topic);
 }
 
-Producer *producer_new(KafkaOptions *options) {
+Producer *producer_new(KafkaOptions *options, const SinkLease *lease) {
     Producer *producer = g_new0(Producer, 1);
     producer->options = options;
+    producer->lease = lease;
     producer->topics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, topic_free);
     g_mutex_init(&producer->lock);
     g_cond_init(&producer->changed);
@@ -240,6 +242,14 @@ static bool await_room(Producer *producer, const Tally *tally, const Topic *topi
            await_count(producer, &topic->unacknowledged_bytes, limit - MIN(bytes, limit), error);
 }
 
+/* With the lock held. After a freeze, a worker may go on before the collector's own thread does. */
+static bool has_lease(Producer *producer, GError **error) {
+    GError *lost = NULL;
+    if (!sink_lease_check(*producer->lease, &lost))
+        end(producer, lost);
+    return is_sound(producer, error);
+}
+
 static void *bytes_or_null(Slice slice) {
     return slice.size == 0 ? NULL : (void *)slice.data;
 }
@@ -248,7 +258,7 @@ bool producer_send(Producer *producer, Tally *tally, Topic *topic, int32_t parti
                    GError **error) {
     size_t bytes = charge(key.size, value.size);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&producer->lock);
-    if (!await_room(producer, tally, topic, bytes, error))
+    if (!await_room(producer, tally, topic, bytes, error) || !has_lease(producer, error))
         return false;
     tally->unacknowledged_bytes += bytes;
     topic->unacknowledged_bytes += bytes;

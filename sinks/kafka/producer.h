@@ -7,6 +7,7 @@
 #include "proto/wire.h"
 #include "sinks/kafka/faults.h"
 #include "sinks/kafka/options.h"
+#include "sinks/sink.h"
 
 enum {
     /* The most that Kafka adds to a key and a value, where they make a batch of their own. */
@@ -31,8 +32,8 @@ typedef struct {
     size_t unacknowledged_bytes;
 } Tally;
 
-/* Takes over the options, and reaches for nothing yet. */
-Producer *producer_new(KafkaOptions *options);
+/* Takes over the options, and reaches for nothing yet. It ends if it finds the lease lost. */
+Producer *producer_new(KafkaOptions *options, const SinkLease *lease);
 /* Waits until the process has no other producer of this name, whose messages could arrive among ours. */
 bool producer_start(Producer *producer, const char *name, GError **error);
 /* These two never block. */

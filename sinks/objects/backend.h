@@ -21,7 +21,11 @@ struct ObjectStore {
     const ObjectStoreOps *ops;
     char *location;
     bool is_for_readers;
+    const SinkLease *lease; /* May be NULL. */
 };
+
+/* To ask right before each step that others would see. */
+bool object_store_may_change(const ObjectStore *store, GError **error);
 
 /* `place` is what stands between "://" and "?", decoded and without a final "/". */
 ObjectStore *folder_store_open(const char *place, const char *setting, GError **error);

@@ -164,6 +164,8 @@ static int write_file(const FolderStore *store, const char *path, Slice bytes, b
     g_auto(Draft) draft = {.folder_fd = -1, .fd = -1};
     if (!draft_open(&draft, store, folder) || !draft_fill(&draft, bytes))
         return errno;
+    if (!object_store_may_change(&store->store, NULL))
+        return ECANCELED;
     bool is_named = is_put == NULL ? draft_replace(&draft, name) : draft_link(&draft, name);
     bool is_taken = !is_named && is_put != NULL && errno == EEXIST;
     /* A taken name is synced too: its writer may have died before it could. */
@@ -179,6 +181,8 @@ static bool put(ObjectStore *store, const char *key, Slice bytes, bool *is_put, 
     int cause = ENOENT; /* A delete has taken the folder away while it was empty. */
     for (unsigned tries = 0; cause == ENOENT && tries < PUT_TRIES; tries++)
         cause = write_file((const FolderStore *)store, path, bytes, is_put);
+    if (cause == ECANCELED && !object_store_may_change(store, error))
+        return false;
     return cause == 0 || fail_at(error, "write", path, cause);
 }
 

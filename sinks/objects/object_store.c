@@ -46,9 +46,18 @@ void object_store_admit_readers(ObjectStore *store) {
     store->is_for_readers = true;
 }
 
+void object_store_obey_lease(ObjectStore *store, const SinkLease *lease) {
+    store->lease = lease;
+}
+
+bool object_store_may_change(const ObjectStore *store, GError **error) {
+    return store->lease == NULL || sink_lease_check(*store->lease, error);
+}
+
 ObjectStore *object_store_clone(const ObjectStore *store) {
     ObjectStore *clone = store->ops->clone(store);
     clone->is_for_readers = store->is_for_readers;
+    clone->lease = store->lease;
     return clone;
 }
 
@@ -118,7 +127,7 @@ bool object_exists(ObjectStore *store, const char *key, bool *is_found, GError *
 }
 
 bool object_delete(ObjectStore *store, const char *key, GError **error) {
-    return check_path(store, key, false, error) && store->ops->delete (store, key, error);
+    return check_path(store, key, false, error) && object_store_may_change(store, error) && store->ops->delete (store, key, error);
 }
 
 bool object_walk(ObjectStore *store, const char *prefix, ObjectVisitor visit, void *data, GError **error) {

@@ -10,6 +10,7 @@
 
 #include "proto/buffer.h"
 #include "sinks/parameters.h"
+#include "sinks/sink.h"
 
 typedef struct ObjectStore ObjectStore;
 
@@ -20,6 +21,8 @@ ObjectStore *object_store_open_with(const char *uri, const char *setting, Parame
                                     GError **error);
 /* Lets whoever may enter a folder read what is put into it from now on, whatever the umask. */
 void object_store_admit_readers(ObjectStore *store);
+/* From now on it and its clones change nothing without the lease, which must outlive them. */
+void object_store_obey_lease(ObjectStore *store, const SinkLease *lease);
 /* A handle for another thread. Any thread may call this, even while `store` is in use. */
 ObjectStore *object_store_clone(const ObjectStore *store);
 /* Makes the calls on this handle and on all its clones fail soon, if they wait for a server. Any thread may

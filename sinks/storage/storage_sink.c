@@ -206,6 +206,7 @@ Sink *storage_sink_open(const Pb__Changefeed *definition, const char *data_dir, 
         dismantle(sink);
         return NULL;
     }
+    object_store_obey_lease(sink->settings.store, &sink->sink.lease);
     sink->outbox = outbox_new(&sink->settings, sink->journal);
     sink->sink = (Sink){.ops = &ops,
                         .worker_count = sink->settings.worker_count,
