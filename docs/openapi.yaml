@@ -182,6 +182,36 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Info"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/tables:
+    parameters: *changefeed
+    get:
+      tags: [cluster]
+      summary: Which appliance applies each table. Only with enable-table-across-nodes
+      parameters:
+        - &source {name: source_id, in: query, description: Needed if it has several sources, schema: {type: string}}
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {$ref: "#/components/schemas/TablePlaces"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/changefeeds/{id}/move_table:
+    parameters: *changefeed
+    post:
+      tags: [cluster]
+      summary: Move a table, with its group, to an appliance. Answers once it replicates there
+      parameters:
+        - name: table
+          in: query
+          required: true
+          description: DATABASE.TABLE on the source, or a name as the list of tables gives it
+          schema: {type: string}
+        - {name: targetNodeID, in: query, required: true, description: An id from /api/v2/captures, schema: {type: string}}
+        - *source
+      responses:
+        "200":
+          description: The tables that have moved
+          content: {application/json: {schema: {$ref: "#/components/schemas/TablePlaces"}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v2/changefeeds/{id}/shard_locks:
     parameters: *changefeed
     get:
@@ -490,6 +520,26 @@ components:
         properties:
           source: {type: string, description: Empty if the changefeed's source has no id}
           table: {type: string, description: Empty for a source that has not been read up to the DDL's time}
+
+    TablePlaces:
+      type: object
+      required: [total, items]
+      properties:
+        total: {type: integer}
+        items:
+          type: array
+          items:
+            type: object
+            required: [table, node_id, state, group, target_node_id, is_pinned, stay_reason, applied_ts]
+            properties:
+              table: {type: string, description: "Quoted as in SQL. A key range's name goes on from there with #"}
+              node_id: {type: string, description: The appliance that applies its rows now}
+              state: {type: string, enum: [absent, prepare, commit, replicating, removing]}
+              group: {type: string, description: The first of the tables that move together}
+              target_node_id: {type: string, nullable: true, description: The appliance that it is on its way to}
+              is_pinned: {type: boolean, description: Whether move_table has put it there}
+              stay_reason: {type: string, nullable: true, description: Why it is with the maintainer for now}
+              applied_ts: {$ref: "#/components/schemas/Ts"}
 
     ShardLock:
       type: object

@@ -23,6 +23,8 @@ static const Command commands[] = {
     {"remove", changefeed_remove, "Delete it and its checkpoint"},
     {"skip", changefeed_skip, "Go on without the DDL that failed"},
     {"replace", changefeed_replace, "Go on with other statements in place of the DDL that failed"},
+    {"tables", changefeed_tables, "Show which appliance of a cluster applies each table"},
+    {"move-table", changefeed_move_table, "Move a table to another appliance"},
     {0},
 };
 

@@ -49,3 +49,6 @@ bool changefeed_resume(int argc, char **argv, GError **error);
 bool changefeed_remove(int argc, char **argv, GError **error);
 bool changefeed_skip(int argc, char **argv, GError **error);
 bool changefeed_replace(int argc, char **argv, GError **error);
+/* changefeed_tables.c */
+bool changefeed_tables(int argc, char **argv, GError **error);
+bool changefeed_move_table(int argc, char **argv, GError **error);

@@ -4,6 +4,7 @@
 #include "appliance/coordinator/routes.h"
 #include "appliance/coordinator/safepoints.h"
 #include "appliance/coordinator/sync_relay.h"
+#include "appliance/coordinator/table_routes.h"
 #include "appliance/runtime/roles.h"
 #include "proto/place.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     Operations *operations;
     RouteContext routes;
     Api *api;
+    Relay *relay;
     SyncRelay *sync_relay;
     Sight *sight;
     Safepoints *safepoints;
@@ -126,12 +128,14 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         on_status(coordinator, control->feed, control->status);
     else if (control->message_case == PB__CONTROL__MESSAGE_SYNC_POINT)
         sync_relay_on_answer(coordinator->sync_relay, control->sync_point);
+    else if (control->message_case == PB__CONTROL__MESSAGE_TABLE_ORDER)
+        table_routes_on_answer(coordinator->relay, control->table_order);
 }
 
 static void on_link(void *role, Role peer) {
     Coordinator *coordinator = role;
     if (peer == ROLE_COLLECTOR)
-        sync_relay_expire(coordinator->sync_relay, INT64_MAX);
+        relay_expire(coordinator->relay, INT64_MAX);
     changefeeds_on_link(coordinator->changefeeds, peer);
 }
 
@@ -139,7 +143,7 @@ static void on_tick(void *role) {
     Coordinator *coordinator = role;
     sight_on_tick(coordinator->sight);
     safepoints_on_tick(coordinator->safepoints);
-    sync_relay_expire(coordinator->sync_relay, process_now_ms(coordinator->process));
+    relay_expire(coordinator->relay, process_now_ms(coordinator->process));
     for (size_t i = 0; serves(coordinator) && i < changefeeds_count(coordinator->changefeeds); i++)
         save_if_due(coordinator, changefeeds_at(coordinator->changefeeds, i));
 }
@@ -216,7 +220,10 @@ static bool start(Coordinator *coordinator, GError **error) {
     changefeed_routes_add(coordinator->api, &coordinator->routes);
     shard_lock_routes_add(coordinator->api, &coordinator->routes);
     coordinator->sight = sight_routes_add(coordinator->api, &coordinator->routes);
-    coordinator->sync_relay = sync_relay_start(coordinator->api, process, coordinator->changefeeds);
+    coordinator->relay = relay_new(process);
+    coordinator->sync_relay =
+        sync_relay_start(coordinator->api, process, coordinator->changefeeds, coordinator->relay);
+    table_routes_add(coordinator->api, &coordinator->routes, coordinator->relay);
     return true;
 }
 

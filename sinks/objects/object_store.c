@@ -127,7 +127,8 @@ bool object_exists(ObjectStore *store, const char *key, bool *is_found, GError *
 }
 
 bool object_delete(ObjectStore *store, const char *key, GError **error) {
-    return check_path(store, key, false, error) && object_store_may_change(store, error) && store->ops->delete (store, key, error);
+    return check_path(store, key, false, error) && object_store_may_change(store, error) &&
+           store->ops->delete (store, key, error);
 }
 
 bool object_walk(ObjectStore *store, const char *prefix, ObjectVisitor visit, void *data, GError **error) {

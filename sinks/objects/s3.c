@@ -71,7 +71,8 @@ static bool send_put(ObjectStore *store, const char *key, Slice bytes, const cha
                      S3Answer *answer, GError **error) {
     S3Request request = {
         .method = "PUT", .key = key, .header = condition, .body = bytes, .most_bytes = SHORT_ANSWER_BYTES};
-    return (object_store_may_change(store, error) && send_request(store, &request, answer, error)) || name_failure(store, "write", key, error);
+    return (object_store_may_change(store, error) && send_request(store, &request, answer, error)) ||
+           name_failure(store, "write", key, error);
 }
 
 static bool check_put(const ObjectStore *store, const char *key, const S3Answer *answer, GError **error) {

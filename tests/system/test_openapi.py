@@ -12,6 +12,8 @@ pytestmark = pytest.mark.flavors("mariadb")
 SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 METHODS = ("GET", "POST", "PUT", "DELETE", "PATCH")
 DOCUMENTED = {(method, path) for path, item in SPEC["paths"].items() for method in METHODS if method.lower() in item}
+IN_CLUSTER = {(method, path) for method, path in DOCUMENTED
+              if "cluster" in SPEC["paths"][path][method.lower()].get("tags", ())}
 ONE = "/api/v2/changefeeds/{id}"
 
 
@@ -54,14 +56,14 @@ class Client:
         return answer
 
     def read_everything(self):
-        for method, route in DOCUMENTED:
+        for method, route in DOCUMENTED - IN_CLUSTER:
             if method == "GET":
                 self(method, route)
 
 
 def test_every_route_of_the_program_is_documented():
     sources = "".join(path.read_text() for path in (ROOT / "appliance/coordinator").rglob("*.c"))
-    routes = set(re.findall(r'\{"([A-Z]+)", "(/[^"]*)", \w+, API_(?:GUARDED|PUBLIC)\}', sources))
+    routes = set(re.findall(r'\{"([A-Z]+)", "(/[^"]*)", \w+, API_(?:GUARDED|PUBLIC), API_AT_\w+\}', sources))
     assert routes == DOCUMENTED
 
 
@@ -122,4 +124,4 @@ def test_every_documented_route_answers_as_described(source, target, service):
     call_with_named_source(call, source, target)
     assert call("DELETE", ONE) == {}
     assert call("DELETE", ONE) is None
-    assert call.covered == DOCUMENTED
+    assert call.covered == DOCUMENTED - IN_CLUSTER
