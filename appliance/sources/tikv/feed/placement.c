@@ -106,7 +106,7 @@ static bool connect_store(RegionFeed *feed, StoreLink *link, GError **error) {
     RpcChannel *channel = directory_connect(feed->cluster, link->store_id, &failure);
     if (channel != NULL) {
         link->stream = rpc_stream_open(feed->pump, channel, "/cdcpb.ChangeData/EventFeedV2",
-                                       "stream-multiplexing", link);
+                                       (RpcHeader){"features", "stream-multiplexing"}, link);
     } else if (error_is(failure, RF_ERROR_PASSING)) {
         placement_lose_store(feed, link, failure->message);
     } else {

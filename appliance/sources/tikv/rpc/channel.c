@@ -33,18 +33,11 @@ static bool read_pem(const char *path, const char *parameter, char **text, GErro
                                    parameter, path, problem);
 }
 
-static grpc_channel_credentials *credentials_of(const TikvAddress *address, GError **error) {
-    if (address->ssl_ca == NULL)
+static grpc_channel_credentials *credentials_of(const RpcTls *tls) {
+    if (tls == NULL)
         return rpc.grpc_insecure_credentials_create();
-    g_autofree char *authority = NULL;
-    g_autofree char *certificate = NULL;
-    g_autofree char *key = NULL;
-    if (!read_pem(address->ssl_ca, "ssl-ca", &authority, error) ||
-        !read_pem(address->ssl_cert, "ssl-cert", &certificate, error) ||
-        !read_pem(address->ssl_key, "ssl-key", &key, error))
-        return NULL;
-    grpc_ssl_pem_key_cert_pair own = {.private_key = key, .cert_chain = certificate};
-    return rpc.grpc_ssl_credentials_create(authority, key == NULL ? NULL : &own, NULL, NULL);
+    grpc_ssl_pem_key_cert_pair own = {.private_key = tls->key, .cert_chain = tls->certificate};
+    return rpc.grpc_ssl_credentials_create(tls->authority, tls->key == NULL ? NULL : &own, NULL, NULL);
 }
 
 static grpc_arg setting(const char *name, int value) {
@@ -52,9 +45,22 @@ static grpc_arg setting(const char *name, int value) {
 }
 
 RpcChannel *rpc_channel_open(const TikvAddress *address, const char *endpoint, GError **error) {
-    grpc_channel_credentials *credentials = rpc_library_load(error) ? credentials_of(address, error) : NULL;
-    if (credentials == NULL)
+    if (address->ssl_ca == NULL)
+        return rpc_channel_open_with(NULL, endpoint, error);
+    g_autofree char *authority = NULL;
+    g_autofree char *certificate = NULL;
+    g_autofree char *key = NULL;
+    if (!read_pem(address->ssl_ca, "ssl-ca", &authority, error) ||
+        !read_pem(address->ssl_cert, "ssl-cert", &certificate, error) ||
+        !read_pem(address->ssl_key, "ssl-key", &key, error))
         return NULL;
+    return rpc_channel_open_with(&(RpcTls){authority, certificate, key}, endpoint, error);
+}
+
+RpcChannel *rpc_channel_open_with(const RpcTls *tls, const char *endpoint, GError **error) {
+    if (!rpc_library_load(error))
+        return NULL;
+    grpc_channel_credentials *credentials = credentials_of(tls);
     grpc_arg settings[] = {
         setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, MESSAGE_BYTES_MAX),
         /* A window that does not grow is what holds TiKV back. */
@@ -76,7 +82,7 @@ RpcChannel *rpc_channel_open(const TikvAddress *address, const char *endpoint, G
     RpcChannel *channel = g_new0(RpcChannel, 1);
     channel->channel = rpc.grpc_channel_create(target, credentials, &arguments);
     channel->endpoint = remote_text(slice_of_text(endpoint));
-    channel->uses_tls = address->ssl_ca != NULL;
+    channel->uses_tls = tls != NULL;
     rpc.grpc_channel_credentials_release(credentials);
     return channel;
 }
@@ -131,6 +137,13 @@ static char *cause_of(const RpcChannel *channel, const RpcOutcome *outcome) {
 
 void *rpc_call(RpcChannel *channel, const char *method, const ProtobufCMessage *request,
                const ProtobufCMessageDescriptor *answer_type, int timeout_ms, GError **error) {
+    int code = 0;
+    return rpc_call_with_code(channel, method, request, answer_type, timeout_ms, &code, error);
+}
+
+void *rpc_call_with_code(RpcChannel *channel, const char *method, const ProtobufCMessage *request,
+                         const ProtobufCMessageDescriptor *answer_type, int timeout_ms, int *code,
+                         GError **error) {
     RpcOutcome outcome = {0};
     grpc_byte_buffer *received = exchange(channel, method, request, timeout_ms, &outcome);
     g_auto(Buffer) bytes = {0};
@@ -142,6 +155,7 @@ void *rpc_call(RpcChannel *channel, const char *method, const ProtobufCMessage *
         fail_as(error, RF_ERROR_PASSING, "%s at %s failed: %s", strrchr(method, '/') + 1, channel->endpoint,
                 cause);
     }
+    *code = (int)outcome.code;
     rpc_outcome_clear(&outcome);
     return answer;
 }

@@ -27,7 +27,7 @@ static bool load(GError **error) {
     void *library = dlopen(GRPC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (library == NULL || !find_functions(library))
         return fail(error,
-                    "could not load gRPC, which a TiDB source needs: %s\n"
+                    "could not load gRPC, which TiDB sources and --etcd need: %s\n"
                     "hint: Install the package that has " GRPC_LIBRARY ".",
                     dlerror());
     rpc.gpr_set_log_function(log_quietly);

@@ -26,7 +26,7 @@ struct RpcStream {
     grpc_call *call;
     void *owner;
     Step steps[STEP_KINDS];
-    grpc_metadata features;
+    grpc_metadata header;
     GQueue outbox; /* grpc_byte_buffer */
     grpc_byte_buffer *sent;
     grpc_byte_buffer *received;
@@ -60,7 +60,7 @@ RpcPump *rpc_pump_new(void) {
     RpcPump *pump = g_new0(RpcPump, 1);
     pump->queue = rpc.grpc_completion_queue_create_for_next(NULL);
     pump->done = g_async_queue_new();
-    pump->thread = g_thread_new("tikv-pump", run_pump, pump);
+    pump->thread = g_thread_new("rpc-pump", run_pump, pump);
     return pump;
 }
 
@@ -83,17 +83,17 @@ static void send_next(RpcStream *stream) {
                (grpc_op){.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = stream->sent});
 }
 
-RpcStream *rpc_stream_open(RpcPump *pump, RpcChannel *channel, const char *method, const char *features,
+RpcStream *rpc_stream_open(RpcPump *pump, RpcChannel *channel, const char *method, RpcHeader header,
                            void *owner) {
     RpcStream *stream = g_new0(RpcStream, 1);
     stream->channel = channel;
     stream->owner = owner;
     stream->call = rpc_channel_start(channel, pump->queue, method, rpc.gpr_inf_future(GPR_CLOCK_MONOTONIC));
-    stream->features.key = rpc.grpc_slice_from_static_string("features");
-    stream->features.value = rpc.grpc_slice_from_static_string(features);
+    stream->header.key = rpc.grpc_slice_from_static_string(header.name);
+    stream->header.value = rpc.grpc_slice_from_static_string(header.value);
     start_step(stream, STEP_SEND,
                (grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA,
-                         .data.send_initial_metadata = {.count = 1, .metadata = &stream->features}});
+                         .data.send_initial_metadata = {.count = 1, .metadata = &stream->header}});
     start_step(stream, STEP_HEADERS, rpc_receive_headers(&stream->outcome));
     start_step(stream, STEP_STATUS, rpc_receive_status(&stream->outcome));
     receive_next(stream);

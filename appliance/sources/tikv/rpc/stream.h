@@ -8,6 +8,11 @@
 typedef struct RpcPump RpcPump;
 typedef struct RpcStream RpcStream;
 
+typedef struct {
+    const char *name;
+    const char *value;
+} RpcHeader;
+
 /* Valid until the pump is asked again. */
 typedef struct {
     void *owner;
@@ -23,8 +28,8 @@ void rpc_pump_free(RpcPump *pump);
 /* False if there is no news by the deadline, which is in g_get_monotonic_time's terms. */
 bool rpc_pump_next(RpcPump *pump, int64_t deadline_us, RpcNews *news);
 
-/* Takes the channel. Both strings are static; the second is sent as the header "features". */
-RpcStream *rpc_stream_open(RpcPump *pump, RpcChannel *channel, const char *method, const char *features,
+/* Takes the channel. The method and the header, which is sent first, are static strings. */
+RpcStream *rpc_stream_open(RpcPump *pump, RpcChannel *channel, const char *method, RpcHeader header,
                            void *owner);
 /* Never blocks. A failure shows as the stream's end. */
 void rpc_stream_send(RpcStream *stream, const ProtobufCMessage *message);
