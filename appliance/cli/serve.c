@@ -1,5 +1,6 @@
 /* ringfeed serve */
 #include "appliance/cli/api_flags.h"
+#include "appliance/cli/cluster_flags.h"
 #include "appliance/cli/commands.h"
 #include "appliance/cli/options.h"
 #include "appliance/cli/settings_flags.h"
@@ -13,7 +14,9 @@ static const char examples[] =
     "Examples:\n"
     "  ringfeed serve --data-dir /var/lib/ringfeed\n"
     "  For other machines too:\n"
-    "    ringfeed serve --addr 0.0.0.0:8300 --token-file token --cert cert.pem --key key.pem\n";
+    "    ringfeed serve --addr 0.0.0.0:8300 --token-file token --cert cert.pem --key key.pem\n"
+    "  As one of a cluster, which keeps its changefeeds in etcd:\n"
+    "    ringfeed serve --etcd http://127.0.0.1:2379 --addr 127.0.0.1:8301 --data-dir first\n";
 
 bool command_serve(int argc, char **argv, GError **error) {
     g_autofree char *given_address = NULL;
@@ -21,8 +24,8 @@ bool command_serve(int argc, char **argv, GError **error) {
         OPTION_TEXT("addr", given_address, "Where the API listens (" DEFAULT_ADDRESS ")", "HOST:PORT"),
         {0},
     };
-    g_autofree GOptionEntry *entries = options_join(
-        (const GOptionEntry *[]){own_entries, api_flags_entries(), settings_flags_entries(), NULL});
+    g_autofree GOptionEntry *entries = options_join((const GOptionEntry *[]){
+        own_entries, api_flags_entries(), cluster_flags_entries(), settings_flags_entries(), NULL});
     if (!options_parse(argc, argv, entries, summary, examples, error))
         return false;
     char *address = given_address == NULL ? DEFAULT_ADDRESS : given_address;
@@ -30,5 +33,5 @@ bool command_serve(int argc, char **argv, GError **error) {
     settings.serves = true;
     log_init("supervisor");
     return settings_flags_read(&settings, error) && api_flags_read(address, &settings, error) &&
-           supervisor_run(&settings, address, error);
+           cluster_flags_read(&settings, error) && supervisor_run(&settings, address, error);
 }

@@ -1,4 +1,5 @@
-/* The data folder: `lock`, `format` (its version), `api.sock`, `changefeeds/`, `store/` and `checkpoints/`.
+/* The data folder: `lock`, `format` (its version), `id`, `api.sock`, `changefeeds/`, `store/` and
+ * `checkpoints/`.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /* Locks the data folder, creates the segment, starts the roles, and restarts each that dies or hangs. */
 #include "appliance/supervisor/supervisor.h"
 
+#include "appliance/runtime/appliance_id.h"
 #include "appliance/runtime/data_dir.h"
 #include "appliance/runtime/verdict.h"
 #include "appliance/supervisor/listener.h"
@@ -256,11 +257,20 @@ static bool open_listeners(Pb__Settings *settings, const char *address, GError *
     return settings->local_listen_fd >= 0;
 }
 
+static bool open_data_dir(Pb__Settings *settings, GError **error) {
+    if (data_dir_lock(settings->data_dir, error) < 0)
+        return false;
+    if (settings->cluster == NULL)
+        return true;
+    settings->cluster->appliance_id = appliance_id_read(settings->data_dir, error);
+    return settings->cluster->appliance_id != NULL;
+}
+
 static bool run(Pb__Settings *settings, const char *address, bool needs_verdict, GError **error) {
     Supervisor supervisor = {.signal_fd = open_signals()};
     raise_open_files_limit();
     service_manager_open(&supervisor.manager);
-    if (data_dir_lock(settings->data_dir, error) < 0 || !open_listeners(settings, address, error) ||
+    if (!open_data_dir(settings, error) || !open_listeners(settings, address, error) ||
         !segment_create_sized(&supervisor.segment, settings->ring_bytes, true, error))
         return false;
     if (supervisor.signal_fd < 0 || !open_descriptors(&supervisor, settings))
