@@ -1,6 +1,6 @@
 /* Keeps this appliance in its cluster: holds its lease, registers it, stands for election, writes
- * ledger->cluster, and has a view of the watched keys. Its own threads talk to etcd and wait for it. What only
- * a person can mend, such as another secret or a newer format, ends the appliance.
+ * ledger->cluster, and has a view of the watched keys. Its own threads talk to etcd and wait for it. What
+ * only a person can mend, such as another secret or a newer format, ends the appliance.
  *
  * Coordinator dies: its successor keeps the lease, and with it the registration and the election.
  * Lease is lost:    the appliance may not write, and registers again once it has given up its duties. */
@@ -14,8 +14,8 @@ typedef struct Membership Membership;
 
 /* Called only from membership_on_turn. */
 typedef struct {
-    /* That key has been put or deleted; may be NULL. The view is already at the end of a whole revision. At the
-     * start it is called for every key. */
+    /* That key has been put or deleted; may be NULL. The view is already at the end of a whole revision. At
+     * the start it is called for every key. */
     void (*on_key)(void *owner, const char *key);
     /* After a round of on_key, and when membership_is_registered has changed; may be NULL. */
     void (*on_change)(void *owner);
@@ -75,9 +75,14 @@ void membership_commit(Membership *membership, EtcdTxn *txn, MembershipCommitted
 Etcd *membership_etcd(const Membership *membership);
 /* The lease under which it is registered, for keys that are to end with it; 0 if it is not. */
 int64_t membership_lease(Membership *membership);
-/* Adds the condition that this appliance is still elected as the view shows it. If it is not, that never holds.
+/* Adds the condition that this appliance is still elected as the view shows it. If it is not, that never
+ * holds.
  */
 void membership_guard(Membership *membership, EtcdTxn *txn);
+/* The same for its registration: the lease has not been lost since. */
+void membership_guard_registration(Membership *membership, EtcdTxn *txn);
+/* Rises when etcd turns out to have lost data. Revisions from before then do not compare with later ones. */
+uint64_t membership_losses(Membership *membership);
 /* Not on the loop's thread. Waits until the view has that revision, or for a few seconds. */
 void membership_await_view(Membership *membership, int64_t revision);
 
