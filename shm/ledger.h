@@ -85,6 +85,7 @@ typedef enum {
 typedef struct {
     /* Written by the coordinator */
     _Alignas(64) LedgerCell quota; /* 0 for an unused place. */
+    LedgerCell files_kept_us;      /* The last files_asked_us as of which etcd has the sink's files. */
     /* Written by the puller */
     LedgerCell source_reached;
     /* Written by the store */
@@ -118,6 +119,7 @@ typedef struct {
     LedgerHistogram conflict_time; /* The part of a write that compaction and causality took. */
     LedgerCell redo_written_bytes;
     LedgerHistogram redo_flush_time;
+    LedgerCell files_asked_us; /* See appliance/collector/file_keeper.h. */
 } FeedLedger;
 
 /* Written by the coordinator, and only in a cluster. */

@@ -8,8 +8,26 @@ enum {
     CHECKPOINT_FORMAT = 1
 };
 
+static const char *const endings[SINK_FILE_KINDS] = {
+    [SINK_FILE_CHECKPOINT] = "",    [SINK_FILE_COPYING] = ".copying", [SINK_FILE_PROGRESS] = ".progress",
+    [SINK_FILE_TABLES] = ".tables", [SINK_FILE_RULES] = "",
+};
+
+char *sink_file_path(const char *data_dir, const char *changefeed_id, SinkFileKind kind) {
+    g_autofree char *name = g_strconcat(changefeed_id, endings[kind], NULL);
+    return g_build_filename(data_dir, kind == SINK_FILE_RULES ? "rules" : "checkpoints", name, NULL);
+}
+
+char *sink_file_owner(const char *name) {
+    for (SinkFileKind kind = 0; kind < SINK_FILE_KINDS; kind++) {
+        if (endings[kind][0] != '\0' && g_str_has_suffix(name, endings[kind]))
+            return g_strndup(name, strlen(name) - strlen(endings[kind]));
+    }
+    return g_strdup(name);
+}
+
 char *checkpoint_file_path(const char *data_dir, const char *changefeed_id) {
-    return g_build_filename(data_dir, "checkpoints", changefeed_id, NULL);
+    return sink_file_path(data_dir, changefeed_id, SINK_FILE_CHECKPOINT);
 }
 
 bool checkpoint_file_read(const char *path, Pb__Mark **checkpoint, GError **error) {
@@ -50,15 +68,10 @@ static bool delete_file(const char *path, GError **error) {
 }
 
 bool checkpoint_file_forget(const char *data_dir, const char *changefeed_id, GError **error) {
-    static const char *const endings[] = {".copying", ".progress", ".tables"};
-    g_autofree char *checkpoint = checkpoint_file_path(data_dir, changefeed_id);
-    g_autofree char *rules = g_build_filename(data_dir, "rules", changefeed_id, NULL);
-    if (!delete_file(checkpoint, error))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        g_autofree char *companion = g_strconcat(checkpoint, endings[i], NULL);
-        if (!delete_file(companion, error))
+    for (SinkFileKind kind = 0; kind < SINK_FILE_KINDS; kind++) {
+        g_autofree char *path = sink_file_path(data_dir, changefeed_id, kind);
+        if (!delete_file(path, error))
             return false;
     }
-    return delete_file(rules, error);
+    return true;
 }

@@ -4,7 +4,21 @@
 
 #include "proto/message.h"
 
-/* The caller frees it. */
+/* All that is kept in the data folder for such a sink. A cluster stores these numbers: only add to the end.
+ */
+typedef enum {
+    SINK_FILE_CHECKPOINT,
+    SINK_FILE_COPYING,
+    SINK_FILE_PROGRESS,
+    SINK_FILE_TABLES,
+    SINK_FILE_RULES,
+    SINK_FILE_KINDS,
+} SinkFileKind;
+
+/* The caller frees each. */
+char *sink_file_path(const char *data_dir, const char *changefeed_id, SinkFileKind kind);
+/* The changefeed's id in the last part of such a path. */
+char *sink_file_owner(const char *name);
 char *checkpoint_file_path(const char *data_dir, const char *changefeed_id);
 /* Leaves *checkpoint NULL if there is no file. */
 bool checkpoint_file_read(const char *path, Pb__Mark **checkpoint, GError **error);

@@ -3,11 +3,12 @@
  * Any thread may call. */
 #pragma once
 
-#include "proto/error.h"
+#include "sinks/sink.h"
 
 typedef struct CopyMemory CopyMemory;
 
-CopyMemory *copy_memory_load(const char *checkpoint_path);
+/* The keeper must outlive it. */
+CopyMemory *copy_memory_load(const char *checkpoint_path, const SinkKeeper *keeper);
 void copy_memory_free(CopyMemory *memory);
 
 /* Call before the table gets rows. *is_repeat tells whether it may have some already. */

@@ -42,10 +42,11 @@ static bool flush(MessageSession *session, GError **error) {
 
 static bool load_state(void *session, SinkState *state, GError **error) {
     MessageSink *sink = ((MessageSession *)session)->sink;
-    sink->copies = copy_memory_load(sink->checkpoint_path);
+    sink->copies = copy_memory_load(sink->checkpoint_path, &sink->sink.keeper);
     /* First, since opening waits for an earlier run, which may still save a checkpoint. */
     if (!sink->outlet->open(session, error) ||
-        !checkpoint_file_read(sink->checkpoint_path, &state->checkpoint, error))
+        !checkpoint_file_read(sink->checkpoint_path, &state->checkpoint, error) ||
+        !sink_keep_files(&sink->sink.keeper, error))
         return false;
     sink->watermark = message_copy(state->checkpoint);
     sink->least_ts = state->checkpoint == NULL ? 0 : state->checkpoint->ts + 1;
@@ -72,7 +73,8 @@ static bool save_checkpoint(void *session, const SinkCheckpoint *checkpoint, GEr
     if (checkpoint->is_copying)
         return true;
     if (!sink->outlet->prepare_checkpoint(session, error) ||
-        !checkpoint_file_write(sink->checkpoint_path, checkpoint->mark, error))
+        !checkpoint_file_write(sink->checkpoint_path, checkpoint->mark, error) ||
+        !sink_keep_files(&sink->sink.keeper, error))
         return false;
     copy_memory_end(sink->copies);
     message_replace(&sink->watermark, checkpoint->mark);

@@ -73,3 +73,12 @@ bool sink_lease_check(SinkLease lease, GError **error) {
                "this appliance has no lease from etcd, so it writes nothing\nhint: See that etcd runs and "
                "can be reached from here. The changefeed then goes on by itself.");
 }
+
+bool sink_keep_files(const SinkKeeper *keeper, GError **error) {
+    return keeper->keep == NULL || keeper->keep(keeper, true, error);
+}
+
+void sink_keep_files_soon(const SinkKeeper *keeper) {
+    if (keeper->keep != NULL)
+        keeper->keep(keeper, false, NULL);
+}

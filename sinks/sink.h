@@ -162,6 +162,18 @@ typedef struct {
 /* Fails with RF_ERROR_PASSING once the lease has run out. */
 bool sink_lease_check(SinkLease lease, GError **error);
 
+/* In a cluster, the files of sinks/checkpoint_file.h are durable only once etcd has them. */
+typedef struct SinkKeeper {
+    bool (*keep)(const struct SinkKeeper *keeper, bool waits, GError **error); /* NULL outside a cluster. */
+    const void *owner;
+    uint32_t place;
+} SinkKeeper;
+
+/* Waits until etcd has the files as they are now. After a few seconds it fails with RF_ERROR_LOCKED. */
+bool sink_keep_files(const SinkKeeper *keeper, GError **error);
+/* For a change that nothing has to wait for. Does not block. */
+void sink_keep_files_soon(const SinkKeeper *keeper);
+
 typedef struct Sink Sink;
 
 typedef struct {
@@ -204,6 +216,7 @@ struct Sink {
     bool wants_origins;          /* Rows must come with Row.origin. */
     const struct SinkHelp *help; /* See sinks/sink_help.h. May be NULL. */
     SinkLease lease;             /* Set before the first session. */
+    SinkKeeper keeper;           /* Likewise. */
     /* What a deputy's sink needs in Duty.fence. The sink owns it, and it is there once `load` has succeeded.
      * Empty outside a cluster, and for a sink that can have no deputies. */
     Slice fence;

@@ -7,11 +7,12 @@
 #include "appliance/rules/view_names.h"
 #include "proto/place.h"
 #include "proto/span.h"
+#include "sinks/checkpoint_file.h"
 
 #include <sys/stat.h>
 
 static char *record_path(const Feed *feed) {
-    return g_build_filename(process_settings(feed->process)->data_dir, "rules", feed->definition->id, NULL);
+    return sink_file_path(process_settings(feed->process)->data_dir, feed->definition->id, SINK_FILE_RULES);
 }
 
 static bool read_record(Feed *feed, GError **error) {
@@ -40,6 +41,7 @@ void adoption_on_turn(Feed *feed) {
                  g_error_new(RF_ERROR, RF_ERROR_PASSING,
                              "could not save its table rules: %s\nhint: Free some space in the data folder.",
                              cause->message));
+    sink_keep_files_soon(&feed->sink->keeper);
 }
 
 /* An era begins at a position on one server, so the changefeed can neither stop nor move before it. */

@@ -4,6 +4,7 @@
 #include "appliance/collector/checkpoint.h"
 #include "appliance/collector/copy.h"
 #include "appliance/collector/ddl.h"
+#include "appliance/collector/file_keeper.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/lease_guard.h"
@@ -354,6 +355,7 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
     if (sink == NULL)
         return NULL;
     sink->lease = lease_guard_for_sink(process);
+    sink->keeper = file_keeper_for_sink(process, index);
     Feed *feed = g_new(Feed, 1);
     *feed = (Feed){
         .process = process,

@@ -17,13 +17,17 @@ static void blackhole_disconnect(void *session) {
 }
 
 static bool blackhole_load(void *session, SinkState *state, GError **error) {
-    return checkpoint_file_read(((Blackhole *)session)->checkpoint_path, &state->checkpoint, error);
+    const Blackhole *blackhole = session;
+    return checkpoint_file_read(blackhole->checkpoint_path, &state->checkpoint, error) &&
+           sink_keep_files(&blackhole->sink.keeper, error);
 }
 
 /* It keeps no progress for tables, so a copy that is cut short must find no checkpoint and start over. */
 static bool blackhole_save(void *session, const SinkCheckpoint *checkpoint, GError **error) {
+    const Blackhole *blackhole = session;
     return checkpoint->is_copying ||
-           checkpoint_file_write(((Blackhole *)session)->checkpoint_path, checkpoint->mark, error);
+           (checkpoint_file_write(blackhole->checkpoint_path, checkpoint->mark, error) &&
+            sink_keep_files(&blackhole->sink.keeper, error));
 }
 
 static bool blackhole_begin(void *session, const SinkState *state, GError **error) {

@@ -70,7 +70,8 @@ static bool load_state(void *data, SinkState *state, GError **error) {
     StorageSink *sink = sink_of(session);
     sink->is_tenant = tenancy_take(object_store_location(session->store), sink->changefeed_id, error);
     if (!sink->is_tenant || !metadata_read(session->store, &sink->published_ts, error) ||
-        !checkpoint_file_read(sink->checkpoint_path, &state->checkpoint, error))
+        !checkpoint_file_read(sink->checkpoint_path, &state->checkpoint, error) ||
+        !sink_keep_files(&sink->sink.keeper, error))
         return false;
     if (state->checkpoint == NULL)
         return true;
@@ -84,7 +85,7 @@ static bool keep_checkpoint(StorageSession *session, const Pb__Mark *mark, GErro
         !checkpoint_file_write(sink->checkpoint_path, mark, error))
         return false;
     sink->saved_ts = mark->ts;
-    return true;
+    return sink_keep_files(&sink->sink.keeper, error);
 }
 
 static uint64_t ts_before(uint64_t ts, uint64_t distance) {
@@ -134,7 +135,7 @@ static bool adopt(void *session, const SinkAddition *addition, GError **error) {
     StorageSink *sink = sink_of(session);
     uint64_t ts = addition->ddls->len == 0 ? 0 : g_array_index(addition->ddls, SavedDdl, 0).position.ts;
     journal_add(sink->journal, addition, ts_before(ts, 2 * (uint64_t)VERSION_ROOM));
-    return journal_save(sink->journal, sink->saved_ts, error);
+    return journal_save(sink->journal, sink->saved_ts, error) && sink_keep_files(&sink->sink.keeper, error);
 }
 
 static bool save_checkpoint(void *session, const SinkCheckpoint *checkpoint, GError **error) {
@@ -152,7 +153,10 @@ static bool save_checkpoint(void *session, const SinkCheckpoint *checkpoint, GEr
 static bool ping(void *session, GError **error) {
     StorageSink *sink = sink_of(session);
     expiry_tend(&sink->expiry, &sink->settings);
-    return outbox_flush(sink->outbox, NULL, error) && journal_save(sink->journal, sink->saved_ts, error);
+    if (!outbox_flush(sink->outbox, NULL, error) || !journal_save(sink->journal, sink->saved_ts, error))
+        return false;
+    sink_keep_files_soon(&sink->sink.keeper);
+    return true;
 }
 
 static void abandon(Sink *base) {

@@ -15,3 +15,5 @@
 #define KEY_SECRET "secret"
 /* With an appliance's id: which copy of its data folder is in use, under its lease. */
 #define KEYS_FOLDERS "folders/"
+/* With a changefeed's id, a slash and a leg's id: what its sink has in the data folder. See kept_files.h. */
+#define KEYS_SINK_FILES "files/"
