@@ -14,10 +14,18 @@ enum {
     PROCESS_COMMAND = 4,
 };
 
+/* The run that the fence lets in; "" if there is no fence. */
+static char *read_run(Db *db, const char *changefeed, GError **error) {
+    char *run = db_value(db, error, "SELECT run FROM ringfeed_meta.fence WHERE changefeed = %s", changefeed);
+    if (run != NULL || (db_errno(db) != DB_ERROR_NO_TABLE && db_errno(db) != DB_ERROR_NO_DATABASE))
+        return run;
+    g_clear_error(error);
+    return g_strdup("");
+}
+
 /* *is_up tells whether the target has this very fence. */
 static bool look_at(Db *db, Fence fence, bool *is_up, GError **error) {
-    g_autofree char *run =
-        db_value(db, error, "SELECT run FROM ringfeed_meta.fence WHERE changefeed = %s", fence.changefeed);
+    g_autofree char *run = read_run(db, fence.changefeed, error);
     *is_up = g_strcmp0(run, fence.run) == 0;
     return run != NULL;
 }
@@ -165,18 +173,11 @@ bool fence_raise(Db *db, Fence fence, const Pb__Duty *duty, uint64_t revision, G
     return fence_admit(db, fence, error) && evict_all(db, fence, error);
 }
 
-static bool find_if_fenced(Db *db, const char *changefeed, bool *is_fenced, GError **error) {
-    g_autofree char *found =
-        db_value(db, error, "SELECT 1 FROM ringfeed_meta.fence WHERE changefeed = %s", changefeed);
-    *is_fenced = db_number(found) == 1;
-    if (found == NULL && db_errno(db) != DB_ERROR_NO_TABLE && db_errno(db) != DB_ERROR_NO_DATABASE)
-        return false;
-    g_clear_error(error);
-    return true;
-}
-
-/* Puts up a fence that no run has. */
-static bool shut(Db *db, const char *changefeed, uint64_t revision, GError **error) {
+/* To shut the fence is to raise one for a run that does not exist. */
+bool fence_shut(Db *db, const char *changefeed, uint64_t revision, GError **error) {
+    g_autofree char *run = read_run(db, changefeed, error);
+    if (run == NULL || run[0] == '\0')
+        return run != NULL;
     g_autofree char *nobody = g_uuid_string_random();
     Fence fence = {changefeed, nobody};
     bool is_up = false;
@@ -187,19 +188,11 @@ static bool shut(Db *db, const char *changefeed, uint64_t revision, GError **err
            look_at(db, fence, &is_up, error) && (!is_up || evict_all(db, fence, error));
 }
 
-bool fence_shut(Db *db, const char *changefeed, uint64_t revision, GError **error) {
-    bool is_fenced = false;
-    return find_if_fenced(db, changefeed, &is_fenced, error) &&
-           (!is_fenced || shut(db, changefeed, revision, error));
-}
-
 /* The row goes last, so that an attempt which fails on the way can be repeated. */
 bool fence_erase(Db *db, const char *changefeed, GError **error) {
-    bool is_fenced = false;
-    if (!find_if_fenced(db, changefeed, &is_fenced, error))
-        return false;
-    if (!is_fenced)
-        return true;
+    g_autofree char *run = read_run(db, changefeed, error);
+    if (run == NULL || run[0] == '\0')
+        return run != NULL;
     g_autofree char *nobody = g_uuid_string_random();
     return db_runf(db, error, "UPDATE ringfeed_meta.fence SET run = '%s' WHERE changefeed = %s", nobody,
                    changefeed) &&
