@@ -26,6 +26,33 @@ START_TEST(test_only_a_plain_put_replaces) {
 }
 END_TEST
 
+static bool is_set(const void *flag) {
+    return *(const bool *)flag;
+}
+
+START_TEST(test_without_the_lease_a_clone_changes_nothing) {
+    bool is_held = true;
+    SinkLease lease = {is_set, &is_held};
+    g_autoptr(ObjectStore) store = open_scratch();
+    object_store_obey_lease(store, &lease);
+    g_autoptr(ObjectStore) clone = object_store_clone(store);
+    ck_assert(object_put(clone, "a", slice_of_text("first"), NULL));
+    is_held = false;
+    bool is_so = false;
+    g_autoptr(GError) error = NULL;
+    ck_assert(!object_replace(clone, "a", slice_of_text("second"), &error));
+    ck_assert(error_is(error, RF_ERROR_PASSING));
+    assert_contains(error->message, "no lease");
+    ck_assert(!object_put_new(clone, "b", slice_of_text(""), &is_so, NULL));
+    ck_assert(!object_delete(clone, "a", NULL));
+    g_autoptr(GArray) list = object_list(store, "", NULL);
+    ck_assert_uint_eq(list->len, 1);
+    ck_assert_uint_eq(g_array_index(list, ObjectInfo, 0).size, strlen("first"));
+    is_held = true;
+    ck_assert(scratch_remove(store));
+}
+END_TEST
+
 START_TEST(test_a_listing_is_sorted_and_its_prefix_may_end_anywhere) {
     static const char *const keys[] = {"d/ab/2", "d/b", "d/a", "d/ab/1", "da"};
     g_autoptr(ObjectStore) store = open_scratch();
@@ -164,7 +191,7 @@ START_TEST(test_a_page_is_read_whole_or_refused) {
 }
 END_TEST
 
-UNIT_SUITE(object_store, test_only_a_plain_put_replaces,
+UNIT_SUITE(object_store, test_only_a_plain_put_replaces, test_without_the_lease_a_clone_changes_nothing,
            test_a_listing_is_sorted_and_its_prefix_may_end_anywhere, test_a_key_cannot_leave_the_folder,
            test_a_bad_uri_is_refused_without_showing_its_secret, test_where_the_bucket_is_named,
            test_a_header_is_signed_before_a_longer_one_that_starts_with_its_name,
