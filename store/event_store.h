@@ -47,6 +47,8 @@ void hold_release(Hold *hold);
 const char *hold_name(const Hold *hold);
 Stream *hold_stream(const Hold *hold);
 uint64_t hold_ts(const Hold *hold);
+/* That of the checkpoint with which it was taken. */
+uint64_t hold_origin(const Hold *hold);
 /* About how much it keeps, with others or alone. 0 once it has passed the stream's last row. */
 uint64_t hold_bytes(const Hold *hold);
 /* Whether the checkpoint is of the changefeed that took the hold, and the stream has everything after it. */
@@ -57,11 +59,16 @@ void hold_move(Hold *hold, uint64_t ts);
 /* Remembers the URI under which the source has let the changefeed read. Only a digest is stored. */
 void hold_admit(Hold *hold, const char *source_uri);
 bool hold_admits(const Hold *hold, const char *source_uri);
+/* The same for a URI that is known only by its digest. */
+uint64_t hold_uri_digest(uint64_t origin, const char *source_uri);
+bool hold_admits_digest(const Hold *hold, uint64_t digest);
 
 /* Moves the holds, which must be some but not all of one stream's, to a new stream that has the same past. */
 Stream *stream_fork(const GPtrArray *holds);
-/* Whether `ahead` has reached at least as far, leaves no gap, and has exactly the rows that `stream` would
- * get by reading on. The caller must know that both read the same server. */
+/* Whether `ahead` has reached the mark, leaves no gap, and has exactly the rows that a reading from there
+ * would get. The caller must know that both are of the same server. */
+bool stream_continues(const Stream *ahead, const Pb__Mark *end);
+/* The same for a stream's resolved mark, if that stream has skipped nothing either. */
 bool stream_may_join(const Stream *stream, const Stream *ahead);
 /* Gives its holds, and what `ahead` lacks of its past, to `ahead`, and ends. */
 void stream_join(Stream *stream, Stream *ahead);

@@ -77,6 +77,10 @@ uint64_t hold_ts(const Hold *hold) {
     return hold->ts;
 }
 
+uint64_t hold_origin(const Hold *hold) {
+    return hold->origin;
+}
+
 uint64_t hold_bytes(const Hold *hold) {
     return stream_bytes_after(hold->stream, hold->ts);
 }
@@ -101,8 +105,8 @@ void hold_move(Hold *hold, uint64_t ts) {
     stream_follow_holds(hold->stream);
 }
 
-static uint64_t digest_of(const Hold *hold, const char *source_uri) {
-    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, (const guchar *)&hold->origin, sizeof hold->origin);
+uint64_t hold_uri_digest(uint64_t origin, const char *source_uri) {
+    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, (const guchar *)&origin, sizeof origin);
     g_hmac_update(hmac, (const guchar *)source_uri, -1);
     uint64_t words[4];
     gsize size = sizeof words;
@@ -111,10 +115,14 @@ static uint64_t digest_of(const Hold *hold, const char *source_uri) {
 }
 
 void hold_admit(Hold *hold, const char *source_uri) {
-    hold->admitted_digest = digest_of(hold, source_uri);
+    hold->admitted_digest = hold_uri_digest(hold->origin, source_uri);
     hold_put(hold);
 }
 
+bool hold_admits_digest(const Hold *hold, uint64_t digest) {
+    return hold->admitted_digest == digest;
+}
+
 bool hold_admits(const Hold *hold, const char *source_uri) {
-    return hold->admitted_digest == digest_of(hold, source_uri);
+    return hold_admits_digest(hold, hold_uri_digest(hold->origin, source_uri));
 }

@@ -36,15 +36,18 @@ static bool skips_nothing(const Stream *stream) {
     return stream->complete_from_ts <= stream->floor_ts;
 }
 
-bool stream_may_join(const Stream *stream, const Stream *ahead) {
-    const Pb__Mark *end = stream->resolved;
+bool stream_continues(const Stream *ahead, const Pb__Mark *end) {
     if (end->ts < ahead->floor_ts || end->ts > ahead->resolved->ts)
         return false;
     bool same_numbering =
         g_str_equal(end->server, ahead->resolved->server) && end->ts_base == ahead->resolved->ts_base;
     bool knows_prepared = end->reread_ts == 0 || end->reread_ts >= ahead->read_from_ts;
-    return same_numbering && knows_prepared && skips_nothing(stream) && skips_nothing(ahead) &&
+    return same_numbering && knows_prepared && end->skip_gtids[0] == '\0' && skips_nothing(ahead) &&
            (mark_is_tso(end) || has_been_in_file(ahead, end));
+}
+
+bool stream_may_join(const Stream *stream, const Stream *ahead) {
+    return skips_nothing(stream) && stream_continues(ahead, stream->resolved);
 }
 
 static void lend_legs(const Stream *from, Stream *to, uint64_t until_ts) {

@@ -43,6 +43,15 @@ void feed_reset(Feed *feed) {
     feed->quota.charged = 0;
 }
 
+void feed_destroy(Feed *feed) {
+    feed_reset(feed);
+    g_hash_table_unref(feed->dispatchers);
+    g_hash_table_unref(feed->by_span);
+    g_hash_table_unref(feed->busy);
+    g_ptr_array_unref(feed->key_ranges);
+    g_free(feed);
+}
+
 Dispatcher *feed_register(Feed *feed, uint64_t id) {
     Dispatcher *dispatcher = g_hash_table_lookup(feed->dispatchers, &id);
     if (dispatcher == NULL) {

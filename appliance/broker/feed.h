@@ -4,6 +4,7 @@
 
 #include "appliance/broker/gates.h"
 #include "appliance/broker/merge.h"
+#include "appliance/peers/peers.h"
 
 typedef struct {
     uint64_t id;
@@ -40,9 +41,15 @@ typedef struct {
     GQueue with_empty_path;
     GQueue with_rows;
     bool empty_goes_first;
+
+    /* Only for a changefeed of another appliance, where `index` is its place. */
+    uint64_t guest; /* 0 for any other. */
+    PeerLink *link;
+    size_t unread_bytes; /* Of messages without rows, since the link last had no backlog. */
 } Feed;
 
 Feed *feed_new(uint32_t index);
+void feed_destroy(Feed *feed);
 /* Forgets the subscription and the dispatchers, but not the grant. */
 void feed_reset(Feed *feed);
 

@@ -1,5 +1,6 @@
 #include "appliance/store/disk_cap.h"
 
+#include "appliance/store/guests.h"
 #include "appliance/store/pulls.h"
 #include "appliance/store/subscriptions.h"
 
@@ -11,9 +12,10 @@ static bool must_wait(const Store *store, const Pull *pull) {
 }
 
 static void take_hold(Store *store, Hold *hold, const char *why) {
-    g_message("the store has reached --disk-cap; changefeed %s %s, so it will read the source again",
-              hold_name(hold), why);
     Subscription *subscription = subscription_of_hold(store, hold);
+    if (!guests_have_hold(store, hold))
+        g_message("the store has reached --disk-cap; changefeed %s %s, so it will read the source again",
+                  hold_name(hold), why);
     if (subscription != NULL) {
         subscription->was_left_behind = !subscription->is_stopped;
         ledger_add(&process_ledger(store->process)->feeds[subscription->index].holds_lost, 1);
@@ -21,9 +23,10 @@ static void take_hold(Store *store, Hold *hold, const char *why) {
     subscriptions_take_hold(store, hold);
 }
 
+/* A guest counts as stopped: this store does not wait for it. */
 static bool is_stopped(Store *store, const Hold *hold) {
     const Subscription *subscription = subscription_of_hold(store, hold);
-    return subscription != NULL && subscription->is_stopped;
+    return subscription != NULL ? subscription->is_stopped : guests_have_hold(store, hold);
 }
 
 static bool keeps_more_than_the_running(Store *store, const Hold *hold) {
@@ -50,10 +53,20 @@ static Hold *largest_stopped_hold(Store *store) {
     return largest;
 }
 
-/* Stopped changefeeds give way before any stream has to wait. */
+static Hold *burdening_guest_hold(Store *store) {
+    for (guint i = 0; i < store->guests->len; i++) {
+        Hold *hold = guest_hold(store, i);
+        if (hold_bytes(hold) > 0 && keeps_more_than_the_running(store, hold))
+            return hold;
+    }
+    return NULL;
+}
+
+/* Guests and stopped changefeeds give way before any stream has to wait. */
 static void measure(Store *store) {
     while (store->pulls->len > 0 && event_store_backlog_bytes(store->events) > store->disk.cap) {
-        Hold *hold = largest_stopped_hold(store);
+        Hold *hold = burdening_guest_hold(store);
+        hold = hold != NULL ? hold : largest_stopped_hold(store);
         if (hold == NULL)
             break;
         take_hold(store, hold, "is not running");

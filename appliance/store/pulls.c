@@ -24,7 +24,7 @@ Pull *pulls_find(const Store *store, uint64_t id) {
     return NULL;
 }
 
-static Pull *pull_of_stream(const Store *store, const Stream *stream) {
+Pull *pull_of_stream(const Store *store, const Stream *stream) {
     for (guint i = 0; i < store->pulls->len; i++) {
         if (store_pull(store, i)->stream == stream)
             return store_pull(store, i);

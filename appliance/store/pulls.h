@@ -14,6 +14,8 @@ void pulls_detach(Store *store, Subscription *subscription);
 
 /* NULL for one that has ended, whose chunks may still come. */
 Pull *pulls_find(const Store *store, uint64_t id);
+/* NULL if it has no subscriber. */
+Pull *pull_of_stream(const Store *store, const Stream *stream);
 /* Reads on from the resolved mark, over a new connection. */
 void pull_start(Store *store, Pull *pull);
 void pull_set_waiting(Store *store, Pull *pull, bool is_waiting);

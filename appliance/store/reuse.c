@@ -11,7 +11,7 @@ enum {
     PATIENCE_MS = 10000
 };
 
-static void set_state(const Store *store, Subscription *subscription, ReuseState state) {
+void reuse_set_state(const Store *store, Subscription *subscription, ReuseState state) {
     subscription->reuse = state;
     ledger_set(&process_ledger(store->process)->feeds[subscription->index].reuse, state);
 }
@@ -47,17 +47,11 @@ static void refuse(Store *store, Subscription *subscription, const Pb__Subscribe
         "only-reuse is set, and no other changefeed's subscription has these tables from the checkpoint on\n"
         "hint: Run one with the same --source that takes them, or take only-reuse out.");
     Pb__Problem problem = problem_of(error);
-    Pb__Advance advance = PB__ADVANCE__INIT;
-    advance.epoch = request->epoch;
-    advance.seq = 1;
-    advance.resolved = request->checkpoint;
-    advance.problem = &problem;
-    process_send(store->process, ROLE_BROKER, CONTROL(subscription->index, ADVANCE, advance, &advance));
-    set_state(store, subscription, REUSE_REFUSED);
+    subscription_say_problem(store, subscription, request, &problem);
+    reuse_set_state(store, subscription, REUSE_REFUSED);
 }
 
-static Hold *hold_on_new_stream(Store *store, const char *name, const Pb__Mark *start,
-                                const Pb__Scope *scope) {
+Hold *reuse_begin_stream(Store *store, const char *name, const Pb__Mark *start, const Pb__Scope *scope) {
     Hold *hold = hold_new(store->events, name, start);
     if (scope != NULL)
         stream_set_scope(hold_stream(hold), scope);
@@ -74,7 +68,7 @@ static Hold *choose_hold(Store *store, Subscription *subscription, const Pb__Sub
     if (stream != NULL)
         return hold_new_on(stream, request->changefeed_id, checkpoint);
     if (!request->only_reuse)
-        return hold_on_new_stream(store, request->changefeed_id, checkpoint, request->scope);
+        return reuse_begin_stream(store, request->changefeed_id, checkpoint, request->scope);
     refuse(store, subscription, request);
     return NULL;
 }
@@ -99,7 +93,7 @@ void reuse_serve_waiting(Store *store) {
         if (unserved == NULL || (unserved->only_reuse && find_stream(store, unserved, 0) == NULL))
             continue;
         Pb__Subscribe *request = message_copy(unserved);
-        subscription_on_subscribe(store, &store->subscriptions[i], request);
+        subscription_serve(store, &store->subscriptions[i], request);
         message_free(request);
     }
 }
@@ -116,7 +110,7 @@ static void start_pending(Store *store, Subscription *subscription) {
         .index = subscription->index,
         .stands_in_for = subscription,
         .request = message_copy(request),
-        .hold = hold_on_new_stream(store, name, stream_resolved(subscription->pull->stream), request->scope),
+        .hold = reuse_begin_stream(store, name, stream_resolved(subscription->pull->stream), request->scope),
     };
     subscription->stand_in = stand_in;
     hold_admit(stand_in->hold, request->source_uri);
@@ -142,7 +136,7 @@ void reuse_settle(Store *store, Subscription *subscription) {
         reuse_end_pending(store, subscription);
     if (state == REUSE_PENDING && subscription->stand_in == NULL)
         start_pending(store, subscription);
-    set_state(store, subscription, state);
+    reuse_set_state(store, subscription, state);
 }
 
 void reuse_on_mark(Store *store, Pull *pending) {
@@ -152,7 +146,7 @@ void reuse_on_mark(Store *store, Pull *pending) {
                          stream_floor_ts(pending->stream), stream_resolved(pending->stream)->ts);
     if (state != REUSE_REMOVING || subscription->is_on_trial)
         return;
-    set_state(store, subscription, state);
+    reuse_set_state(store, subscription, state);
     pulls_detach(store, subscription);
     hold_move_to(subscription->hold, pending->stream);
     pulls_attach(store, subscription);

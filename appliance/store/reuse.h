@@ -17,6 +17,9 @@ void reuse_end_pending(Store *store, Subscription *subscription);
 /* For a pull with a stand-in: hands it the changefeed if it has caught up. */
 void reuse_on_mark(Store *store, Pull *pending);
 bool reuse_needs_hold(const Store *store, const Hold *hold);
+/* A hold on a new stream. The name must have none yet. */
+Hold *reuse_begin_stream(Store *store, const char *name, const Pb__Mark *start, const Pb__Scope *scope);
+void reuse_set_state(const Store *store, Subscription *subscription, ReuseState state);
 
 static inline bool pull_is_pending(const Pull *pull) {
     return pull_subscriber(pull, 0)->stands_in_for != NULL;

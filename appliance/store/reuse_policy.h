@@ -2,13 +2,8 @@
  * A scope may be NULL, which stands for all tables. */
 #pragma once
 
-#include "proto/message.h"
+#include "proto/scope.h"
 #include "shm/ledger.h"
-
-/* Whether every table that `inner` could ever match is in `outer`. Where the rules' form does not prove it,
- * the answer is no. */
-bool scope_contains(const Pb__Scope *outer, const Pb__Scope *inner);
-bool scope_equal(const Pb__Scope *one, const Pb__Scope *other);
 
 /* A stream that is being read, and what it has. */
 typedef struct {

@@ -7,6 +7,7 @@
 
 typedef struct Pull Pull;
 typedef struct Subscription Subscription;
+typedef struct Visit Visit;
 
 /* One place in the ledger. */
 struct Subscription {
@@ -32,6 +33,11 @@ struct Subscription {
     int64_t patient_until_ms;
     Subscription *stand_in;      /* On its pending stream; NULL if it has none. */
     Subscription *stands_in_for; /* NULL unless it is a stand-in. */
+
+    /* Only in a cluster. See visits.h. */
+    Visit *visit;         /* NULL unless another appliance serves it, or one is being looked for. */
+    uint64_t stranded_ts; /* The last checkpoint from which the source has refused to be read. */
+    GQuark route;         /* By which its hold's stream was last read; 0 if that is not known. */
 };
 
 /* A stream that has subscribers, and its connection to the source. */
@@ -68,7 +74,17 @@ typedef struct {
     int64_t timer_us; /* 0 while it is not set. */
     Buffer reply;
     int64_t collect_due_ms;
+
+    /* Only in a cluster */
+    GPtrArray *visits;
+    GPtrArray *guests;
+    uint64_t last_search;
+    int64_t holdings_due_ms;
 } Store;
+
+static inline bool store_is_in_cluster(const Store *store) {
+    return process_settings(store->process)->cluster != NULL;
+}
 
 /* After a failed write, memory and disk may disagree, so this process ends either way. For a passing fault
  * its successor tries again, with the supervisor's back-off. */

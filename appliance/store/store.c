@@ -2,9 +2,12 @@
 #include "appliance/runtime/roles.h"
 #include "appliance/store/announce.h"
 #include "appliance/store/disk_cap.h"
+#include "appliance/store/guests.h"
+#include "appliance/store/holdings.h"
 #include "appliance/store/pulls.h"
 #include "appliance/store/reuse.h"
 #include "appliance/store/subscriptions.h"
+#include "appliance/store/visits.h"
 #include "proto/tso.h"
 
 #include <errno.h>
@@ -60,6 +63,7 @@ static void on_append(Store *store, const Pb__Append *append, Slice chunks) {
         return;
     if (append->problem != NULL) {
         pull_on_problem(store, pull, append->problem);
+        visits_on_problem(store, pull);
         return;
     }
     g_autoptr(GError) error = NULL;
@@ -76,23 +80,23 @@ static void on_append(Store *store, const Pb__Append *append, Slice chunks) {
         reuse_serve_waiting(store);
 }
 
-static bool read_scan(Store *store, const Subscription *subscription, const Pb__Scan *scan, Position *horizon,
-                      GError **error) {
-    if (subscription->pull == NULL)
+static bool read_scan(Store *store, Stream *stream, const Pb__Scan *scan, Position *horizon, GError **error) {
+    if (stream == NULL)
         return fail_as(error, RF_ERROR_PASSING, "the store has ended the changefeed's subscription");
     int64_t start_us = g_get_monotonic_time();
-    bool is_read = stream_scan(subscription->pull->stream, scan, &store->reply, horizon, error);
+    bool is_read = stream_scan(stream, scan, &store->reply, horizon, error);
     observe_since(&process_ledger(store->process)->store_read_time, start_us);
     return is_read;
 }
 
 /* Every scan is answered: the broker has only a few under way, for all changefeeds. */
-static void on_scan(Store *store, const Subscription *subscription, const Pb__Scan *scan) {
+static void on_scan(Store *store, Stream *stream, const Pb__Control *control) {
+    const Pb__Scan *scan = control->scan;
     g_autoptr(GError) error = NULL;
     Position horizon = {0, 0};
     Pb__Problem problem;
     Pb__Scanned scanned = PB__SCANNED__INIT;
-    if (!read_scan(store, subscription, scan, &horizon, &error)) {
+    if (!read_scan(store, stream, scan, &horizon, &error)) {
         problem = problem_of(error);
         scanned.problem = &problem;
         store->reply.size = 0;
@@ -100,21 +104,32 @@ static void on_scan(Store *store, const Subscription *subscription, const Pb__Sc
     scanned.id = scan->id;
     scanned.horizon_ts = horizon.ts;
     scanned.horizon_ordinal = horizon.ordinal;
-    process_send_with_body(store->process, ROLE_BROKER,
-                           CONTROL(subscription->index, SCANNED, scanned, &scanned),
-                           buffer_slice(&store->reply));
+    Pb__Control *answer = CONTROL(control->feed, SCANNED, scanned, &scanned);
+    answer->guest = control->guest;
+    process_send_with_body(store->process, ROLE_BROKER, answer, buffer_slice(&store->reply));
     buffer_reset(&store->reply, REPLY_KEEP_BYTES);
+}
+
+static void on_guest_message(Store *store, const Pb__Control *control) {
+    if (control->message_case == PB__CONTROL__MESSAGE_SCAN)
+        on_scan(store, guests_stream(store, control->guest), control);
+    else
+        guests_on_message(store, control);
 }
 
 static void on_message(void *role, const Pb__Control *control, Slice body) {
     Store *store = role;
+    if (control->guest != 0) {
+        on_guest_message(store, control);
+        return;
+    }
     Subscription *subscription = &store->subscriptions[control->feed];
     switch (control->message_case) {
     case PB__CONTROL__MESSAGE_APPEND:
         on_append(store, control->append, body);
         break;
     case PB__CONTROL__MESSAGE_SCAN:
-        on_scan(store, subscription, control->scan);
+        on_scan(store, subscription->pull == NULL ? NULL : subscription->pull->stream, control);
         break;
     case PB__CONTROL__MESSAGE_SUBSCRIBE:
         subscription_on_subscribe(store, subscription, control->subscribe);
@@ -124,6 +139,9 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         break;
     case PB__CONTROL__MESSAGE_ROSTER:
         subscriptions_on_roster(store, control->roster);
+        break;
+    case PB__CONTROL__MESSAGE_REUSE:
+        visit_on_talk(store, subscription, control->reuse);
         break;
     case PB__CONTROL__MESSAGE_PRESSURE:
         if (control->pressure->high)
@@ -142,10 +160,16 @@ static void on_link(void *role, Role peer) {
         store->subscriptions[i].is_heard = false;
         reuse_forget_unserved(&store->subscriptions[i]);
     }
+    if (peer == ROLE_BROKER) {
+        guests_on_new_broker(store);
+        visits_on_new_broker(store);
+    }
 }
 
 static void on_turn(void *role) {
     Store *store = role;
+    if (store->visits->len > 0)
+        visits_on_turn(store);
     commit(store);
     announce_due(store);
 }
@@ -155,6 +179,7 @@ static void report_changefeed(const Store *store, const Subscription *subscripti
     const Pull *pull = subscription->pull;
     const Hold *hold = subscription_hold(store, subscription);
     ledger_set(&cells->stream, pull == NULL ? 0 : pull->place + 1);
+    ledger_set(&cells->is_guest, visit_flows(subscription->visit));
     ledger_set(&cells->is_catching_up, pull != NULL && pull->is_catching_up);
     ledger_set(&cells->waits_for_disk, pull != NULL && pull->is_waiting);
     ledger_set(&cells->stored_bytes, hold == NULL ? 0 : hold_bytes(hold));
@@ -169,6 +194,7 @@ static void report(Store *store) {
             report_changefeed(store, &store->subscriptions[i]);
     }
     ledger_set(&ledger->stream_count, store->pulls->len);
+    ledger_set(&ledger->guest_count, store->guests->len);
     ledger_set(&ledger->backlog_disk_bytes, event_store_backlog_bytes(store->events));
     ledger_set(&ledger->roles[ROLE_STORE].held_bytes, event_store_memory_bytes(store->events));
 }
@@ -186,6 +212,8 @@ static void on_tick(void *role) {
     reuse_serve_waiting(store);
     pulls_find_catching_up(store);
     disk_cap_on_tick(store);
+    guests_on_tick(store);
+    holdings_on_tick(store);
     report(store);
     if (process_now_ms(store->process) >= store->collect_due_ms)
         collect_garbage(store);
@@ -208,6 +236,8 @@ void store_main(Process *process) {
     static Store store;
     store.process = process;
     store.pulls = g_ptr_array_new();
+    store.visits = g_ptr_array_new();
+    store.guests = g_ptr_array_new();
     for (uint32_t i = 0; i < LEDGER_FEEDS_MAX; i++)
         store.subscriptions[i].index = i;
     g_autoptr(GError) failure = NULL;

@@ -1,8 +1,10 @@
 #include "appliance/store/subscriptions.h"
 
+#include "appliance/store/guests.h"
 #include "appliance/store/pulls.h"
 #include "appliance/store/reuse.h"
 #include "appliance/store/reuse_policy.h"
+#include "appliance/store/visits.h"
 
 Hold *subscription_hold(const Store *store, const Subscription *subscription) {
     const char *id = subscription->changefeed_id;
@@ -17,13 +19,23 @@ Subscription *subscription_of_hold(Store *store, const Hold *hold) {
     return NULL;
 }
 
-static void say_lost(Store *store, const Subscription *subscription, uint64_t epoch) {
+void subscription_say_lost(Store *store, const Subscription *subscription, uint64_t epoch) {
     Pb__Advance advance = PB__ADVANCE__INIT;
     advance.epoch = epoch;
     process_send(store->process, ROLE_BROKER, CONTROL(subscription->index, ADVANCE, advance, &advance));
 }
 
-static void leave(Store *store, Subscription *subscription) {
+void subscription_say_problem(Store *store, const Subscription *subscription, const Pb__Subscribe *request,
+                              const Pb__Problem *problem) {
+    Pb__Advance advance = PB__ADVANCE__INIT;
+    advance.epoch = request->epoch;
+    advance.seq = 1;
+    advance.resolved = request->checkpoint;
+    advance.problem = (Pb__Problem *)problem;
+    process_send(store->process, ROLE_BROKER, CONTROL(subscription->index, ADVANCE, advance, &advance));
+}
+
+void subscription_leave(Store *store, Subscription *subscription) {
     if (subscription->request == NULL)
         return;
     reuse_end_pending(store, subscription);
@@ -33,13 +45,17 @@ static void leave(Store *store, Subscription *subscription) {
 }
 
 static void dismiss(Store *store, Subscription *subscription) {
+    visit_cancel(store, subscription);
+    subscription->stranded_ts = 0;
     if (subscription->request != NULL)
-        say_lost(store, subscription, subscription->request->epoch);
+        subscription_say_lost(store, subscription, subscription->request->epoch);
     reuse_forget_unserved(subscription);
-    leave(store, subscription);
+    subscription_leave(store, subscription);
 }
 
 void subscriptions_take_hold(Store *store, Hold *hold) {
+    if (guests_give_up_hold(store, hold) || visits_give_up_hold(store, hold))
+        return;
     Subscription *subscription = subscription_of_hold(store, hold);
     if (subscription != NULL)
         dismiss(store, subscription);
@@ -54,6 +70,7 @@ static void give_place_to(Store *store, Subscription *subscription, const char *
     subscription->changefeed_id = g_strdup(changefeed_id);
     subscription->is_stopped = false;
     subscription->was_left_behind = false;
+    subscription->route = 0;
 }
 
 static void follow_entry(Store *store, Subscription *subscription, const Pb__RosterEntry *entry) {
@@ -62,9 +79,14 @@ static void follow_entry(Store *store, Subscription *subscription, const Pb__Ros
     if (subscription->is_stopped) {
         dismiss(store, subscription);
     } else if (entry != NULL && subscription->refused_epoch != 0) {
-        say_lost(store, subscription, subscription->refused_epoch);
+        subscription_say_lost(store, subscription, subscription->refused_epoch);
         subscription->refused_epoch = 0;
     }
+}
+
+static bool is_needed(Store *store, const Hold *hold) {
+    return subscription_of_hold(store, hold) != NULL || reuse_needs_hold(store, hold) ||
+           guests_have_hold(store, hold) || visits_have_hold(store, hold);
 }
 
 void subscriptions_on_roster(Store *store, const Pb__Roster *roster) {
@@ -78,7 +100,7 @@ void subscriptions_on_roster(Store *store, const Pb__Roster *roster) {
         follow_entry(store, &store->subscriptions[i], entries[i]);
     g_autoptr(GList) holds = event_store_holds(store->events);
     for (GList *next = holds; next != NULL; next = next->next) {
-        if (subscription_of_hold(store, next->data) == NULL && !reuse_needs_hold(store, next->data))
+        if (!is_needed(store, next->data))
             hold_release(next->data);
     }
 }
@@ -96,18 +118,25 @@ static bool seat(Store *store, Subscription *subscription, const char *changefee
     return true;
 }
 
+bool subscription_can_serve(const Store *store, const Subscription *subscription,
+                            const Pb__Subscribe *request) {
+    const Hold *hold = subscription_hold(store, subscription);
+    return hold != NULL && hold_serves(hold, request->checkpoint) &&
+           scope_contains(stream_scope(hold_stream(hold)), request->scope);
+}
+
 static Hold *hold_from_checkpoint(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
     Hold *hold = subscription_hold(store, subscription);
-    if (hold != NULL && hold_serves(hold, request->checkpoint) &&
-        scope_contains(stream_scope(hold_stream(hold)), request->scope)) {
+    if (subscription_can_serve(store, subscription, request)) {
         hold_move(hold, request->checkpoint->ts);
         return hold;
     }
     if (subscription->pull != NULL)
         subscription->was_left_behind = subscription->pull->is_left_behind;
-    leave(store, subscription);
+    subscription_leave(store, subscription);
     if (hold != NULL)
         hold_release(hold);
+    subscription->route = 0;
     hold = reuse_take_hold(store, subscription, request);
     if (hold != NULL)
         hold_admit(hold, request->source_uri); /* Its stream has only rows that this URI has read. */
@@ -117,10 +146,13 @@ static Hold *hold_from_checkpoint(Store *store, Subscription *subscription, cons
 void subscription_on_subscribe(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
     bool is_seated = seat(store, subscription, request->changefeed_id);
     subscription->refused_epoch = is_seated ? 0 : request->epoch;
-    if (!is_seated)
-        return;
+    if (is_seated && !visit_take_request(store, subscription, request))
+        subscription_serve(store, subscription, request);
+}
+
+void subscription_serve(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
     if (subscription->request != NULL && !g_str_equal(subscription->request->source_uri, request->source_uri))
-        leave(store, subscription);
+        subscription_leave(store, subscription);
     subscription->hold = hold_from_checkpoint(store, subscription, request);
     if (subscription->hold == NULL)
         return;
@@ -143,4 +175,6 @@ void subscription_on_checkpoint(Store *store, const Subscription *subscription, 
     Hold *hold = subscription_hold(store, subscription);
     if (hold != NULL && ts > hold_ts(hold))
         hold_move(hold, ts);
+    if (subscription->visit != NULL)
+        visit_on_checkpoint(store, subscription->visit, ts);
 }

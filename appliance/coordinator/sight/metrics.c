@@ -200,6 +200,23 @@ static void add_redo(Series series, const Pb__RedoView *redo, const FeedLedger *
                      "Seconds that a flush of the redo log takes.");
 }
 
+static bool is_in_cluster(const Ledger *ledger) {
+    return ledger_get(&ledger->cluster.has_link_key);
+}
+
+static void add_hosting(Series all, const Ledger *ledger) {
+    series_gauge(all, "ringfeed_reuse_guests", cell(&ledger->guest_count),
+                 "Changefeeds of other appliances that read this one's store.");
+    series_counter(all, "ringfeed_reuse_sent_bytes_total", cell(&ledger->guest_bytes), "Rows sent to those.");
+}
+
+static void add_visit(Series series, const FeedLedger *cells) {
+    series_gauge(series, "ringfeed_reuse_remote", cell(&cells->is_guest),
+                 "1 while the changefeed reads another appliance's store.");
+    series_counter(series, "ringfeed_reuse_received_bytes_total", cell(&cells->relayed_bytes),
+                   "Rows that have come from other appliances' stores.");
+}
+
 static void add_changefeed(Series all, const Scene *scene, const Subject *subject) {
     const FeedReading *feed = &subject->reading;
     const FeedLedger *cells = &scene->ledger->feeds[feed->index];
@@ -208,6 +225,8 @@ static void add_changefeed(Series all, const Scene *scene, const Subject *subjec
         series = series_with(series, "source", feed->source_id);
     add_progress(series, subject);
     add_supply(series, cells);
+    if (is_in_cluster(scene->ledger))
+        add_visit(series, cells);
     add_memory(series, feed, cells);
     add_sink(series, feed, cells);
     if (feed->stream.regions != NULL)
@@ -228,6 +247,8 @@ char *scene_metrics(const Scene *scene) {
         add_role(all, scene, role);
     add_puller(all, scene);
     add_store(all, scene);
+    if (is_in_cluster(scene->ledger))
+        add_hosting(all, scene->ledger);
     for (guint i = 0; i < scene->subjects->len; i++)
         add_changefeed(all, scene, scene_subject(scene, i));
     return exposition_finish(all);

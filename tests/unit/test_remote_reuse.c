@@ -1,0 +1,178 @@
+#include "appliance/coordinator/cluster/log_directory.h"
+#include "appliance/store/visit_policy.h"
+#include "proto/holding.h"
+#include "tests/unit/unit.h"
+
+#define SCOPE(rule)                                                                                          \
+    (&(Pb__Scope){PROTOBUF_C_MESSAGE_INIT(&pb__scope__descriptor), 1, (char *[]){rule}, false})
+
+static Pb__Mark checkpoint = PB__MARK__INIT;
+
+/* At ts 100. */
+static Pb__Need need_of_orders(void) {
+    checkpoint.server = "mariadb-1";
+    checkpoint.ts = 100;
+    checkpoint.origin = 7;
+    Pb__Need need = PB__NEED__INIT;
+    need.changefeed_id = "orders";
+    need.route = "db 3306";
+    need.checkpoint = &checkpoint;
+    return need;
+}
+
+static Pb__Holding standing(uint64_t floor_ts, uint64_t resolved_ts) {
+    Pb__Holding holding = PB__HOLDING__INIT;
+    holding.changefeed_id = "other";
+    holding.route = "db 3306";
+    holding.server = "mariadb-1";
+    holding.floor_ts = floor_ts;
+    holding.resolved_ts = resolved_ts;
+    return holding;
+}
+
+static Pb__Holding moving(uint64_t floor_ts, uint64_t resolved_ts) {
+    Pb__Holding holding = standing(floor_ts, resolved_ts);
+    holding.is_moving = true;
+    return holding;
+}
+
+static bool fits(Pb__Holding holding, Pb__Need need) {
+    return holding_fits(&holding, &need);
+}
+
+static void report(LogDirectory *directory, const char *appliance, Pb__Holding holding, int64_t now_ms) {
+    g_autofree char *address = g_strconcat(appliance, ":1", NULL);
+    Pb__Holdings holdings = PB__HOLDINGS__INIT;
+    holdings.peer_address = address;
+    holdings.holdings = (Pb__Holding *[]){&holding};
+    holdings.n_holdings = 1;
+    log_directory_note(directory, appliance, &holdings, now_ms);
+}
+
+static const char *choice(const LogDirectory *directory, const char *asker, Pb__Need need) {
+    return log_directory_choose(directory, asker, &need).appliance;
+}
+
+START_TEST(test_a_holding_must_begin_by_the_checkpoint_and_have_something_after_it) {
+    Pb__Need need = need_of_orders();
+    ck_assert(fits(standing(100, 101), need));
+    ck_assert(!fits(standing(101, 200), need));
+    ck_assert(!fits(standing(50, 100), need));
+    ck_assert(fits(moving(50, 90), need));
+    ck_assert(!fits(moving(101, 200), need));
+    need.is_lasting = true;
+    ck_assert(!fits(standing(50, 200), need));
+    ck_assert(fits(moving(50, 200), need));
+    need.checkpoint = NULL;
+    ck_assert(!fits(moving(50, 200), need));
+}
+END_TEST
+
+START_TEST(test_a_holding_must_be_of_the_same_source_and_have_the_tables) {
+    Pb__Need need = need_of_orders();
+    Pb__Holding holding = moving(50, 200);
+    holding.server = "mariadb-2";
+    ck_assert(!fits(holding, need));
+    holding = moving(50, 200);
+    holding.ts_base = 1;
+    ck_assert(!fits(holding, need));
+    holding = moving(50, 200);
+    holding.route = "namesake 3306";
+    ck_assert(!fits(holding, need));
+    holding = moving(50, 200);
+    holding.scope = SCOPE("shop.*");
+    ck_assert(!fits(holding, need));
+    need.scope = SCOPE("shop.orders");
+    ck_assert(fits(holding, need));
+}
+END_TEST
+
+START_TEST(test_without_a_route_only_the_changefeeds_own_holding_fits) {
+    Pb__Need need = need_of_orders();
+    Pb__Holding holding = standing(50, 200);
+    holding.route = "";
+    need.route = "";
+    ck_assert(!fits(holding, need));
+    holding.changefeed_id = "orders";
+    ck_assert(!fits(holding, need));
+    holding.origin = checkpoint.origin;
+    ck_assert(fits(holding, need));
+}
+END_TEST
+
+START_TEST(test_rows_come_first_then_a_stream_that_moves_then_the_furthest) {
+    g_autoptr(LogDirectory) directory = log_directory_new();
+    Pb__Need need = need_of_orders();
+    ck_assert_str_eq(choice(directory, "me", need), "");
+    report(directory, "behind", moving(50, 90), 0);
+    ck_assert_str_eq(choice(directory, "me", need), "behind");
+    report(directory, "standing", standing(50, 900), 0);
+    ck_assert_str_eq(choice(directory, "me", need), "standing");
+    report(directory, "moving", moving(50, 200), 0);
+    ck_assert_str_eq(choice(directory, "me", need), "moving");
+    report(directory, "furthest", moving(50, 300), 0);
+    ck_assert_str_eq(log_directory_choose(directory, "me", &need).peer_address, "furthest:1");
+    ck_assert_str_eq(choice(directory, "furthest", need), "moving");
+}
+END_TEST
+
+START_TEST(test_a_host_that_has_failed_is_the_last_choice) {
+    g_autoptr(LogDirectory) directory = log_directory_new();
+    Pb__Need need = need_of_orders();
+    need.last_host = "failed";
+    report(directory, "failed", moving(50, 900), 0);
+    ck_assert_str_eq(choice(directory, "me", need), "failed");
+    ck_assert_str_eq(choice(directory, "failed", need), "");
+    report(directory, "spare", standing(50, 101), 0);
+    ck_assert_str_eq(choice(directory, "me", need), "spare");
+}
+END_TEST
+
+START_TEST(test_a_report_counts_until_the_next_or_until_it_is_old) {
+    g_autoptr(LogDirectory) directory = log_directory_new();
+    Pb__Need need = need_of_orders();
+    report(directory, "host", moving(50, 200), 0);
+    report(directory, "host", moving(150, 200), 500);
+    ck_assert_str_eq(choice(directory, "me", need), "");
+    report(directory, "host", moving(50, 200), 1000);
+    log_directory_expire(directory, 1000 + LOG_REPORT_LIFE_MS);
+    ck_assert_str_eq(choice(directory, "me", need), "host");
+    log_directory_expire(directory, 1001 + LOG_REPORT_LIFE_MS);
+    ck_assert_str_eq(choice(directory, "me", need), "");
+}
+END_TEST
+
+static bool is_done(uint64_t checkpoint_ts, uint64_t relayed_ts, uint64_t resolved_ts, bool has_failed) {
+    return visit_is_done((VisitReading){.checkpoint_ts = checkpoint_ts,
+                                        .relayed_ts = relayed_ts,
+                                        .floor_ts = 100,
+                                        .resolved_ts = resolved_ts,
+                                        .has_failed = has_failed});
+}
+
+START_TEST(test_the_own_store_takes_over_only_without_a_gap_on_either_side) {
+    ck_assert(is_done(100, 200, 200, false));
+    ck_assert(!is_done(99, 200, 200, false));
+    ck_assert(!is_done(100, 200, 199, false));
+    ck_assert(!is_done(201, 150, 200, false));
+    ck_assert(is_done(100, 200, 100, true));
+    ck_assert(!is_done(99, 200, 100, true));
+}
+END_TEST
+
+START_TEST(test_patience_with_a_standing_host_grows_with_what_it_saves) {
+    ck_assert_int_eq(visit_patience_ms(false, 0), 700);
+    ck_assert_int_eq(visit_patience_ms(false, 100000000), 5000);
+    ck_assert_int_eq(visit_patience_ms(false, UINT64_MAX), 10000);
+    ck_assert_int_eq(visit_patience_ms(true, 0), 10000);
+}
+END_TEST
+
+UNIT_SUITE(remote_reuse, test_a_holding_must_begin_by_the_checkpoint_and_have_something_after_it,
+           test_a_holding_must_be_of_the_same_source_and_have_the_tables,
+           test_without_a_route_only_the_changefeeds_own_holding_fits,
+           test_rows_come_first_then_a_stream_that_moves_then_the_furthest,
+           test_a_host_that_has_failed_is_the_last_choice,
+           test_a_report_counts_until_the_next_or_until_it_is_old,
+           test_the_own_store_takes_over_only_without_a_gap_on_either_side,
+           test_patience_with_a_standing_host_grows_with_what_it_saves)
