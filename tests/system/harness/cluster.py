@@ -5,8 +5,10 @@ import signal
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
+from urllib.parse import urlencode
 
 from .service import ApiError, Service
+from .supervised import ringfeed
 from .waiting import wait_for
 
 SPREAD = {"scheduler": {"enable_table_across_nodes": True}}
@@ -92,6 +94,10 @@ class Cluster:
     def others(self, *members):
         return [member for member in self.well if member not in members]
 
+    def after(self, member):
+        """The next in a ring of all members."""
+        return self.members[(self.members.index(member) + 1) % len(self.members)]
+
     def wait_until(self, what, holds, seconds=60):
         """As wait_for, but a member's refusal to answer counts as not yet."""
         refusals = []
@@ -134,6 +140,28 @@ class Cluster:
             return next((member for member in self.well if member.address == address), None)
 
         return self.wait_until(f"a maintainer of {changefeed}", find, seconds)
+
+    def tables(self, changefeed):
+        """The member that applies each of a spread changefeed's tables, by "db.table", unless it is moving."""
+        answer = self.wait_until("the tables", lambda: self.any().api("GET", f"/changefeeds/{changefeed}/tables"))
+        by_id = {member.id: member for member in self.members}
+        return {item["table"].replace("`", ""): by_id[item["node_id"]]
+                for item in answer["items"] if item["state"] == "replicating"}
+
+    def home(self, changefeed, table):
+        return self.wait_until(f"{table} to replicate", lambda: self.tables(changefeed).get(table))
+
+    def move_table(self, changefeed, table, member):
+        """Returns once it replicates there."""
+        query = urlencode({"table": table, "targetNodeID": member.id})
+        self.wait_until(f"{table} to move to {member}",
+                        lambda: self.any().api("POST", f"/changefeeds/{changefeed}/move_table?{query}"))
+
+    def drain(self, member):
+        """Returns once it has no work."""
+        done = ringfeed("capture", "drain", "--capture-id", member.id, "--timeout", "1m",
+                        "--data-dir", self.any().data_dir, seconds=90)
+        assert done.returncode == 0, done.stderr
 
     def create(self, changefeed, source, sink, **arguments):
         """As Service.create; `config=SPREAD` spreads its tables."""
