@@ -1,5 +1,6 @@
 #include "sinks/message_sink.h"
 
+#include "proto/duty.h"
 #include "proto/span.h"
 #include "sinks/checkpoint_file.h"
 #include "sinks/codec/ddl_events.h"
@@ -89,7 +90,10 @@ static bool begin_changefeed(void *session, const SinkState *state, GError **err
 
 /* While the source is quiet, nothing else would show that the reader has gone, or that ringfeed has not. */
 static bool ping(void *session, GError **error) {
-    const MessageSink *sink = ((MessageSession *)session)->sink;
+    MessageSink *sink = ((MessageSession *)session)->sink;
+    if (sink->awaits_opening && !sink->outlet->open(session, error))
+        return false;
+    sink->awaits_opening = false;
     bool is_due = sink->watermark != NULL && g_get_monotonic_time() / 1000 >= sink->watermark_due_ms;
     return sink->outlet->check(session, error) && (!is_due || send_watermark(session, error));
 }
@@ -295,6 +299,11 @@ static bool send_ddl(void *data, DdlWork *work, GError **error) {
            !relay.has_failed && flush(session, error);
 }
 
+static bool note_table(Sink *base, const SinkTable *table, GError **error) {
+    MessageSink *sink = (MessageSink *)base;
+    return sink->outlet->note_table(sink, table, error);
+}
+
 static void abandon(Sink *base) {
     MessageSink *sink = (MessageSink *)base;
     if (sink->outlet->abandon != NULL)
@@ -326,6 +335,7 @@ void message_sink_init(MessageSink *sink, const Outlet *outlet, const Pb__Change
         .write = write_windows,
         .wants_ddl = wants_ddl,
         .run_ddl = send_ddl,
+        .note_table = note_table,
         .abandon = abandon,
         .free = message_sink_free,
     };
@@ -335,7 +345,11 @@ void message_sink_init(MessageSink *sink, const Outlet *outlet, const Pb__Change
         .changefeed_id = g_strdup(definition->id),
         .data_dir = g_strdup(data_dir),
         .checkpoint_path = checkpoint_file_path(data_dir, definition->id),
+        .awaits_opening = duty_is_deputy(definition->duty),
     };
+    /* Nothing shuts a writer of messages out, so any word does. */
+    if (definition->duty != NULL && outlet->note_table != NULL)
+        sink->sink.fence = slice_of_text("none");
 }
 
 bool message_sink_read_parameters(MessageSink *sink, Parameters *parameters, GError **error) {

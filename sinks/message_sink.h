@@ -45,6 +45,8 @@ typedef struct {
     bool (*prepare_checkpoint)(MessageSession *session, GError **error);
     /* Fails if messages could not be sent now. */
     bool (*check)(MessageSession *session, GError **error);
+    /* As in SinkOps. Only an outlet that has it can have deputies. */
+    bool (*note_table)(MessageSink *sink, const SinkTable *names, GError **error);
     /* As in SinkOps. May be NULL. */
     void (*abandon)(MessageSink *sink);
     /* Frees the outlet's part of the sink. May be NULL. */
@@ -63,6 +65,7 @@ struct MessageSink {
     CopyMemory *copies;
     uint64_t least_ts; /* No earlier run's watermark covers it. */
     /* The first session's */
+    bool awaits_opening; /* It is a deputy's, which never loads. */
     Pb__Mark *watermark;
     int64_t watermark_due_ms;
 };

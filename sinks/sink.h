@@ -5,7 +5,8 @@
  * RF_ERROR_PASSING: the outcome is unknown; the collector opens the sink anew and loads its state.
  *
  * In a cluster, the maintainer's sink raises a fence before it loads, which shuts out every earlier run. A
- * deputy's sink is opened with that fence in Duty.fence. It never loads, and only `write` is called on it. */
+ * deputy's sink is opened with that fence in Duty.fence. It never loads, and only `ping`, first,
+ * and `write` are called on it. */
 #pragma once
 
 #include "proto/message.h"
@@ -201,6 +202,9 @@ typedef struct {
      * sink that keeps no tables.
      */
     bool (*list_tables)(void *session, const char *database, GPtrArray *tables, GError **error);
+    /* A deputy is about to write the table, or has written its first rows. Called on the collector's own
+     * thread, so it never blocks. May be NULL. */
+    bool (*note_table)(Sink *sink, const SinkTable *table, GError **error);
     /* The run has ended: calls under way should fail soon, and send no more. Called on the collector's own
      * thread, so it never blocks. May be NULL. */
     void (*abandon)(Sink *sink);

@@ -3,6 +3,8 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/spread/deputy.h"
+#include "appliance/collector/spread/spread.h"
 #include "appliance/collector/window.h"
 #include "proto/backoff.h"
 #include "proto/binlog_ts.h"
@@ -265,6 +267,9 @@ static bool is_idle(const Dispatcher *dispatcher) {
 
 static void look_at(Dispatcher *dispatcher) {
     Feed *feed = dispatcher->feed;
+    if ((feed->spread != NULL && spread_look_at(dispatcher)) ||
+        (feed->deputy != NULL && deputy_look_at(dispatcher)))
+        return;
     flow_tend(dispatcher);
     if (dispatcher->is_writing || dispatcher->is_ready)
         return;

@@ -4,6 +4,7 @@
 #include "appliance/collector/groups.h"
 #include "appliance/collector/online_change.h"
 #include "appliance/collector/shard/shards.h"
+#include "appliance/collector/spread/spread.h"
 #include "appliance/collector/stop_mark.h"
 
 #include <inttypes.h>
@@ -18,12 +19,8 @@ typedef struct {
     SinkCheckpoint checkpoint;
 } SaveJob;
 
-const Pb__Mark *checkpoint_update(Feed *feed) {
-    Position applied = feed_horizon(feed);
-    const Barrier *first = barriers_first(feed->barriers);
-    if (first != NULL)
-        applied = position_min(applied, position_previous(first->position));
-    applied = position_min(applied, position_previous(shards_first_position(feed)));
+/* As checkpoint_update, up to `applied` at most. */
+static const Pb__Mark *pass_applied(Feed *feed, Position applied) {
     GHashTableIter active;
     void *dispatcher = NULL;
     g_hash_table_iter_init(&active, feed->active);
@@ -31,6 +28,14 @@ const Pb__Mark *checkpoint_update(Feed *feed) {
         applied = position_min(applied, dispatcher_applied(dispatcher));
     feed->applied_ts = position_whole_ts(applied);
     return marks_pass(&feed->marks, feed->applied_ts);
+}
+
+const Pb__Mark *checkpoint_update(Feed *feed) {
+    Position applied = feed_horizon(feed);
+    const Barrier *first = barriers_first(feed->barriers);
+    if (first != NULL)
+        applied = position_min(applied, position_previous(first->position));
+    return pass_applied(feed, position_min(applied, position_previous(shards_first_position(feed))));
 }
 
 static bool save_run(Job *job, const SinkOps *sink, void *session, GError **error) {
@@ -45,6 +50,18 @@ static void tell_store(Feed *feed) {
     Pb__Checkpoint checkpoint = PB__CHECKPOINT__INIT;
     checkpoint.ts = feed->checkpoint->ts;
     process_send(feed->process, ROLE_BROKER, CONTROL(feed->index, CHECKPOINT, checkpoint, &checkpoint));
+}
+
+/* It takes a mark of its own trail, since its store, or a scan for a new group, may be behind `saved_ts`. */
+void checkpoint_follow(Feed *feed, uint64_t saved_ts) {
+    const Pb__Mark *mark = pass_applied(feed, position_end_of(MIN(saved_ts, feed->resolved_ts)));
+    bool has_moved = mark->ts > feed->checkpoint->ts;
+    if (!has_moved && feed_now_ms(feed) < feed->ping_due_ms)
+        return;
+    if (has_moved)
+        message_replace(&feed->checkpoint, mark);
+    feed->ping_due_ms = feed_now_ms(feed) + PING_INTERVAL_MAX_MS;
+    tell_store(feed);
 }
 
 static void save_finish(Job *job) {
@@ -127,7 +144,7 @@ static bool check_target(const Feed *feed, GError **error) {
 }
 
 static void end_if_due(Feed *feed) {
-    if (feed->job_count > 0)
+    if (feed->job_count > 0 || (feed->is_stopping && !spread_has_halted(feed)))
         return;
     const Pb__Mark *mark = checkpoint_update(feed);
     bool is_finished = feed->applied_ts >= feed->stop_ts;

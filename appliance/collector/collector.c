@@ -5,6 +5,8 @@
 #include "appliance/collector/shard/shards.h"
 #include "appliance/collector/slot.h"
 #include "appliance/collector/splits.h"
+#include "appliance/collector/spread/crew.h"
+#include "appliance/collector/spread/spread.h"
 #include "appliance/collector/stop_mark.h"
 #include "appliance/collector/sync_point.h"
 #include "appliance/runtime/roles.h"
@@ -23,6 +25,7 @@ typedef struct {
     uint32_t stirred[LEDGER_FEEDS_MAX];
     unsigned stirred_count;
     GAsyncQueue *finished_jobs;
+    Crew *crew; /* NULL outside a cluster. */
 } Collector;
 
 static void stir(Collector *collector, uint32_t index) {
@@ -36,8 +39,14 @@ static Feed *feed_at(const Collector *collector, uint32_t index) {
     return collector->slots[index] == NULL ? NULL : slot_feed(collector->slots[index]);
 }
 
+static Feed *stir_feed_at(void *role, uint32_t index) {
+    stir(role, index);
+    return feed_at(role, index);
+}
+
 static void on_turn(void *role) {
     Collector *collector = role;
+    crew_on_turn(collector->crew);
     for (Job *job = NULL; (job = g_async_queue_try_pop(collector->finished_jobs)) != NULL;) {
         Feed *feed = job->owner;
         feed->job_count--;
@@ -88,10 +97,12 @@ static void on_tick(void *role) {
 
 static void on_run(Collector *collector, uint32_t index, const Pb__Changefeed *definition) {
     if (collector->slots[index] == NULL) {
-        collector->slots[index] = slot_new(collector->process, index, collector->finished_jobs);
+        collector->slots[index] =
+            slot_new(collector->process, index, collector->finished_jobs, collector->crew);
         collector->slot_count++;
     }
     slot_order(collector->slots[index], definition);
+    crew_on_order(collector->crew, index, definition);
 }
 
 static void on_roster(Collector *collector, const Pb__Roster *roster) {
@@ -102,7 +113,7 @@ static void on_roster(Collector *collector, const Pb__Roster *roster) {
     }
     for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
         if (collector->slots[index] != NULL && !exists[index])
-            slot_order(collector->slots[index], NULL);
+            on_run(collector, index, NULL);
     }
 }
 
@@ -115,6 +126,9 @@ static void deliver_to_flowing(Feed *feed, const Pb__Control *control, Slice bod
         flow_on_release(feed, control->release);
     else if (control->message_case == PB__CONTROL__MESSAGE_COPY_PIECE)
         copy_on_piece(feed, control->copy_piece, body);
+    else if (control->message_case == PB__CONTROL__MESSAGE_SYNC_POINT && feed->deputy != NULL)
+        sync_point_refuse(feed->process, feed->index, control->sync_point,
+                          "the changefeed's maintainer is on another appliance");
     else if (control->message_case == PB__CONTROL__MESSAGE_SYNC_POINT)
         sync_point_on_request(feed, control->sync_point);
     else if (control->message_case == PB__CONTROL__MESSAGE_LOCATED)
@@ -139,6 +153,10 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         on_run(collector, control->feed, control->run);
     else if (control->message_case == PB__CONTROL__MESSAGE_ROSTER)
         on_roster(collector, control->roster);
+    else if (control->message_case == PB__CONTROL__MESSAGE_MEMBERS)
+        crew_on_members(collector->crew, control->members);
+    else if (control->message_case == PB__CONTROL__MESSAGE_TABLE_ORDER)
+        spread_on_table_order(collector->process, control->feed, feed, control->table_order);
     else if (feed != NULL && feed->phase == FEED_FLOWING)
         deliver_to_flowing(feed, control, body);
     else if (feed != NULL && control->message_case == PB__CONTROL__MESSAGE_LOCATED)
@@ -181,6 +199,7 @@ void collector_main(Process *process) {
     static Collector collector; /* Its threads outlive this call. */
     collector.process = process;
     collector.finished_jobs = g_async_queue_new();
+    collector.crew = crew_new(process, stir_feed_at, &collector);
     RoleHandlers handlers = {.on_message = on_message,
                              .on_link = on_link,
                              .on_tick = on_tick,

@@ -6,6 +6,7 @@
 #include "appliance/collector/online_change.h"
 #include "appliance/collector/shard/shards.h"
 #include "appliance/collector/splits.h"
+#include "appliance/collector/spread/spread.h"
 #include "proto/span.h"
 
 static GBytes *position_key(Position position) {
@@ -187,6 +188,15 @@ static GQueue *find_obstacle(const Feed *feed, const Barrier *barrier, const GPt
     return NULL;
 }
 
+/* All at once, and not only the first that it waits for. */
+static void await_spread_groups(const Feed *feed, const GPtrArray *tables) {
+    for (guint i = 0; feed->spread != NULL && tables != NULL && i < tables->len; i++) {
+        Dispatcher *dispatcher = group_of(feed, tables->pdata[i]);
+        if (dispatcher != NULL)
+            spread_await(dispatcher);
+    }
+}
+
 static void start_or_sleep(Feed *feed, Barrier *barrier) {
     if (feed_now_ms(feed) < barrier->not_before_ms) {
         barrier_sleep(barrier, &feed->resting_barriers);
@@ -198,6 +208,7 @@ static void start_or_sleep(Feed *feed, Barrier *barrier) {
     g_autoptr(GPtrArray) tables = earlier == NULL ? tables_touched(feed, barrier) : NULL;
     GQueue *obstacle = earlier == NULL ? find_obstacle(feed, barrier, tables) : &earlier->followers;
     barrier_sleep(barrier, obstacle);
+    await_spread_groups(feed, tables);
     if (obstacle == NULL)
         ddl_job_start(feed, barrier, tables);
 }

@@ -16,7 +16,10 @@
 #include "appliance/collector/shard/shards.h"
 #include "appliance/collector/sink_help.h"
 #include "appliance/collector/splits.h"
+#include "appliance/collector/spread/deputy.h"
+#include "appliance/collector/spread/spread.h"
 #include "appliance/collector/sync_point.h"
+#include "proto/duty.h"
 #include "proto/place.h"
 #include "proto/span.h"
 
@@ -37,6 +40,14 @@ void feed_start_job(Feed *feed, Worker *worker, Job *job) {
     worker_start(worker, job);
 }
 
+static void close_sink(Feed *feed) {
+    if (feed->sink->ops->abandon != NULL)
+        feed->sink->ops->abandon(feed->sink);
+    pool_close(feed->row_pool);
+    pool_close(feed->ddl_pool);
+    pool_close(feed->control_pool);
+}
+
 void feed_end(Feed *feed, GError *error) {
     if (feed->phase == FEED_ENDED) {
         g_clear_error(&error);
@@ -48,11 +59,10 @@ void feed_end(Feed *feed, GError *error) {
     copy_abandon(feed);
     redo_abandon(feed);
     ledger_set(&feed->cells->pending_bytes, 0);
-    if (feed->sink->ops->abandon != NULL)
-        feed->sink->ops->abandon(feed->sink);
-    pool_close(feed->row_pool);
-    pool_close(feed->ddl_pool);
-    pool_close(feed->control_pool);
+    if (feed->sink != NULL)
+        close_sink(feed);
+    spread_end(feed);
+    deputy_end(feed);
     process_wake(feed->process);
 }
 
@@ -96,6 +106,7 @@ static void flow_from_loaded(Feed *feed) {
     sink_state_free(state);
     if (feed->phase == FEED_ENDED)
         return;
+    spread_start(feed);
     feed->saved_while_copying = copy_is_under_way(feed);
     feed->phase = FEED_FLOWING;
     ledger_set(&feed->cells->resolved_ts, feed->resolved_ts);
@@ -344,18 +355,45 @@ static void load_finish(Job *job) {
         resume(feed);
 }
 
+static bool open_sink(Feed *feed, const Pb__Changefeed *definition, GError **error) {
+    Process *process = feed->process;
+    Sink *sink = feed->sink = sink_open(definition, process_settings(process)->data_dir, error);
+    if (sink == NULL)
+        return false;
+    sink->lease = lease_guard_for_sink(process);
+    sink->keeper = file_keeper_for_sink(process, feed->index);
+    feed->sink_help = sink_help_attach(feed);
+    feed->control_pool = pool_new(sink, 1, feed->finished_jobs, process);
+    feed->row_pool = pool_new(sink, sink->worker_count, feed->finished_jobs, process);
+    feed->ddl_pool = pool_new(sink, MIN(sink->worker_count + 1, DDL_WORKERS), feed->finished_jobs, process);
+    pool_let_rest(feed->row_pool);
+    pool_let_rest(feed->ddl_pool);
+    return true;
+}
+
+bool feed_open_sink_behind(Feed *feed, Slice fence, GError **error) {
+    Pb__Duty duty = *feed->definition->duty;
+    duty.fence = field_of_slice(fence);
+    Pb__Changefeed definition = *feed->definition;
+    definition.duty = &duty;
+    return open_sink(feed, &definition, error);
+}
+
+static bool start_loading(Feed *feed, GError **error) {
+    if (!open_sink(feed, feed->definition, error))
+        return false;
+    shards_init(feed);
+    start_control_job(feed, (Job){.run = load_run, .finish = load_finish});
+    return true;
+}
+
 Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definition, bool must_move,
-                 GAsyncQueue *finished, GError **error) {
+                 GAsyncQueue *finished, Crew *crew, GError **error) {
     g_autoptr(Coverage) coverage = coverage_new(definition->config, error);
     g_autoptr(DdlRules) ddl_rules = coverage == NULL ? NULL : ddl_rules_new(definition->config, error);
     g_autoptr(RowRules) row_rules = ddl_rules == NULL ? NULL : row_rules_new(definition->config, error);
     if (row_rules == NULL)
         return NULL;
-    Sink *sink = sink_open(definition, process_settings(process)->data_dir, error);
-    if (sink == NULL)
-        return NULL;
-    sink->lease = lease_guard_for_sink(process);
-    sink->keeper = file_keeper_for_sink(process, index);
     Feed *feed = g_new(Feed, 1);
     *feed = (Feed){
         .process = process,
@@ -363,40 +401,39 @@ Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definit
         .definition = definition,
         .cells = &process_ledger(process)->feeds[index],
         .must_move = must_move,
+        .crew = crew,
         .coverage = g_steal_pointer(&coverage),
         .ddl_rules = g_steal_pointer(&ddl_rules),
         .row_rules = g_steal_pointer(&row_rules),
-        .sink = sink,
+        .finished_jobs = finished,
         .loaded = sink_state_new(),
-        .control_pool = pool_new(sink, 1, finished, process),
-        .row_pool = pool_new(sink, sink->worker_count, finished, process),
-        .ddl_pool = pool_new(sink, MIN(sink->worker_count + 1, DDL_WORKERS), finished, process),
         .end_ts = UINT64_MAX,
         .stop_ts = UINT64_MAX,
         .logged_ts = UINT64_MAX,
     };
     ledger_set(&feed->cells->pending_bytes, 0);
-    pool_let_rest(feed->row_pool);
-    pool_let_rest(feed->ddl_pool);
     groups_init(feed);
     ddl_init(feed);
     copy_init(feed);
-    shards_init(feed);
-    feed->sink_help = sink_help_attach(feed);
-    start_control_job(feed, (Job){.run = load_run, .finish = load_finish});
+    if (duty_is_deputy(definition->duty))
+        deputy_start(feed);
+    else if (!start_loading(feed, error))
+        g_clear_pointer(&feed, feed_free);
     return feed;
 }
 
 void feed_free(Feed *feed) {
-    pool_free(feed->row_pool);
-    pool_free(feed->ddl_pool);
-    pool_free(feed->control_pool);
+    g_clear_pointer(&feed->row_pool, pool_free);
+    g_clear_pointer(&feed->ddl_pool, pool_free);
+    g_clear_pointer(&feed->control_pool, pool_free);
     redo_clear(feed);
     shards_clear(feed);
     copy_clear(feed);
     ddl_clear(feed);
     groups_clear(feed);
     splits_clear(feed);
+    spread_clear(feed);
+    deputy_clear(feed);
     coverage_free(feed->coverage);
     ddl_rules_free(feed->ddl_rules);
     row_rules_free(feed->row_rules);
@@ -404,7 +441,8 @@ void feed_free(Feed *feed) {
     message_free(feed->checkpoint);
     message_free(feed->failed_ddl);
     g_clear_pointer(&feed->loaded, sink_state_free);
-    feed->sink->ops->free(feed->sink);
+    if (feed->sink != NULL)
+        feed->sink->ops->free(feed->sink);
     g_free(feed->sink_help);
     g_clear_error(&feed->error);
     g_clear_error(&feed->source_end);
@@ -422,6 +460,10 @@ void feed_on_link(Feed *feed, Role peer) {
 }
 
 void feed_on_tick(Feed *feed) {
+    if (feed->deputy != NULL) {
+        deputy_on_tick(feed);
+        return;
+    }
     if (feed->phase != FEED_FLOWING || feed->is_stopping)
         return;
     ddl_wake(feed, &feed->resting_barriers);
@@ -432,15 +474,21 @@ void feed_on_tick(Feed *feed) {
     splits_on_tick(feed);
     sync_point_on_tick(feed);
     checkpoint_on_tick(feed);
+    spread_on_tick(feed);
 }
 
 void feed_on_turn(Feed *feed) {
+    if (feed->deputy != NULL) {
+        deputy_on_turn(feed);
+        return;
+    }
     /* The copy goes first, or a busy stream would leave it neither a pause nor a worker. */
     void (*const steps[])(Feed *) = {shards_on_turn, copy_on_turn,  apply_on_turn,
                                      splits_on_turn, ddl_on_turn,   shards_on_turn,
                                      copy_on_turn,   apply_on_turn, sync_point_on_turn};
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && feed->phase == FEED_FLOWING && !feed->is_stopping; i++)
         steps[i](feed);
+    spread_on_turn(feed);
     if (feed->phase == FEED_FLOWING)
         adoption_on_turn(feed);
     if (feed->phase == FEED_FLOWING)

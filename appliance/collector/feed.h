@@ -17,6 +17,11 @@ typedef struct RangeCopy RangeCopy;
 typedef struct OnlineChange OnlineChange;
 typedef struct Split Split;
 typedef struct Splits Splits;
+typedef struct Crew Crew;
+typedef struct Spread Spread;
+typedef struct Placing Placing;
+typedef struct Deputy Deputy;
+typedef struct Post Post;
 
 typedef struct {
     SinkTable table;        /* First, so that the sink's pointer to it leads back here. */
@@ -48,6 +53,9 @@ struct Dispatcher {
     uint64_t newest_ts;
     Split *split; /* NULL unless its table is split, or about to be. */
     bool is_key_range;
+    Placing *placing; /* NULL unless its feed spreads. */
+    Post *post;       /* NULL unless its feed is a deputy's. */
+    Position limit;   /* What the maintainer lets a deputy apply; POSITION_MAX elsewhere. */
 
     /* Towards the broker */
     SeqCheck flow;
@@ -113,13 +121,19 @@ struct Feed {
     bool source_lacks_names;   /* Its binlog_row_metadata is not FULL, or was not for some row. */
     bool must_move;
     bool is_stopping;
+    int64_t restart_wait_ms; /* The next run must wait at least this long. */
+
+    Crew *crew;     /* NULL outside a cluster. */
+    Spread *spread; /* See spread/spread.h. */
+    Deputy *deputy; /* See spread/deputy.h. */
 
     Coverage *coverage;
     DdlRules *ddl_rules;
     RowRules *row_rules;
     bool must_record_rules; /* In the data folder. */
 
-    Sink *sink;
+    Sink *sink; /* A deputy has none, and no pools, until it knows the fence. */
+    GAsyncQueue *finished_jobs;
     struct SinkHelp *sink_help;
     SinkState *loaded; /* Until it flows. */
     Pool *control_pool;
@@ -202,7 +216,9 @@ uint64_t feed_new_id(void);
 
 /* `must_move`: the last run found another server at the source's address. */
 Feed *feed_start(Process *process, uint32_t index, const Pb__Changefeed *definition, bool must_move,
-                 GAsyncQueue *finished, GError **error);
+                 GAsyncQueue *finished, Crew *crew, GError **error);
+/* Gives a deputy its sink. */
+bool feed_open_sink_behind(Feed *feed, Slice fence, GError **error);
 /* Only once it has ended and its jobs have come back. */
 void feed_free(Feed *feed);
 /* Takes over `error`, which is NULL for a changefeed that is finished. The first call counts. */

@@ -6,6 +6,7 @@
 #include "appliance/collector/redo_flow.h"
 #include "appliance/collector/sieve.h"
 #include "appliance/collector/splits.h"
+#include "appliance/collector/spread/deputy.h"
 #include "appliance/sources/replay.h"
 #include "proto/span.h"
 #include "proto/tso.h"
@@ -42,6 +43,14 @@ static void send_plain(Dispatcher *dispatcher, Pb__Request__Kind kind) {
     send_request(dispatcher->feed, &request);
 }
 
+static void narrow_request(const Dispatcher *dispatcher, Pb__Request *reset) {
+    KeyRange keys = dispatcher->post != NULL ? deputy_key_range(dispatcher) : split_key_range(dispatcher);
+    reset->after[0]->span = keys.table;
+    reset->is_key_range = true;
+    reset->start_key = field_of_slice(keys.start);
+    reset->end_key = field_of_slice(keys.end);
+}
+
 /* The rows that have come are good, so it asks only for those after them. */
 static void send_reset(Dispatcher *dispatcher) {
     g_auto(SpanList) after = {0};
@@ -58,7 +67,7 @@ static void send_reset(Dispatcher *dispatcher) {
     request.wants_origins = dispatcher->feed->sink->wants_origins;
     request.after = span_list_field(&after, &request.n_after);
     if (dispatcher->is_key_range)
-        split_narrow_request(dispatcher, &request);
+        narrow_request(dispatcher, &request);
     dispatcher->credited_bytes = request.held_bytes;
     g_clear_error(&dispatcher->failure);
     send_request(dispatcher->feed, &request);
@@ -273,7 +282,9 @@ void flow_note_rows(Dispatcher *dispatcher, uint64_t newest_ts) {
 /* Runs before resolved-ts moves, while it is still true that the span has no rows up to it but those known.
  */
 static void note_new_rows(Feed *feed, const Pb__SpanPosition *newest) {
-    if (newest->ts <= feed->resolved_ts || !feed_wants_span(feed, newest->span))
+    if (newest->ts > feed->resolved_ts && feed->deputy != NULL)
+        deputy_note_rows(feed, newest);
+    if (newest->ts <= feed->resolved_ts || feed->deputy != NULL || !feed_wants_span(feed, newest->span))
         return;
     Span *span = feed_span(feed, newest->span);
     if (newest->ts <= MAX(span->newest_ts, span->since.ts))

@@ -5,6 +5,7 @@
 #include "appliance/collector/flow.h"
 #include "appliance/collector/shard/shards.h"
 #include "appliance/collector/splits.h"
+#include "appliance/collector/spread/spread.h"
 #include "proto/span.h"
 
 #define GLOBAL_GROUP "*"
@@ -15,6 +16,7 @@ static void dispatcher_free(void *data) {
     path_clear(&dispatcher->path);
     g_clear_error(&dispatcher->failure);
     g_ptr_array_unref(dispatcher->spans);
+    g_free(dispatcher->placing);
     g_free(dispatcher->key);
     g_free(dispatcher);
 }
@@ -79,6 +81,7 @@ static Dispatcher *dispatcher_new(Feed *feed, const char *key, Position received
                                .id = feed_new_id(),
                                .key = g_strdup(key),
                                .spans = g_ptr_array_new(),
+                               .limit = POSITION_MAX,
                                .received = received};
     g_hash_table_insert(feed->dispatchers, &dispatcher->id, dispatcher);
     return dispatcher;
@@ -90,6 +93,16 @@ Dispatcher *range_attach(Feed *feed, Span *range, const Span *table, Position ap
     dispatcher->newest_ts = table->newest_ts;
     range->dispatcher = dispatcher;
     g_ptr_array_add(dispatcher->spans, range);
+    dispatcher_touch(dispatcher);
+    return dispatcher;
+}
+
+Dispatcher *group_attach(Feed *feed, const GPtrArray *spans, Position applied) {
+    Dispatcher *dispatcher = dispatcher_new(feed, ((const Span *)spans->pdata[0])->folded, applied);
+    for (guint i = 0; i < spans->len; i++) {
+        ((Span *)spans->pdata[i])->dispatcher = dispatcher;
+        g_ptr_array_add(dispatcher->spans, spans->pdata[i]);
+    }
     dispatcher_touch(dispatcher);
     return dispatcher;
 }
@@ -131,15 +144,21 @@ typedef struct {
     Position applied;
 } Stray;
 
+void dispatcher_leave_queue(Dispatcher *dispatcher) {
+    if (dispatcher->is_ready && !g_queue_remove(&dispatcher->feed->ready, dispatcher))
+        g_queue_remove(&dispatcher->feed->retrying, dispatcher);
+    dispatcher->is_ready = false;
+}
+
 void dispatcher_remove(Feed *feed, Dispatcher *dispatcher) {
+    spread_forget(dispatcher);
     copy_cancel(dispatcher);
     flow_close(dispatcher);
     flow_drop_waiting(dispatcher);
     ddl_wake(feed, &dispatcher->sleeping_barriers);
     if (dispatcher->is_touched)
         g_ptr_array_remove(feed->touched, dispatcher);
-    if (dispatcher->is_ready && !g_queue_remove(&feed->ready, dispatcher))
-        g_queue_remove(&feed->retrying, dispatcher);
+    dispatcher_leave_queue(dispatcher);
     g_hash_table_remove(feed->active, dispatcher);
     g_hash_table_remove(feed->gated, dispatcher);
     if (!dispatcher->is_key_range)
@@ -191,6 +210,10 @@ void groups_touch_active(Feed *feed) {
 
 bool dispatcher_is_caught_up(const Dispatcher *dispatcher) {
     return !position_before(dispatcher->received, position_end_of(dispatcher->newest_ts));
+}
+
+bool dispatcher_is_between_writes(const Dispatcher *dispatcher) {
+    return !dispatcher->is_writing && dispatcher->open_worker == NULL;
 }
 
 /* A caught-up dispatcher follows resolved-ts without being told, so idle tables cost nothing. */
@@ -250,7 +273,8 @@ Position dispatcher_barrier_gate(const Dispatcher *dispatcher) {
 }
 
 Position dispatcher_gate(const Dispatcher *dispatcher) {
-    return position_min(position_min(feed_horizon(dispatcher->feed), dispatcher_barrier_gate(dispatcher)),
+    Position horizon = position_min(feed_horizon(dispatcher->feed), dispatcher->limit);
+    return position_min(position_min(horizon, dispatcher_barrier_gate(dispatcher)),
                         dispatcher->split == NULL ? copy_gate(dispatcher) : split_gate(dispatcher));
 }
 

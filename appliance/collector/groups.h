@@ -14,6 +14,10 @@ Dispatcher *span_attach(Feed *feed, Span *span, Position applied);
 bool span_is_misgrouped(const Feed *feed, const Span *span);
 /* Gives a key range a dispatcher, which waits for its table's barriers but is in no group. */
 Dispatcher *range_attach(Feed *feed, Span *range, const Span *table, Position applied);
+/* For a deputy: gives the spans, which have none, a dispatcher that is filed under no key. */
+Dispatcher *group_attach(Feed *feed, const GPtrArray *spans, Position applied);
+/* It no longer waits for a worker. */
+void dispatcher_leave_queue(Dispatcher *dispatcher);
 /* It is not writing. Its spans stay. */
 void dispatcher_remove(Feed *feed, Dispatcher *dispatcher);
 /* After a DDL: puts the spans of these folded names, whose dispatchers are idle, into their new groups. */
@@ -28,6 +32,8 @@ void progress_set(Progress *progress, const Progress *from);
 void dispatcher_touch(Dispatcher *dispatcher);
 void groups_touch_active(Feed *feed);
 bool dispatcher_is_caught_up(const Dispatcher *dispatcher);
+/* Whether its spans' progress is what the sink has committed. */
+bool dispatcher_is_between_writes(const Dispatcher *dispatcher);
 /* Every row up to here is in the path or applied. */
 Position dispatcher_received(const Dispatcher *dispatcher);
 /* Every row up to here is committed. */

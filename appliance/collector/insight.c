@@ -3,6 +3,7 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/redo.h"
+#include "appliance/collector/spread/spread.h"
 #include "proto/binlog_ts.h"
 #include "proto/span.h"
 
@@ -27,6 +28,9 @@ static char *group_name(const Dispatcher *dispatcher) {
 
 /* Of its tables that are not being copied. */
 static Pb__TableState group_state(const Dispatcher *dispatcher) {
+    Pb__TableState state = PB__TABLE_STATE__REPLICATING;
+    if (spread_state_of(dispatcher, &state))
+        return state;
     if (dispatcher->flow.state == FLOW_REGISTERED)
         return PB__TABLE_STATE__PREPARE;
     if (dispatcher->flow.state == FLOW_RESET)
@@ -36,7 +40,7 @@ static Pb__TableState group_state(const Dispatcher *dispatcher) {
     return PB__TABLE_STATE__REPLICATING;
 }
 
-static Pb__TableState table_state(const Span *span) {
+Pb__TableState insight_table_state(const Span *span) {
     if (span->progress.copy != COPY_DONE)
         return PB__TABLE_STATE__PREPARE;
     return span->dispatcher == NULL ? PB__TABLE_STATE__REPLICATING : group_state(span->dispatcher);
@@ -101,17 +105,20 @@ static void survey_removals(Survey *survey, const Feed *feed, const Barrier *fir
     void *name = NULL;
     g_hash_table_iter_init(&all, removed);
     while (g_hash_table_iter_next(&all, &name, NULL))
-        move_tables(survey, table_state(g_hash_table_lookup(feed->spans, name)), PB__TABLE_STATE__REMOVING,
-                    1);
+        move_tables(survey, insight_table_state(g_hash_table_lookup(feed->spans, name)),
+                    PB__TABLE_STATE__REMOVING, 1);
 }
 
-static Pb__SlowestTable__Wait wait_of(const Dispatcher *dispatcher) {
+Pb__SlowestTable__Wait insight_wait_of(const Dispatcher *dispatcher) {
     Position next = position_next(dispatcher_applied(dispatcher));
     if (dispatcher->lock_failures > 0)
         return PB__SLOWEST_TABLE__WAIT__LOCK;
     if (position_before(copy_gate(dispatcher), next))
         return PB__SLOWEST_TABLE__WAIT__COPY;
-    if (dispatcher->is_writing)
+    const Pb__SpreadWait *away = spread_wait_of(dispatcher);
+    if (away != NULL && !position_before(dispatcher_gate(dispatcher), next))
+        return away->wait;
+    if (away == NULL && dispatcher->is_writing)
         return PB__SLOWEST_TABLE__WAIT__SINK;
     if (dispatcher->is_ready)
         return PB__SLOWEST_TABLE__WAIT__WORKER;
@@ -126,9 +133,10 @@ static Pb__SlowestTable *describe_slowest(const Dispatcher *dispatcher) {
     Pb__SlowestTable slowest = PB__SLOWEST_TABLE__INIT;
     slowest.name = group_name(dispatcher);
     slowest.group_size = dispatcher->spans->len;
-    slowest.state = table_state(dispatcher->spans->pdata[0]);
-    slowest.wait = wait_of(dispatcher);
-    slowest.pending_bytes = dispatcher->path.bytes;
+    slowest.state = insight_table_state(dispatcher->spans->pdata[0]);
+    slowest.wait = insight_wait_of(dispatcher);
+    const Pb__SpreadWait *away = spread_wait_of(dispatcher);
+    slowest.pending_bytes = away != NULL ? away->pending_bytes : dispatcher->path.bytes;
     return message_copy(&slowest);
 }
 
@@ -165,20 +173,26 @@ static Pb__FirstBarrier *describe_barrier(const Feed *feed, const Barrier *first
     return message_copy(&barrier);
 }
 
+int64_t insight_oldest_row_us(const Dispatcher *dispatcher) {
+    if (dispatcher->path.blocks.head == NULL)
+        return 0;
+    Slice rows = ((const Block *)dispatcher->path.blocks.head->data)->rows;
+    Row row;
+    return row_next(&rows, &row) ? row.header.commit_time_us : 0;
+}
+
 /* The last mark that the sink has passed may be much older, or have no time at all. */
 static int64_t oldest_pending_us(const Feed *feed, const Dispatcher *slowest,
                                  const Pb__FirstBarrier *barrier) {
     if (barrier != NULL && barrier->holds_checkpoint)
         return barrier->source_time_us;
-    if (slowest == NULL || slowest->path.blocks.head == NULL ||
-        position_before(dispatcher_received(feed->ddl), dispatcher_applied(slowest)))
+    if (slowest == NULL || position_before(dispatcher_received(feed->ddl), dispatcher_applied(slowest)))
         return 0;
-    Slice rows = ((const Block *)slowest->path.blocks.head->data)->rows;
-    Row row;
-    return row_next(&rows, &row) ? row.header.commit_time_us : 0;
+    const Pb__SpreadWait *away = spread_wait_of(slowest);
+    return away != NULL ? away->oldest_pending_us : insight_oldest_row_us(slowest);
 }
 
-static uint64_t longest_job_ms(const Pool *pool) {
+uint64_t insight_longest_job_ms(const Pool *pool) {
     int64_t started_us = pool_oldest_job_us(pool);
     return started_us == 0 ? 0 : (uint64_t)(g_get_monotonic_time() - started_us) / 1000;
 }
@@ -200,8 +214,8 @@ Pb__Insight *insight_of(const Feed *feed) {
     view.n_locked_tables = MIN(survey.locked_count, LOCKED_NAMES_MAX);
     view.worker_count = feed->sink->worker_count;
     view.busy_worker_count = view.worker_count - MIN(pool_idle_count(feed->row_pool), view.worker_count);
-    view.longest_write_ms = longest_job_ms(feed->row_pool);
-    view.sink_silence_ms = longest_job_ms(feed->control_pool);
+    view.longest_write_ms = MAX(insight_longest_job_ms(feed->row_pool), spread_longest_write_ms(feed));
+    view.sink_silence_ms = insight_longest_job_ms(feed->control_pool);
     view.is_held = feed->hold.id != 0;
     view.has_source_fault = feed->source_fault != NULL;
 

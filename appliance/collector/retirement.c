@@ -49,7 +49,7 @@ static bool is_unused(const Feed *feed, const Span *span) {
     const Dispatcher *dispatcher = span->table.is_shared ? span->dispatcher : group_of(feed, span->folded);
     bool is_alone = dispatcher == span->dispatcher &&
                     (dispatcher == NULL || (dispatcher->spans->len == 1 && !dispatcher->is_writing));
-    return is_alone && span->shard_ddls.length == 0 && span->newest_ts < span->dropped_ts &&
+    return is_alone && span->shard_ddls.length == 0 && span_is_dropped(span) &&
            span->progress.copy == COPY_DONE && span->progress.position.ts <= feed->checkpoint->ts &&
            position_equal(barriers_gate(feed->barriers, span->folded), POSITION_MAX);
 }

@@ -21,6 +21,7 @@ struct Slot {
     Process *process;
     uint32_t index;
     GAsyncQueue *finished_jobs;
+    Crew *crew;
     Pb__Changefeed *definition; /* NULL once it is gone. Each run has a copy of its own. */
     Feed *feed;
     GPtrArray *ended; /* Runs whose jobs have yet to come back. */
@@ -45,11 +46,12 @@ static Pb__Status *new_status(const Pb__Changefeed *definition) {
     return message_copy(&status);
 }
 
-Slot *slot_new(Process *process, uint32_t index, GAsyncQueue *finished_jobs) {
+Slot *slot_new(Process *process, uint32_t index, GAsyncQueue *finished_jobs, Crew *crew) {
     Slot *slot = g_new(Slot, 1);
     *slot = (Slot){.process = process,
                    .index = index,
                    .finished_jobs = finished_jobs,
+                   .crew = crew,
                    .ended = g_ptr_array_new(),
                    .status = new_status(NULL)};
     return slot;
@@ -141,13 +143,18 @@ static void note_progress(Slot *slot, Feed *feed) {
     message_replace(&status->copy, copy_is_under_way(feed) ? &copy : NULL);
 }
 
+/* Only its maintainer can fail a changefeed, so it tries for as long as it has the duty. */
+static bool is_deputy(const Slot *slot) {
+    return duty_is_deputy(slot->definition->duty);
+}
+
 /* Whether the faults have lasted longer than the configuration allows. */
 static bool is_stuck_too_long(Slot *slot) {
     int64_t now_ms = process_now_ms(slot->process);
     if (slot->stuck_since_ms == 0)
         slot->stuck_since_ms = now_ms;
     const Pb__Config *config = slot->definition->config;
-    return config != NULL && config->error_stuck_ms != 0 &&
+    return !is_deputy(slot) && config != NULL && config->error_stuck_ms != 0 &&
            (uint64_t)(now_ms - slot->stuck_since_ms) >= config->error_stuck_ms;
 }
 
@@ -157,10 +164,10 @@ static void give_up(Slot *slot, const char *fault) {
     stop_run(slot);
 }
 
-static void after_fault(Slot *slot, const GError *error) {
+static void after_fault(Slot *slot, const GError *error, int64_t least_wait_ms) {
     int64_t now_ms = process_now_ms(slot->process);
     slot->must_move = error_is(error, RF_ERROR_NEW_SERVER);
-    if (!error_is(error, RF_ERROR_PASSING) && !slot->must_move) {
+    if (!error_is(error, RF_ERROR_PASSING) && !slot->must_move && !is_deputy(slot)) {
         set_state(slot, PB__STATUS__STATE__FAILED, error->message);
         return;
     }
@@ -169,11 +176,11 @@ static void after_fault(Slot *slot, const GError *error) {
         return;
     }
     slot->failures = now_ms - slot->started_ms >= STEADY_MS ? 0 : slot->failures + 1;
-    int64_t wait_ms = MIN(backoff_ms(slot->failures), RESTART_WAIT_MAX_MS);
+    int64_t wait_ms = MAX(MIN(backoff_ms(slot->failures), RESTART_WAIT_MAX_MS), least_wait_ms);
     slot->start_due_ms = now_ms + wait_ms;
     set_state(slot, PB__STATUS__STATE__WARNING, error->message);
-    g_warning("changefeed %s starts again in %" PRId64 " ms: %s", slot->definition->id, wait_ms,
-              error->message);
+    g_log(G_LOG_DOMAIN, is_deputy(slot) ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_WARNING,
+          "changefeed %s starts again in %" PRId64 " ms: %s", slot->definition->id, wait_ms, error->message);
 }
 
 static void free_ended_runs(Slot *slot) {
@@ -200,7 +207,7 @@ static void retire(Slot *slot) {
         set_state(slot, PB__STATUS__STATE__FINISHED, "");
         return;
     }
-    after_fault(slot, feed->error);
+    after_fault(slot, feed->error, feed->restart_wait_ms);
     if (slot->status->state == PB__STATUS__STATE__FAILED)
         message_replace(&slot->status->failed_ddl, feed->failed_ddl);
 }
@@ -213,12 +220,12 @@ static void start_run(Slot *slot) {
     }
     Pb__Changefeed *definition = message_copy(slot->definition);
     slot->started_ms = process_now_ms(slot->process);
-    slot->feed =
-        feed_start(slot->process, slot->index, definition, slot->must_move, slot->finished_jobs, &error);
+    slot->feed = feed_start(slot->process, slot->index, definition, slot->must_move, slot->finished_jobs,
+                            slot->crew, &error);
     if (slot->feed != NULL)
         return;
     message_free(definition);
-    after_fault(slot, error);
+    after_fault(slot, error, 0);
 }
 
 static bool is_flowing(const Slot *slot) {

@@ -6,8 +6,8 @@
 
 typedef struct Slot Slot;
 
-/* Finished jobs go to `finished_jobs`. It has no order yet. */
-Slot *slot_new(Process *process, uint32_t index, GAsyncQueue *finished_jobs);
+/* Finished jobs go to `finished_jobs`. `crew` may be NULL. It has no order yet. */
+Slot *slot_new(Process *process, uint32_t index, GAsyncQueue *finished_jobs, Crew *crew);
 /* Only once it is vacant. */
 void slot_free(Slot *slot);
 

@@ -156,6 +156,10 @@ Span *feed_span_at(Feed *feed, const char *name, Position position) {
     return position_before(coverage_of_span(feed->coverage, name), position) ? feed_span(feed, name) : NULL;
 }
 
+bool span_is_dropped(const Span *span) {
+    return span->newest_ts < span->dropped_ts;
+}
+
 void span_forget_definition(Span *span) {
     if (span->table.cache != NULL)
         span->table.free_cache(g_steal_pointer(&span->table.cache));

@@ -23,6 +23,8 @@ bool feed_may_share(const Feed *feed, const char *target);
 /* Fails if another span goes where this one would, unless they are shards. */
 bool feed_check_target(const Feed *feed, const char *name, GError **error);
 bool fail_shared_target(const char *first, const char *second, const char *target, GError **error);
+/* The last DDL that named it took it away, and it has had no rows since. */
+bool span_is_dropped(const Span *span);
 /* Drops what was made for its columns as they were. It is not being written. */
 void span_forget_definition(Span *span);
 /* It has no dispatcher. */

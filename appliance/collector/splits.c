@@ -3,6 +3,7 @@
 #include "appliance/collector/copy.h"
 #include "appliance/collector/flow.h"
 #include "appliance/collector/groups.h"
+#include "appliance/collector/spread/spread.h"
 #include "appliance/collector/window.h"
 #include "proto/tso.h"
 
@@ -58,13 +59,18 @@ static char *range_name(const Span *table, uint64_t version, guint index) {
     return g_strdup_printf("%s#%" PRIu64 ".%u", table->table.span, version, index);
 }
 
-static void add_range(Split *split, uint64_t version, const Progress *progress) {
-    const Span *table = split->table;
+Span *split_range_new(const Span *table, const char *name) {
     Span *range = g_new0(Span, 1);
-    range->table.span = range_name(table, version, split->ranges->len);
+    range->table.span = g_strdup(name);
     range->table.target = g_strdup(table->table.target);
     range->table.overwrites = table->table.overwrites;
     range->is_inexact = table->is_inexact;
+    return range;
+}
+
+static void add_range(Split *split, uint64_t version, const Progress *progress) {
+    g_autofree char *name = range_name(split->table, version, split->ranges->len);
+    Span *range = split_range_new(split->table, name);
     progress_set(&range->progress, progress);
     progress_set(&range->committed, progress);
     g_ptr_array_add(split->ranges, range);
@@ -213,15 +219,24 @@ bool split_note_rows(const Dispatcher *dispatcher, uint64_t newest_ts) {
     return split->phase >= SPLIT_FLOWING;
 }
 
-void split_narrow_request(const Dispatcher *dispatcher, Pb__Request *reset) {
+KeyRange split_key_range(const Dispatcher *dispatcher) {
     const Split *split = dispatcher->split;
     guint index = 0;
     g_ptr_array_find(split->ranges, dispatcher->spans->pdata[0], &index);
-    reset->after[0]->span = split->table->table.span;
-    reset->is_key_range = true;
-    reset->start_key = field_of_slice(first_key(range_at(split, index)));
+    KeyRange keys = {.table = split->table->table.span, .start = first_key(range_at(split, index))};
     if (index + 1 < split->ranges->len)
-        reset->end_key = field_of_slice(first_key(range_at(split, index + 1)));
+        keys.end = first_key(range_at(split, index + 1));
+    return keys;
+}
+
+bool split_awaits_merge(const Dispatcher *dispatcher) {
+    return !position_before(dispatcher_applied(dispatcher), dispatcher->split->until);
+}
+
+bool split_has_ranges(const Span *table) {
+    const Dispatcher *whole = table->dispatcher;
+    return whole != NULL && !whole->is_key_range && whole->split != NULL &&
+           whole->split->phase >= SPLIT_FLOWING;
 }
 
 void split_claim_rows(const Dispatcher *dispatcher, Block *block) {
@@ -254,7 +269,8 @@ static bool plan_is_current(const Feed *feed) {
 
 /* The same holds for a table that is to be split: no lane may be left over from a failed write. */
 static void begin_if_due(Feed *feed, Split *split) {
-    const Dispatcher *whole = split->table->dispatcher;
+    Dispatcher *whole = split->table->dispatcher;
+    spread_await(whole);
     if (whole->is_writing)
         return;
     if (!plan_is_current(feed) || !table_may_split(feed, split->table) || whole->goes_alone ||
@@ -277,6 +293,8 @@ static void merge_if_due(Feed *feed, Split *split) {
     Position meeting = split->until;
     if (!position_equal(barrier, POSITION_MAX) && split_holds_barrier(whole, barrier))
         meeting = position_min(meeting, position_previous(barrier));
+    for (guint i = 0; !position_equal(meeting, POSITION_MAX) && i < split->ranges->len; i++)
+        spread_await(range_at(split, i)->dispatcher);
     for (guint i = 0; i < split->ranges->len; i++) {
         const Dispatcher *dispatcher = range_at(split, i)->dispatcher;
         if (dispatcher->is_writing || position_before(dispatcher_applied(dispatcher), meeting))

@@ -25,9 +25,25 @@ Position split_gate(const Dispatcher *dispatcher);
 bool split_holds_barrier(const Dispatcher *dispatcher, Position barrier);
 /* Passes the news to the ranges' dispatchers. False if there are none yet. */
 bool split_note_rows(const Dispatcher *dispatcher, uint64_t newest_ts);
-/* For a range's dispatcher: makes the RESET ask for its keys, and gives it the rows that then come. */
-void split_narrow_request(const Dispatcher *dispatcher, Pb__Request *reset);
+
+/* An empty bound is none. */
+typedef struct {
+    char *table;
+    Slice start;
+    Slice end;
+} KeyRange;
+
+/* These take a range's dispatcher. */
+KeyRange split_key_range(const Dispatcher *dispatcher);
+/* Whether it has come to where its table is to be merged. */
+bool split_awaits_merge(const Dispatcher *dispatcher);
+/* Gives it the rows that come under its table's name. */
 void split_claim_rows(const Dispatcher *dispatcher, Block *block);
+
+/* Whether key ranges apply the table's rows just now. */
+bool split_has_ranges(const Span *table);
+/* A range without progress or dispatcher, for span_free. */
+Span *split_range_new(const Span *table, const char *name);
 
 /* A table's name ends with a quote, and a range's goes on from there. */
 static inline bool span_is_key_range(const char *span) {

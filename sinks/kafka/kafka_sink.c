@@ -106,6 +106,10 @@ static bool check_producer(MessageSession *session, GError **error) {
     return producer_check(sink_of(session)->producer, error);
 }
 
+static bool note_table(MessageSink *base, const SinkTable *names, GError **error) {
+    return router_note_table(((KafkaSink *)base)->router, base->codec, names, error);
+}
+
 static void abandon(MessageSink *base) {
     producer_abandon(((KafkaSink *)base)->producer);
 }
@@ -158,6 +162,7 @@ Sink *kafka_sink_open(const Pb__Changefeed *definition, const char *data_dir, GE
         .flush = flush,
         .prepare_checkpoint = prepare_checkpoint,
         .check = check_producer,
+        .note_table = note_table,
         .abandon = abandon,
         .clear = clear,
     };

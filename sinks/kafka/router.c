@@ -1,5 +1,6 @@
 #include "sinks/kafka/router.h"
 
+#include "proto/duty.h"
 #include "proto/span.h"
 #include "sinks/kafka/active_tables.h"
 #include "sinks/kafka/index_columns.h"
@@ -10,7 +11,9 @@ struct Router {
     Dispatch *dispatch;
     char *source_uri;
     ActiveTables *tables;
-    /* For a format that has a topic for each table: that table's target, by Topic. */
+    /* For a format that has a topic for each table: that table's target, by the topic's name. A deputy sees
+     * no DDL that frees a topic, so it leaves this to its maintainer. */
+    bool is_deputy;
     GMutex owners_lock;
     GHashTable *owners;
     /* The first session's */
@@ -31,7 +34,8 @@ Router *router_new(Producer *producer, const Pb__Changefeed *definition, GError 
     *router = (Router){.topics.producer = producer,
                        .dispatch = dispatch,
                        .source_uri = g_strdup(definition->source_uri),
-                       .owners = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                       .is_deputy = duty_is_deputy(definition->duty),
+                       .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                        .active_topics = g_ptr_array_new()};
     g_mutex_init(&router->topics.lock);
     g_mutex_init(&router->owners_lock);
@@ -68,15 +72,18 @@ static Topic *topic_of(Router *router, const char *database, const char *table, 
     return topics_get(&router->topics, name, error);
 }
 
-static bool claim_topic(Router *router, Topic *topic, const char *target, GError **error) {
+static bool claim_topic(Router *router, const Codec *codec, const char *topic, const char *target,
+                        GError **error) {
+    if (!codec->ops->has_topic_per_table || router->is_deputy)
+        return true;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&router->owners_lock);
     const char *owner = g_hash_table_lookup(router->owners, topic);
     if (owner != NULL && !g_str_equal(owner, target))
         return fail(error,
                     "the topic %s has the rows of %s, and this protocol needs a topic for each table\n"
                     "hint: Add a dispatcher with topic = \"{schema}_{table}\".",
-                    topic->name, owner);
-    g_hash_table_insert(router->owners, topic, g_strdup(target));
+                    topic, owner);
+    g_hash_table_insert(router->owners, g_strdup(topic), g_strdup(target));
     return true;
 }
 
@@ -108,7 +115,7 @@ bool router_route_table(Router *router, const SinkTable *names, MessageTable *ta
     Topic *topic = topic_of(router, database, name, error);
     if (topic == NULL)
         return false;
-    if (table->sink->codec->ops->has_topic_per_table && !claim_topic(router, topic, names->target, error))
+    if (!claim_topic(router, table->sink->codec, topic->name, names->target, error))
         return false;
     TableRoute route = {topic, partitioner_of(router, database, name, table, error)};
     if (route.partitioner == NULL)
@@ -117,6 +124,16 @@ bool router_route_table(Router *router, const SinkTable *names, MessageTable *ta
     table->topic = topic->name;
     table->route = g_memdup2(&route, sizeof route);
     return true;
+}
+
+bool router_note_table(Router *router, const Codec *codec, const SinkTable *names, GError **error) {
+    g_autofree char *database = NULL;
+    g_autofree char *name = NULL;
+    if (!span_split(names->span, &database, &name))
+        return fail(error, "the table's name is damaged\nhint: Report this fault.");
+    g_autofree char *topic = dispatch_topic(router->dispatch, database, name);
+    active_tables_add(router->tables, database, name);
+    return claim_topic(router, codec, topic, names->target, error);
 }
 
 static void forget_table(Router *router, const char *database, const char *table) {

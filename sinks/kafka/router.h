@@ -23,6 +23,8 @@ bool router_start(Router *router, const char *checkpoint_path, GError **error);
 
 /* Gives the table its topic and a TableRoute. */
 bool router_route_table(Router *router, const SinkTable *names, MessageTable *table, GError **error);
+/* For a table whose rows a deputy sends: its topic is its own, if it must be, and gets the watermarks. */
+bool router_note_table(Router *router, const Codec *codec, const SinkTable *names, GError **error);
 /* These take a DDL under the source's names. */
 void router_note_ddl(Router *router, const DdlEvent *ddl);
 Topic *router_ddl_topic(Router *router, const DdlEvent *ddl, GError **error);
