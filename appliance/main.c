@@ -14,6 +14,7 @@ static const Command commands[] = {
     {"serve", command_serve, "Run the appliance as a service, for many changefeeds"},
     {"changefeed", command_changefeed, "Add, change and remove the service's changefeeds"},
     {"shard-lock", command_shard_lock, "List and force the locks in which shard DDL waits"},
+    {"capture", command_capture, "List and drain the appliances of a cluster"},
     {"status", command_status, "Show what a running appliance is doing"},
     {"diagnose", command_diagnose, "Say why a changefeed lags"},
     {"top", command_top, "Show the pipeline live"},

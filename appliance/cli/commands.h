@@ -29,6 +29,7 @@ bool command_run(int argc, char **argv, GError **error);
 bool command_serve(int argc, char **argv, GError **error);
 bool command_changefeed(int argc, char **argv, GError **error);
 bool command_shard_lock(int argc, char **argv, GError **error);
+bool command_capture(int argc, char **argv, GError **error);
 bool command_status(int argc, char **argv, GError **error);
 bool command_diagnose(int argc, char **argv, GError **error);
 bool command_top(int argc, char **argv, GError **error);

@@ -29,11 +29,18 @@ struct Api {
     Process *process;
     GArray *routes; /* BoundRoute */
     Server servers[2];
+    ApiHandler gate; /* NULL outside a cluster. */
+    void *gate_context;
+    GPtrArray *spent; /* Answered requests that have no connection. */
 };
 
 struct ApiRequest {
     Api *api;
-    struct MHD_Connection *connection;
+    struct MHD_Connection *connection; /* NULL for one from api_request_new, which has the next three. */
+    Pb__ApiCall *call;
+    ApiAnswered answered;
+    void *answered_data;
+    char *path;
     BoundRoute bound;
     bool is_local;
     char *id;
@@ -50,12 +57,24 @@ const char *api_path_id(const ApiRequest *request) {
     return request->id == NULL ? "" : request->id;
 }
 
+static const char *call_parameter(const Pb__ApiCall *call, const char *name) {
+    for (size_t i = 0; i < call->n_parameters; i++) {
+        if (g_ascii_strcasecmp(call->parameters[i]->name, name) == 0)
+            return call->parameters[i]->value;
+    }
+    return "";
+}
+
 const char *api_parameter(const ApiRequest *request, const char *name) {
+    if (request->call != NULL)
+        return call_parameter(request->call, name);
     const char *value = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
     return value == NULL ? "" : value;
 }
 
 bool api_caller_is_trusted(const ApiRequest *request) {
+    if (request->call != NULL)
+        return request->call->is_trusted;
     bool has_shown_token = request->bound.route->access == API_GUARDED &&
                            process_settings(request->api->process)->api_token[0] != '\0';
     return request->is_local || has_shown_token;
@@ -71,6 +90,11 @@ void api_add_header(ApiRequest *request, const char *name, const char *value) {
 }
 
 static void respond(ApiRequest *request, unsigned http_status, const char *content_type, Slice text) {
+    if (request->call != NULL) {
+        g_ptr_array_add(request->api->spent, request);
+        request->answered(request->answered_data, http_status, text);
+        return;
+    }
     request->http_status = http_status;
     request->response = MHD_create_response_from_buffer(text.size, (void *)text.data, MHD_RESPMEM_MUST_COPY);
     api_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
@@ -88,10 +112,14 @@ void api_answer_text(ApiRequest *request, const char *content_type, Slice text) 
     respond(request, HTTP_OK, content_type, text);
 }
 
+void api_relay(ApiRequest *request, unsigned http_status, Slice json) {
+    respond(request, http_status, "application/json", json);
+}
+
 void api_answer(ApiRequest *request, unsigned http_status, json_t *body) {
     g_autofree char *text = json_dumps(body, JSON_COMPACT | JSON_ENCODE_ANY);
     json_decref(body);
-    respond(request, http_status, "application/json", slice_of_text(text));
+    api_relay(request, http_status, slice_of_text(text));
 }
 
 void api_fail(ApiRequest *request, const GError *error) {
@@ -131,13 +159,12 @@ static bool path_matches(const char *pattern, const char *path, char **id) {
     return true;
 }
 
-static bool find_route(const Server *server, ApiRequest *request, const char *method, const char *path,
-                       GError **error) {
-    const GArray *routes = server->api->routes;
+static bool find_route(ApiRequest *request, const char *method, const char *path, GError **error) {
+    const GArray *routes = request->api->routes;
     bool knows_path = false;
     for (guint i = 0; i < routes->len; i++) {
         BoundRoute bound = g_array_index(routes, BoundRoute, i);
-        if ((bound.route->access == API_LOCAL && !server->is_local) ||
+        if ((bound.route->access == API_LOCAL && !request->is_local) ||
             !path_matches(bound.route->path, path, &request->id))
             continue;
         knows_path = true;
@@ -156,11 +183,11 @@ static bool find_route(const Server *server, ApiRequest *request, const char *me
 static bool admit(const Server *server, ApiRequest *request, const char *method, const char *path,
                   GError **error) {
     if (server->is_local)
-        return find_route(server, request, method, path, error);
+        return find_route(request, method, path, error);
     const Pb__Settings *settings = process_settings(server->api->process);
     return api_guard_site(header(request, MHD_HTTP_HEADER_HOST), header(request, MHD_HTTP_HEADER_ORIGIN),
                           settings->api_token[0] != '\0', settings->tls_key[0] != '\0', error) &&
-           find_route(server, request, method, path, error) &&
+           find_route(request, method, path, error) &&
            (request->bound.route->access == API_PUBLIC ||
             api_guard_token(header(request, MHD_HTTP_HEADER_AUTHORIZATION), settings->api_token, error));
 }
@@ -177,6 +204,7 @@ static ApiRequest *begin_request(const Server *server, struct MHD_Connection *co
     ApiRequest *request = g_new(ApiRequest, 1);
     *request = (ApiRequest){.api = server->api,
                             .connection = connection,
+                            .path = g_strdup(path),
                             .is_local = server->is_local,
                             .headers = g_ptr_array_new()};
     const char *length = header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
@@ -195,14 +223,20 @@ static bool take_upload(ApiRequest *request, const char *upload, size_t *size) {
     return request->upload_bytes <= DISCARDED_BYTES_MAX;
 }
 
+void api_dispatch(ApiRequest *request) {
+    request->bound.route->handle(request->bound.context, request);
+}
+
 static void handle(ApiRequest *request) {
     g_autoptr(GError) error = NULL;
     if (check_size(request->upload_bytes, &error))
         request->body = api_guard_read_body(buffer_slice(&request->upload), &error);
     if (request->body == NULL)
         api_fail(request, error);
+    else if (request->api->gate != NULL && request->bound.route->venue != API_AT_ONCE)
+        request->api->gate(request->api->gate_context, request);
     else
-        request->bound.route->handle(request->bound.context, request);
+        api_dispatch(request);
 }
 
 /* Called once for the headers, then for any body, then to answer; and again after a suspension. */
@@ -227,17 +261,22 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     return MHD_YES;
 }
 
-static void on_completed(void *unused, struct MHD_Connection *connection, void **state,
-                         enum MHD_RequestTerminationCode how) {
-    (void)unused, (void)connection, (void)how;
-    g_autofree ApiRequest *request = g_steal_pointer(state);
-    if (request == NULL)
-        return;
+static void request_free(void *data) {
+    ApiRequest *request = data;
     g_clear_pointer(&request->response, MHD_destroy_response);
     g_ptr_array_unref(request->headers);
     json_decref(request->body);
     buffer_free(&request->upload);
+    message_free(request->call);
+    g_free(request->path);
     g_free(request->id);
+    g_free(request);
+}
+
+static void on_completed(void *unused, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode how) {
+    (void)unused, (void)connection, (void)how;
+    g_clear_pointer(state, request_free);
 }
 
 static bool serve(Api *api, Server *server, int listen_fd, bool is_local, GError **error) {
@@ -274,6 +313,7 @@ Api *api_start(Process *process, GError **error) {
         !serve(api, &api->servers[1], settings->network_listen_fd, false, error))
         return NULL;
     api->routes = g_array_new(false, false, sizeof(BoundRoute));
+    api->spent = g_ptr_array_new_with_free_func(request_free);
     return g_steal_pointer(&api);
 }
 
@@ -285,6 +325,7 @@ void api_add_routes(Api *api, const ApiRoute *routes, void *context) {
 }
 
 void api_run(Api *api) {
+    g_ptr_array_set_size(api->spent, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(api->servers); i++) {
         struct MHD_Daemon *daemon = api->servers[i].daemon;
         MHD_UNSIGNED_LONG_LONG wait_ms = 0;
@@ -292,4 +333,58 @@ void api_run(Api *api) {
             wait_ms == 0)
             process_wake(api->process);
     }
+}
+
+void api_set_gate(Api *api, ApiHandler gate, void *context) {
+    api->gate = gate;
+    api->gate_context = context;
+}
+
+const ApiRoute *api_route(const ApiRequest *request) {
+    return request->bound.route;
+}
+
+Slice api_upload(const ApiRequest *request) {
+    return buffer_slice(&request->upload);
+}
+
+static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind, const char *name,
+                                     const char *value) {
+    (void)kind;
+    Pb__ApiParameter parameter = PB__API_PARAMETER__INIT;
+    parameter.name = (char *)name;
+    parameter.value = value == NULL ? "" : (char *)value;
+    g_ptr_array_add(parameters, message_copy(&parameter));
+    return MHD_YES;
+}
+
+Pb__ApiCall *api_describe(const ApiRequest *request) {
+    g_autoptr(GPtrArray) parameters = g_ptr_array_new_with_free_func(message_free);
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter, parameters);
+    Pb__ApiCall call = PB__API_CALL__INIT;
+    call.method = (char *)request->bound.route->method;
+    call.path = request->path;
+    call.parameters = (Pb__ApiParameter **)parameters->pdata;
+    call.n_parameters = parameters->len;
+    call.is_local = request->is_local;
+    call.is_trusted = api_caller_is_trusted(request);
+    return message_copy(&call);
+}
+
+ApiRequest *api_request_new(Api *api, const Pb__ApiCall *call, Slice upload, ApiAnswered answered,
+                            void *data) {
+    ApiRequest *request = g_new(ApiRequest, 1);
+    *request = (ApiRequest){.api = api,
+                            .call = message_copy(call),
+                            .answered = answered,
+                            .answered_data = data,
+                            .is_local = call->is_local,
+                            .headers = g_ptr_array_new()};
+    g_autoptr(GError) error = NULL;
+    if (find_route(request, call->method, call->path, &error) && check_size(upload.size, &error))
+        request->body = api_guard_read_body(upload, &error);
+    if (request->body != NULL)
+        return request;
+    api_fail(request, error);
+    return NULL;
 }

@@ -27,6 +27,7 @@ typedef enum {
     API_AT_ONCE,       /* This one, even without etcd. */
     API_AT_ANY,        /* This one. */
     API_AT_MAINTAINER, /* That of the changefeed named by "{id}", ?id=, ?changefeed= or the body. */
+    API_AT_CAPTURE,    /* The one named by "{id}". */
     API_AT_ALL,        /* A list of changefeeds, in which each item is from its maintainer. */
 } ApiVenue;
 
@@ -61,3 +62,23 @@ void api_refuse(ApiRequest *request, ApiErrorCode code, const char *format, ...)
 void api_fail(ApiRequest *request, const GError *error);
 /* A header for the answer to come. Both texts must be static. */
 void api_add_header(ApiRequest *request, const char *name, const char *value);
+
+/* The rest lets a cluster have a request answered on another appliance. */
+
+/* It gets each admitted request that is not API_AT_ONCE, in place of the route's handler. */
+void api_set_gate(Api *api, ApiHandler gate, void *context);
+/* Hands the request to its route's handler. */
+void api_dispatch(ApiRequest *request);
+const ApiRoute *api_route(const ApiRequest *request);
+/* The body as it came. */
+Slice api_upload(const ApiRequest *request);
+/* All else that another appliance needs of a request that the gate got. The caller frees it. */
+Pb__ApiCall *api_describe(const ApiRequest *request);
+/* Ends the request with another's answer. */
+void api_relay(ApiRequest *request, unsigned http_status, Slice json);
+
+/* `json` is lent for the call. */
+typedef void (*ApiAnswered)(void *data, unsigned http_status, Slice json);
+/* A request whose answer goes to `answered`. NULL if it is refused, which that has then been told. */
+ApiRequest *api_request_new(Api *api, const Pb__ApiCall *call, Slice upload, ApiAnswered answered,
+                            void *data);

@@ -30,7 +30,12 @@ static void get_health(void *context, ApiRequest *request) {
             return;
         }
     }
-    api_answer(request, HTTP_OK, json_object());
+    const Cluster *cluster = ((RouteContext *)context)->cluster;
+    g_autoptr(GError) error = NULL;
+    if (cluster != NULL && !cluster_check_health(cluster, &error))
+        api_fail(request, error);
+    else
+        api_answer(request, HTTP_OK, json_object());
 }
 
 static void get_captures(void *context, ApiRequest *request) {
@@ -86,15 +91,30 @@ static void get_definition(void *context, ApiRequest *request) {
     api_answer(request, HTTP_OK, json);
 }
 
+static void refuse_alone(void *context, ApiRequest *request) {
+    (void)context;
+    api_refuse(request, API_SCHEDULING_REFUSED,
+               "this appliance is in no cluster\nhint: Start several with `ringfeed serve --etcd URLS`.");
+}
+
 void appliance_routes_add(Api *api, RouteContext *context) {
-    static const ApiRoute routes[] = {
+    /* A cluster has its own. */
+    static const ApiRoute lone_routes[] = {
         {"GET", "/status", get_status, API_GUARDED, API_AT_ONCE},
         {"GET", "/api/v2/status", get_status, API_GUARDED, API_AT_ONCE},
-        {"GET", "/api/v2/health", get_health, API_GUARDED, API_AT_ONCE},
         {"GET", "/api/v2/captures", get_captures, API_GUARDED, API_AT_ONCE},
+        {"GET", "/api/v2/captures/{id}", refuse_alone, API_GUARDED, API_AT_ONCE},
+        {"POST", "/api/v2/captures/{id}/drain", refuse_alone, API_GUARDED, API_AT_ONCE},
+        {"DELETE", "/api/v2/captures/{id}/drain", refuse_alone, API_GUARDED, API_AT_ONCE},
+        {0},
+    };
+    static const ApiRoute routes[] = {
+        {"GET", "/api/v2/health", get_health, API_GUARDED, API_AT_ONCE},
         {"GET", "/api/v2/appliance", get_appliance, API_GUARDED, API_AT_ALL},
         {"GET", "/local/definition", get_definition, API_LOCAL, API_AT_ANY},
         {0},
     };
     api_add_routes(api, routes, context);
+    if (context->cluster == NULL)
+        api_add_routes(api, lone_routes, context);
 }

@@ -57,9 +57,10 @@ static json_t *error_json(const Changefeed *changefeed, Process *process) {
     const char *code = "CDC:ErrChangefeedRetryable";
     if (changefeed->state == CHANGEFEED_FAILED)
         code = status->failed_ddl != NULL ? "CDC:ErrExecDDLFailed" : "CDC:ErrChangefeedUnretryable";
+    const char *address = changefeed->whole->maintainer_address;
     return json_pack("{so so ss so}", "time", rfc3339_json(status->error_at_us), "addr",
-                     json_text(process_settings(process)->address), "code", code, "message",
-                     json_text(status->error));
+                     json_text(address != NULL ? address : process_settings(process)->address), "code", code,
+                     "message", json_text(status->error));
 }
 
 static json_t *ddl_json(const Changefeed *changefeed, uint64_t ts, ProtobufCBinaryData text) {
@@ -91,8 +92,11 @@ static void add_ddls(json_t *info, const Changefeed *changefeed) {
 }
 
 static json_t *identity_json(const Changefeed *changefeed) {
-    return json_pack("{si ss ss ss}", "upstream_id", 0, "id", changefeed->definition->id, "keyspace",
-                     "default", "state", changefeed_state_name(changefeed->state));
+    json_t *json = json_pack("{si ss ss ss}", "upstream_id", 0, "id", changefeed->definition->id, "keyspace",
+                             "default", "state", changefeed_state_name(changefeed->state));
+    if (changefeed->maintainer_address != NULL)
+        set(json, "maintainer_addr", json_text(changefeed->maintainer_address));
+    return json;
 }
 
 /* What a changefeed and each of its sources have alike. */

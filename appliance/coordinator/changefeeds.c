@@ -1,6 +1,7 @@
 #include "appliance/coordinator/changefeeds.h"
 
 #include "appliance/coordinator/leg_summary.h"
+#include "proto/duty.h"
 
 struct Changefeeds {
     Process *process;
@@ -55,6 +56,28 @@ const char *changefeed_state_name(ChangefeedState state) {
 
 bool changefeed_is_running(const Changefeed *changefeed) {
     return changefeed->state == CHANGEFEED_NORMAL || changefeed->state == CHANGEFEED_WARNING;
+}
+
+/* Only a handover has the duty NONE with a term. */
+bool changefeed_is_maintained_here(const Changefeed *changefeed) {
+    const Pb__Duty *duty = changefeed->whole->duty;
+    return duty == NULL || (duty->term != 0 && !duty_is_deputy(duty));
+}
+
+bool changefeed_wants_deputies(const Changefeed *part) {
+    const Pb__Config *config = part->definition->config;
+    return changefeed_is_running(part) && config != NULL && config->splits_tables;
+}
+
+static Pb__Duty *duty_of(const Changefeed *part) {
+    static Pb__Duty none = PB__DUTY__INIT;
+    return duty_is_deputy(part->whole->duty) && !changefeed_wants_deputies(part) ? &none : part->whole->duty;
+}
+
+/* Until its duty is known it may be running, as an earlier coordinator has left it. */
+static bool runs_here(const Changefeed *part) {
+    const Pb__Duty *duty = duty_of(part);
+    return changefeed_is_running(part) && (duty == NULL || duty->kind != PB__DUTY__KIND__NONE);
 }
 
 /* The stop position need not be one that the sink can keep as its checkpoint. */
@@ -161,7 +184,7 @@ static void take_place(FeedLedger *cells) {
 static void update_state(const Changefeeds *changefeeds, Changefeed *changefeed) {
     changefeed->state = current_state(changefeed);
     ledger_set(&cells_at(changefeeds, changefeed->index)->quota,
-               changefeed_is_running(changefeed) ? changefeed->definition->memory_quota : 0);
+               runs_here(changefeed) ? changefeed->definition->memory_quota : 0);
 }
 
 static void take_record(const Changefeeds *changefeeds, Changefeed *changefeed, const Pb__Record *record) {
@@ -193,6 +216,8 @@ static void changefeed_free(Changefeeds *changefeeds, Changefeed *changefeed) {
     message_free(changefeed->definition);
     message_free(changefeed->status);
     message_free(changefeed->record);
+    message_free(changefeed->duty);
+    g_free(changefeed->maintainer_address);
     g_free(changefeed);
 }
 
@@ -218,6 +243,7 @@ static Changefeed *put_whole(Changefeeds *changefeeds, const Pb__Record *record)
     for (size_t i = 0; i < record->n_legs; i++) {
         Changefeed *leg = put_part(changefeeds, record->legs[i]);
         leg->whole = whole;
+        update_state(changefeeds, leg);
         g_ptr_array_add(whole->legs, leg);
     }
     whole->index = record->legs[0]->place;
@@ -228,6 +254,39 @@ static Changefeed *put_whole(Changefeeds *changefeeds, const Pb__Record *record)
 
 void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record) {
     relist(changefeeds, record->n_legs == 0 ? put_part(changefeeds, record) : put_whole(changefeeds, record));
+}
+
+void changefeeds_put_saved(Changefeeds *changefeeds, const Pb__Record *record) {
+    for (size_t i = 0; i < record_part_count(record); i++) {
+        const Pb__Record *saved = record_part(record, i);
+        if (changefeeds->places[saved->place] != NULL)
+            message_replace(&changefeeds->places[saved->place]->status, saved->status);
+    }
+    changefeeds_put(changefeeds, record);
+}
+
+bool changefeeds_set_duty(Changefeeds *changefeeds, const Changefeed *changefeed, const Pb__Duty *duty,
+                          bool keeps_rows) {
+    Changefeed *whole = changefeeds->places[changefeed->index]->whole;
+    bool has_new_roster = whole->keeps_rows != keeps_rows;
+    whole->keeps_rows = keeps_rows;
+    if (duty_equal(whole->duty, duty))
+        return has_new_roster;
+    message_replace(&whole->duty, duty);
+    for (size_t i = 0; i < changefeed_part_count(whole); i++) {
+        Changefeed *part = changefeeds->places[changefeed_part(whole, i)->index];
+        part->has_stopped = false;
+        update_state(changefeeds, part);
+    }
+    return true;
+}
+
+void changefeeds_set_maintainer(Changefeeds *changefeeds, const Changefeed *changefeed, const char *address) {
+    Changefeed *whole = changefeeds->places[changefeed->index]->whole;
+    if (g_strcmp0(whole->maintainer_address, address) == 0)
+        return;
+    g_free(whole->maintainer_address);
+    whole->maintainer_address = g_strdup(address);
 }
 
 void changefeeds_drop(Changefeeds *changefeeds, const Pb__Record *record) {
@@ -244,6 +303,10 @@ void changefeeds_sweep(Changefeeds *changefeeds) {
     }
 }
 
+static bool is_in_roster(const Changefeed *part, Role peer) {
+    return part != NULL && (peer != ROLE_STORE || part->whole->duty == NULL || part->whole->keeps_rows);
+}
+
 static void send_roster(const Changefeeds *changefeeds, Role peer) {
     Pb__RosterEntry entries[LEDGER_FEEDS_MAX];
     Pb__RosterEntry *pointers[LEDGER_FEEDS_MAX];
@@ -251,12 +314,12 @@ static void send_roster(const Changefeeds *changefeeds, Role peer) {
     roster.changefeeds = pointers;
     for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
         const Changefeed *changefeed = changefeeds->places[index];
-        if (changefeed == NULL)
+        if (!is_in_roster(changefeed, peer))
             continue;
         pb__roster_entry__init(&entries[index]);
         entries[index].feed = index;
         entries[index].changefeed_id = changefeed->definition->id;
-        entries[index].is_running = changefeed_is_running(changefeed);
+        entries[index].is_running = runs_here(changefeed);
         pointers[roster.n_changefeeds++] = &entries[index];
     }
     process_send(changefeeds->process, peer, CONTROL(0, ROSTER, roster, &roster));
@@ -276,22 +339,35 @@ static void tell_of_all_sources(Pb__Leg *leg, const Changefeed *whole) {
     }
 }
 
+static bool awaits_duty(const Changefeeds *changefeeds, const Changefeed *part) {
+    return process_settings(changefeeds->process)->cluster != NULL && part->whole->duty == NULL;
+}
+
 static void send_order(const Changefeeds *changefeeds, uint32_t index) {
     const Changefeed *changefeed = changefeeds->places[index];
-    if (changefeed == NULL)
+    if (changefeed == NULL || awaits_duty(changefeeds, changefeed))
         return;
     g_autoptr(Pb__Changefeed) order = message_copy(changefeed->definition);
-    order->is_stopped = !changefeed_is_running(changefeed);
+    order->is_stopped = !runs_here(changefeed);
+    message_replace(&order->duty, duty_of(changefeed));
     if (order->leg != NULL)
         tell_of_all_sources(order->leg, changefeed->whole);
     process_send(changefeeds->process, ROLE_COLLECTOR, CONTROL(index, RUN, run, order));
 }
 
-void changefeeds_announce(Changefeeds *changefeeds, const Pb__Record *record) {
+void changefeeds_send_rosters(const Changefeeds *changefeeds) {
     send_roster(changefeeds, ROLE_STORE);
     send_roster(changefeeds, ROLE_COLLECTOR);
+}
+
+void changefeeds_send_orders(const Changefeeds *changefeeds, const Pb__Record *record) {
     for (size_t i = 0; i < record_part_count(record); i++)
         send_order(changefeeds, record_part(record, i)->place);
+}
+
+void changefeeds_announce(Changefeeds *changefeeds, const Pb__Record *record) {
+    changefeeds_send_rosters(changefeeds);
+    changefeeds_send_orders(changefeeds, record);
 }
 
 void changefeeds_on_link(Changefeeds *changefeeds, Role peer) {
@@ -308,11 +384,23 @@ static void note_changes(const Changefeeds *changefeeds, Changefeed *changefeed)
     changefeed->changes = changes;
 }
 
+static uint64_t count_tables(const Pb__Insight *insight) {
+    uint64_t count = 0;
+    for (size_t i = 0; insight != NULL && i < insight->n_table_counts; i++)
+        count += insight->table_counts[i];
+    return count;
+}
+
 /* A report adds to what is known: a new collector has no checkpoint yet, and never knew why an earlier one
  * failed. */
 bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status) {
     Changefeed *changefeed = changefeeds->places[index];
-    if (changefeed == NULL || status->revision != changefeed->definition->revision)
+    if (changefeed == NULL || status->revision != changefeed->definition->revision ||
+        !duty_equal(status->duty, duty_of(changefeed)))
+        return false;
+    changefeed->has_stopped = status->state == PB__STATUS__STATE__STOPPED;
+    changefeed->deputed_tables = duty_is_deputy(status->duty) ? count_tables(status->insight) : 0;
+    if (!changefeed_is_maintained_here(changefeed))
         return false;
     bool was_running = changefeed_is_running(changefeed);
     Pb__Status known = was_running ? *status : *changefeed->status;
@@ -321,7 +409,6 @@ bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__S
     take_work_in_hand(&known, progress);
     known.current_as_of_us = MAX(known.current_as_of_us, changefeed->status->current_as_of_us);
     message_replace(&changefeed->status, &known);
-    changefeed->has_stopped = status->state == PB__STATUS__STATE__STOPPED;
     update_state(changefeeds, changefeed);
     note_changes(changefeeds, changefeed);
     if (changefeed->whole != changefeed)

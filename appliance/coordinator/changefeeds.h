@@ -24,12 +24,16 @@ struct Changefeed {
     Pb__Changefeed *definition; /* As the collector has it, with defaults filled in. */
     Pb__Status *status;         /* The latest report, or the last that was saved. Never NULL. */
     Pb__Record *record;
-    Pb__Duty *duty;     /* This appliance's. NULL outside a cluster, and until it is known. */
     bool has_stopped;   /* The collector says that it writes nothing, under this revision. */
     uint64_t changes;   /* Rows and DDL, as of the latest report. */
     int64_t changed_us; /* When that count last moved. */
     GPtrArray *legs;    /* NULL unless it has `sources`. Its state and status then sum up theirs. */
     Changefeed *whole;  /* That it is a leg of, or else itself. */
+    /* Only in a cluster. The first three are not set in a leg. */
+    Pb__Duty *duty;           /* This appliance's; NULL until it is known. */
+    bool keeps_rows;          /* Its store is to keep what it has for the changefeed. */
+    char *maintainer_address; /* NULL while it has none. */
+    uint64_t deputed_tables;  /* Those that this appliance applies as a deputy. */
 };
 
 /* The parts are those that have a place in the ledger: the legs, or else the changefeed itself. */
@@ -58,6 +62,10 @@ const Changefeed *changefeeds_in_place(const Changefeeds *changefeeds, uint32_t 
 const char *changefeed_state_name(ChangefeedState state);
 /* Whether it is meant to run: neither stopped, failed nor finished. */
 bool changefeed_is_running(const Changefeed *changefeed);
+/* Whether this appliance's collector is the one that reports on it. */
+bool changefeed_is_maintained_here(const Changefeed *changefeed);
+/* Whether a part runs, and spreads its tables if it is in a cluster. */
+bool changefeed_wants_deputies(const Changefeed *part);
 /* 0 while it is not known. */
 uint64_t changefeed_checkpoint_ts(const Changefeed *changefeed);
 /* A new record that takes in the latest report. */
@@ -65,6 +73,14 @@ Pb__Record *changefeed_current_record(const Changefeed *changefeed);
 
 /* Adds the record's parts at their places or replaces those there, and tells nobody yet. */
 void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record);
+/* The same for one that another appliance maintains, whose saved status is the latest that is known. */
+void changefeeds_put_saved(Changefeeds *changefeeds, const Pb__Record *record);
+/* Tells nobody yet. Returns whether there is anything to tell. `duty` may be NULL only while it was so far.
+ */
+bool changefeeds_set_duty(Changefeeds *changefeeds, const Changefeed *changefeed, const Pb__Duty *duty,
+                          bool keeps_rows);
+/* Takes NULL. */
+void changefeeds_set_maintainer(Changefeeds *changefeeds, const Changefeed *changefeed, const char *address);
 /* Frees the record's places, and tells nobody yet. */
 void changefeeds_drop(Changefeeds *changefeeds, const Pb__Record *record);
 /* Frees the places that an earlier coordinator has left taken in the ledger. */
@@ -72,6 +88,11 @@ void changefeeds_sweep(Changefeeds *changefeeds);
 /* Tells the store and the collector about a change to that record. */
 void changefeeds_announce(Changefeeds *changefeeds, const Pb__Record *record);
 
-/* False if the report is about an earlier revision, or about none. */
+/* Tells them which changefeeds there are. */
+void changefeeds_send_rosters(const Changefeeds *changefeeds);
+/* Tells the collector about a change to that record, which the rosters must have. */
+void changefeeds_send_orders(const Changefeeds *changefeeds, const Pb__Record *record);
+
+/* False if the report is about an earlier order, about none, or not the maintainer's. */
 bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status);
 void changefeeds_on_link(Changefeeds *changefeeds, Role peer);

@@ -11,6 +11,8 @@
 enum {
     /* Only so that a changefeed whose sink is down after a restart can show about where it stands. */
     PROGRESS_SAVE_INTERVAL_MS = 60000,
+    /* In a cluster it is what the other appliances know, and what TiDB's GC is held back to. */
+    SHARED_PROGRESS_SAVE_INTERVAL_MS = 5000,
     SAVE_RETRY_MS = 5000,
 };
 
@@ -22,7 +24,7 @@ typedef struct {
     Api *api;
     Relay *relay;
     SyncRelay *sync_relay;
-    Sight *sight;
+    Cluster *cluster; /* NULL without --etcd. */
     Safepoints *safepoints;
     int64_t saved_ms[LEDGER_FEEDS_MAX];
     CopyProgress progress;
@@ -66,10 +68,21 @@ static void log_end(const Changefeed *changefeed) {
           "%s", words);
 }
 
+static bool has_shared_news(const Pb__Status *saved, const Pb__Status *latest) {
+    if ((saved->copy == NULL) != (latest->copy == NULL) || saved->n_shard_locks != latest->n_shard_locks)
+        return true;
+    return saved->checkpoint != NULL && latest->checkpoint != NULL &&
+           saved->checkpoint->ts != latest->checkpoint->ts;
+}
+
 /* How long after the last save this changefeed's news is to be stored; -1 if it has none. */
 static int64_t part_save_wait_ms(const Changefeed *changefeed) {
     const Pb__Record *record = changefeed->record;
     bool has_moved = record->status->applied_ts != changefeed->status->applied_ts;
+    if (changefeed_is_running(changefeed) && changefeed->whole->duty != NULL)
+        return has_moved || has_shared_news(record->status, changefeed->status)
+                   ? SHARED_PROGRESS_SAVE_INTERVAL_MS
+                   : -1;
     if (changefeed_is_running(changefeed))
         return has_moved ? PROGRESS_SAVE_INTERVAL_MS : -1;
     return has_moved || record->state == PB__RECORD__STATE__RUNNING ? SAVE_RETRY_MS : -1;
@@ -96,6 +109,8 @@ static void save_if_due(Coordinator *coordinator, const Changefeed *changefeed) 
     const char *id = changefeed->definition->id;
     if (wait_ms < 0 || (*saved_ms != 0 && now_ms < *saved_ms + wait_ms) ||
         operations_has(coordinator->operations, id))
+        return;
+    if (coordinator->cluster != NULL && !cluster_may_save(coordinator->cluster, id))
         return;
     *saved_ms = now_ms;
     operations_start(coordinator->operations, id, NULL, operation_save, NULL);
@@ -130,18 +145,25 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
         sync_relay_on_answer(coordinator->sync_relay, control->sync_point);
     else if (control->message_case == PB__CONTROL__MESSAGE_TABLE_ORDER)
         table_routes_on_answer(coordinator->relay, control->table_order);
+    if (coordinator->cluster != NULL)
+        cluster_on_message(coordinator->cluster, control);
 }
 
 static void on_link(void *role, Role peer) {
     Coordinator *coordinator = role;
     if (peer == ROLE_COLLECTOR)
         relay_expire(coordinator->relay, INT64_MAX);
-    changefeeds_on_link(coordinator->changefeeds, peer);
+    if (coordinator->cluster != NULL)
+        cluster_on_link(coordinator->cluster, peer);
+    else
+        changefeeds_on_link(coordinator->changefeeds, peer);
 }
 
 static void on_tick(void *role) {
     Coordinator *coordinator = role;
-    sight_on_tick(coordinator->sight);
+    if (coordinator->cluster != NULL)
+        cluster_on_tick(coordinator->cluster);
+    sight_on_tick(coordinator->routes.sight);
     safepoints_on_tick(coordinator->safepoints);
     relay_expire(coordinator->relay, process_now_ms(coordinator->process));
     for (size_t i = 0; serves(coordinator) && i < changefeeds_count(coordinator->changefeeds); i++)
@@ -150,8 +172,16 @@ static void on_tick(void *role) {
 
 static void on_turn(void *role) {
     Coordinator *coordinator = role;
-    operations_on_turn(coordinator->operations);
+    if (coordinator->cluster != NULL)
+        cluster_on_turn(coordinator->cluster);
+    else
+        operations_on_turn(coordinator->operations);
     api_run(coordinator->api);
+}
+
+static bool may_stop(void *role) {
+    const Coordinator *coordinator = role;
+    return coordinator->cluster == NULL || cluster_may_stop(coordinator->cluster);
 }
 
 static bool take_changefeed_from_flags(Coordinator *coordinator, Records *records, GError **error) {
@@ -201,25 +231,42 @@ static bool load_changefeeds(Coordinator *coordinator, Records *records, GError 
     return true;
 }
 
-static bool start(Coordinator *coordinator, GError **error) {
+static bool join_cluster(Coordinator *coordinator, GError **error) {
+    coordinator->cluster = cluster_start(coordinator->process, coordinator->changefeeds, error);
+    if (coordinator->cluster == NULL)
+        return false;
+    coordinator->operations = cluster_operations(coordinator->cluster);
+    return true;
+}
+
+static bool work_alone(Coordinator *coordinator, GError **error) {
     Process *process = coordinator->process;
-    coordinator->changefeeds = changefeeds_new(process);
-    coordinator->safepoints = safepoints_new(process, coordinator->changefeeds);
     const char *data_dir = process_settings(process)->data_dir;
     Records *records =
         serves(coordinator) ? records_in_folder(data_dir, "changefeeds") : records_of_run(data_dir);
     coordinator->operations = operations_new(process, coordinator->changefeeds, records);
-    if (serves(coordinator) ? !load_changefeeds(coordinator, records, error)
-                            : !take_changefeed_from_flags(coordinator, records, error))
+    return serves(coordinator) ? load_changefeeds(coordinator, records, error)
+                               : take_changefeed_from_flags(coordinator, records, error);
+}
+
+static bool start(Coordinator *coordinator, GError **error) {
+    Process *process = coordinator->process;
+    coordinator->changefeeds = changefeeds_new(process);
+    coordinator->safepoints = safepoints_new(process, coordinator->changefeeds);
+    if (process_settings(process)->cluster != NULL ? !join_cluster(coordinator, error)
+                                                   : !work_alone(coordinator, error))
         return false;
     coordinator->api = api_start(process, error);
     if (coordinator->api == NULL)
         return false;
-    coordinator->routes = (RouteContext){process, coordinator->changefeeds, coordinator->operations};
+    coordinator->routes = (RouteContext){process, coordinator->changefeeds, coordinator->operations,
+                                         coordinator->cluster, NULL};
+    if (coordinator->cluster != NULL)
+        cluster_serve(coordinator->cluster, coordinator->api);
     appliance_routes_add(coordinator->api, &coordinator->routes);
     changefeed_routes_add(coordinator->api, &coordinator->routes);
     shard_lock_routes_add(coordinator->api, &coordinator->routes);
-    coordinator->sight = sight_routes_add(coordinator->api, &coordinator->routes);
+    sight_routes_add(coordinator->api, &coordinator->routes);
     coordinator->relay = relay_new(process);
     coordinator->sync_relay =
         sync_relay_start(coordinator->api, process, coordinator->changefeeds, coordinator->relay);
@@ -235,7 +282,10 @@ void coordinator_main(Process *process) {
         process_end_appliance(process, EXIT_FAILURE, error->message);
         return;
     }
-    RoleHandlers handlers = {
-        .on_message = on_message, .on_link = on_link, .on_tick = on_tick, .on_turn = on_turn};
+    RoleHandlers handlers = {.on_message = on_message,
+                             .on_link = on_link,
+                             .on_tick = on_tick,
+                             .on_turn = on_turn,
+                             .may_stop = may_stop};
     process_run(process, &handlers, &coordinator);
 }

@@ -12,10 +12,11 @@ typedef enum {
 
 typedef struct {
     Operation operation; /* First, so that a pointer to it leads back here. */
-    Process *process;
+    const Operations *operations;
     ApiRequest *request;
     OperationRun run;
     OperationAnswer answer;
+    ChoreDone done;
     GThread *thread; /* NULL while it waits for its turn. */
     _Atomic Wish wish;
     GAsyncQueue *granted; /* Gets an item for each wish. */
@@ -29,6 +30,8 @@ struct Operations {
     Process *process;
     Changefeeds *changefeeds;
     Records *records;
+    const OperationHooks *hooks; /* NULL outside a cluster. */
+    void *owner;
     GQueue tasks; /* In the order of their coming. */
     const Task *place_takers[LEDGER_FEEDS_MAX];
 };
@@ -39,15 +42,22 @@ Operations *operations_new(Process *process, Changefeeds *changefeeds, Records *
     return operations;
 }
 
+void operations_set_hooks(Operations *operations, const OperationHooks *hooks, void *owner) {
+    operations->hooks = hooks;
+    operations->owner = owner;
+}
+
 static void ask_loop(Operation *operation, Wish wish) {
     Task *task = (Task *)operation;
     atomic_store(&task->wish, wish);
-    process_wake(task->process);
+    process_wake(task->operations->process);
     g_async_queue_pop(task->granted);
 }
 
 bool operation_save(Operation *operation, GError **error) {
-    if (!operation->records->put(operation->records, operation->record, error))
+    const Operations *operations = ((Task *)operation)->operations;
+    if (operations->hooks != NULL ? !operations->hooks->put(operations->owner, operation, error)
+                                  : !operation->records->put(operation->records, operation->record, error))
         return false;
     ask_loop(operation, WISH_PUT);
     return true;
@@ -84,7 +94,11 @@ void operation_drop(Operation *operation) {
 
 static void *run_task(void *data) {
     Task *task = data;
-    task->run(&task->operation, &task->error);
+    const Operations *operations = task->operations;
+    if (operations->hooks != NULL && task->request != NULL)
+        operations->hooks->run_order(operations->owner, &task->operation, task->run, &task->error);
+    else
+        task->run(&task->operation, &task->error);
     ask_loop(&task->operation, WISH_END);
     return NULL;
 }
@@ -102,10 +116,17 @@ bool operations_has(const Operations *operations, const char *id) {
     return first_task_for(operations, id) != NULL;
 }
 
+bool operations_are_idle(const Operations *operations) {
+    return operations->tasks.length == 0;
+}
+
 static int take_free_place(Operations *operations, const Task *task) {
     for (uint32_t place = 0; place < LEDGER_FEEDS_MAX; place++) {
+        PlaceClaim claim = {.place = place};
         if (operations->place_takers[place] == NULL &&
-            changefeeds_in_place(operations->changefeeds, place) == NULL) {
+            changefeeds_in_place(operations->changefeeds, place) == NULL &&
+            (operations->hooks == NULL || operations->hooks->claim_place(operations->owner, &claim))) {
+            g_array_append_val(task->operation.claims, claim);
             operations->place_takers[place] = task;
             return (int)place;
         }
@@ -123,8 +144,7 @@ static void start_first_task(Operations *operations, const char *id) {
     task->thread = g_thread_new("operation", run_task, task);
 }
 
-void operations_start(Operations *operations, const char *id, ApiRequest *request, OperationRun run,
-                      OperationAnswer answer) {
+static Task *add_task(Operations *operations, const char *id, ApiRequest *request, OperationRun run) {
     Task *task = g_new0(Task, 1);
     task->operation = (Operation){
         .settings = process_settings(operations->process),
@@ -132,14 +152,28 @@ void operations_start(Operations *operations, const char *id, ApiRequest *reques
         .id = g_strdup(id),
         .body = request == NULL ? NULL : api_body(request),
         .is_trusted = request != NULL && api_caller_is_trusted(request),
+        .claims = g_array_new(false, false, sizeof(PlaceClaim)),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
-    task->process = operations->process;
+    task->operations = operations;
     task->request = request;
     task->run = run;
-    task->answer = answer;
     task->granted = g_async_queue_new();
     g_queue_push_tail(&operations->tasks, task);
+    return task;
+}
+
+void operations_start(Operations *operations, const char *id, ApiRequest *request, OperationRun run,
+                      OperationAnswer answer) {
+    add_task(operations, id, request, run)->answer = answer;
+    start_first_task(operations, id);
+}
+
+void operations_start_chore(Operations *operations, const char *id, OperationRun run, ChoreDone done,
+                            void *chore) {
+    Task *task = add_task(operations, id, NULL, run);
+    task->done = done;
+    task->operation.chore = chore;
     start_first_task(operations, id);
 }
 
@@ -152,7 +186,9 @@ static void tell_outcome(const Operations *operations, const Task *task) {
     const Operation *operation = &task->operation;
     for (guint i = 0; i < operation->warnings->len; i++)
         g_warning("changefeed %s: %s", operation->id, (const char *)operation->warnings->pdata[i]);
-    if (task->request == NULL && task->error != NULL)
+    if (task->done != NULL)
+        task->done(operation->chore, task->error);
+    else if (task->request == NULL && task->error != NULL)
         g_warning("changefeed %s: %s", operation->id, task->error->message);
     else if (task->error != NULL)
         api_fail(task->request, task->error);
@@ -175,9 +211,16 @@ static void end_task(Operations *operations, Task *task) {
     g_clear_error(&task->error);
     g_async_queue_unref(task->granted);
     g_ptr_array_unref(task->operation.warnings);
+    g_array_unref(task->operation.claims);
     message_free(task->operation.record);
     g_free(task->operation.id);
     g_free(task);
+}
+
+static bool has_stopped_everywhere(const Operations *operations, const Changefeed *part) {
+    bool has_stopped_elsewhere =
+        operations->hooks == NULL || operations->hooks->has_stopped_elsewhere(operations->owner, part);
+    return part->has_stopped && has_stopped_elsewhere;
 }
 
 static void grant_if_stopped(const Operations *operations, Task *task) {
@@ -186,7 +229,7 @@ static void grant_if_stopped(const Operations *operations, Task *task) {
     task->has_stopped = true;
     for (size_t i = 0; i < changefeed_part_count(changefeed); i++) {
         const Changefeed *part = changefeed_part(changefeed, i);
-        if (operation_is_for(&task->operation, part->record) && !part->has_stopped)
+        if (operation_is_for(&task->operation, part->record) && !has_stopped_everywhere(operations, part))
             task->has_stopped = false;
     }
     if (!task->has_stopped && process_now_ms(operations->process) < task->gives_up_ms)
@@ -196,8 +239,7 @@ static void grant_if_stopped(const Operations *operations, Task *task) {
     grant(task);
 }
 
-static void serve_wish(Operations *operations, Task *task) {
-    Wish wish = atomic_load(&task->wish);
+static void serve_wish(Operations *operations, Task *task, Wish wish) {
     if (wish == WISH_END) {
         end_task(operations, task);
     } else if (wish == WISH_STOP) {
@@ -216,9 +258,14 @@ static void serve_wish(Operations *operations, Task *task) {
     }
 }
 
-void operations_on_turn(Operations *operations) {
+bool operations_on_turn(Operations *operations) {
+    bool has_news = false;
     for (GList *link = operations->tasks.head, *next = NULL; link != NULL; link = next) {
         next = link->next;
-        serve_wish(operations, link->data);
+        Task *task = link->data;
+        Wish wish = atomic_load(&task->wish);
+        has_news |= wish == WISH_PUT || wish == WISH_DROP || wish == WISH_END;
+        serve_wish(operations, task, wish);
     }
+    return has_news;
 }

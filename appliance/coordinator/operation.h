@@ -8,6 +8,12 @@
 
 typedef struct Operations Operations;
 
+/* A place that an operation has taken. */
+typedef struct {
+    uint32_t place;
+    int64_t stamp; /* From OperationHooks.claim_place. */
+} PlaceClaim;
+
 /* The thread's own while it runs. */
 typedef struct {
     const Pb__Settings *settings;
@@ -17,6 +23,8 @@ typedef struct {
     bool is_trusted;       /* Its caller is more than just any local user. */
     Pb__Record *record;    /* A copy to work on; NULL if there is no such changefeed. */
     const char *source_id; /* Of the one leg that the order is for; NULL for all. */
+    GArray *claims;        /* PlaceClaim */
+    void *chore;           /* What operations_start_chore was given. */
     /* For the answer */
     GPtrArray *warnings;
     unsigned table_count;
@@ -27,12 +35,33 @@ typedef bool (*OperationRun)(Operation *operation, GError **error);
 typedef json_t *(*OperationAnswer)(const Operation *operation, const Changefeed *changefeed,
                                    Process *process);
 
+/* On the loop. `error` is NULL after success. */
+typedef void (*ChoreDone)(void *chore, const GError *error);
+
+/* What a cluster adds to operations. */
+typedef struct {
+    /* On the operation's thread. The first carries out a request's order, and the second stores the record.
+     */
+    bool (*run_order)(void *owner, Operation *operation, OperationRun run, GError **error);
+    bool (*put)(void *owner, Operation *operation, GError **error);
+    /* On the loop. Whether a place that seems free may be taken. */
+    bool (*claim_place)(void *owner, PlaceClaim *claim);
+    /* On the loop, until it agrees. Whether the other appliances write nothing for that part either. */
+    bool (*has_stopped_elsewhere)(void *owner, const Changefeed *part);
+} OperationHooks;
+
 Operations *operations_new(Process *process, Changefeeds *changefeeds, Records *records);
+void operations_set_hooks(Operations *operations, const OperationHooks *hooks, void *owner);
 /* Without a request, and then without `answer`, an error is logged. */
 void operations_start(Operations *operations, const char *id, ApiRequest *request, OperationRun run,
                       OperationAnswer answer);
+/* Work of the coordinator's own, which takes its turn with the orders. */
+void operations_start_chore(Operations *operations, const char *id, OperationRun run, ChoreDone done,
+                            void *chore);
 bool operations_has(const Operations *operations, const char *id);
-void operations_on_turn(Operations *operations);
+bool operations_are_idle(const Operations *operations);
+/* Returns whether any has changed a changefeed or has ended. */
+bool operations_on_turn(Operations *operations);
 
 /* The rest is for an operation's own thread. */
 

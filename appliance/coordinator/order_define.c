@@ -10,6 +10,11 @@
 
 static bool give_place(Operation *operation, Pb__Record *part, GError **error) {
     int place = operation_take_place(operation);
+    if (place < 0 && operation->settings->cluster != NULL)
+        return refuse(error, API_INVALID_PARAMETER,
+                      "this cluster has its %d changefeeds, where each named source counts as one\nhint: "
+                      "Remove one, or start another cluster with --cluster-id.",
+                      LEDGER_FEEDS_MAX);
     if (place < 0)
         return refuse(error, API_INVALID_PARAMETER,
                       "this appliance has its %d changefeeds, where each named source counts as one\nhint: "

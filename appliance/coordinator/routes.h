@@ -1,6 +1,7 @@
 /* The routes of the API, by subject. */
 #pragma once
 
+#include "appliance/coordinator/cluster/cluster.h"
 #include "appliance/coordinator/operation.h"
 #include "appliance/coordinator/sight/sight.h"
 
@@ -9,12 +10,15 @@ typedef struct {
     Process *process;
     Changefeeds *changefeeds;
     Operations *operations;
+    Cluster *cluster; /* NULL without --etcd. */
+    Sight *sight;
 } RouteContext;
 
 void appliance_routes_add(Api *api, RouteContext *context);
 void changefeed_routes_add(Api *api, RouteContext *context);
 void shard_lock_routes_add(Api *api, RouteContext *context);
-Sight *sight_routes_add(Api *api, RouteContext *context);
+/* Sets the context's `sight`. */
+void sight_routes_add(Api *api, RouteContext *context);
 
 /* The changefeed that the path names. If there is none, the request is refused. */
 const Changefeed *route_find_changefeed(const RouteContext *context, ApiRequest *request);

@@ -85,19 +85,23 @@ static void *keep(void *data) {
     return NULL;
 }
 
-/* Two appliances may have changefeeds of one id on one cluster. */
-static char *service_of(const Safepoints *safepoints, const char *changefeed_id) {
+/* Two appliances may have changefeeds of one id on one TiDB cluster. Those that hand changefeeds to each
+ * other share their safepoints. */
+static char *service_of(const Safepoints *safepoints, const Changefeed *changefeed) {
+    const Pb__Duty *duty = changefeed->whole->duty;
     g_autofree char *folder = g_canonicalize_filename(process_settings(safepoints->process)->data_dir, NULL);
-    g_autofree char *place = g_strconcat(g_get_host_name(), ":", folder, NULL);
+    g_autofree char *place =
+        duty != NULL ? g_strdup(duty->cluster) : g_strconcat(g_get_host_name(), ":", folder, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, place, -1);
-    return g_strdup_printf("ringfeed-%s-%.*s", changefeed_id, APPLIANCE_ID_DIGITS, digest);
+    return g_strdup_printf("ringfeed-%s-%.*s", changefeed->definition->id, APPLIANCE_ID_DIGITS, digest);
 }
 
-static Keeper *keeper_start(const Safepoints *safepoints, const Pb__Changefeed *definition) {
+static Keeper *keeper_start(const Safepoints *safepoints, const Changefeed *changefeed) {
+    const Pb__Changefeed *definition = changefeed->definition;
     Keeper *keeper = g_atomic_rc_box_new0(Keeper);
     keeper->changefeed_id = g_strdup(definition->id);
     keeper->uri = g_strdup(definition->source_uri);
-    keeper->service = service_of(safepoints, definition->id);
+    keeper->service = service_of(safepoints, changefeed);
     g_mutex_init(&keeper->lock);
     g_cond_init(&keeper->changed);
     g_thread_unref(g_thread_new("safepoint", keep, g_atomic_rc_box_acquire(keeper)));
@@ -128,8 +132,19 @@ Safepoints *safepoints_new(Process *process, const Changefeeds *changefeeds) {
 static void end_if_outdated(Keeper **keeper, const Changefeed *changefeed) {
     bool is_same = changefeed != NULL && changefeed->state != CHANGEFEED_REMOVED &&
                    g_str_equal((*keeper)->changefeed_id, changefeed->definition->id);
-    if (!is_same || !g_str_equal((*keeper)->uri, changefeed->definition->source_uri))
+    if (!is_same || !g_str_equal((*keeper)->uri, changefeed->definition->source_uri) ||
+        !changefeed_is_maintained_here(changefeed))
         keeper_end(g_steal_pointer(keeper), is_same);
+}
+
+/* In a cluster, another appliance may have to go on from what etcd has. NULL if none is to be kept here. */
+static const Pb__Mark *mark_to_keep(const Safepoints *safepoints, const Changefeed *changefeed) {
+    if (changefeed == NULL || changefeed->state == CHANGEFEED_REMOVED)
+        return NULL;
+    if (process_settings(safepoints->process)->cluster == NULL)
+        return changefeed->status->checkpoint;
+    bool is_own = changefeed->whole->duty != NULL && changefeed_is_maintained_here(changefeed);
+    return is_own ? changefeed->record->status->checkpoint : NULL;
 }
 
 /* The safepoint of a changefeed that has failed or finished is left to lapse. */
@@ -138,12 +153,11 @@ static void tend(Safepoints *safepoints, uint32_t index, bool is_urgent) {
     Keeper **keeper = &safepoints->keepers[index];
     if (*keeper != NULL)
         end_if_outdated(keeper, changefeed);
-    const Pb__Mark *checkpoint = changefeed == NULL ? NULL : changefeed->status->checkpoint;
-    if (checkpoint == NULL || changefeed->state == CHANGEFEED_REMOVED ||
-        !source_is_tidb(changefeed->definition->source_uri))
+    const Pb__Mark *checkpoint = mark_to_keep(safepoints, changefeed);
+    if (checkpoint == NULL || !source_is_tidb(changefeed->definition->source_uri))
         return;
     if (*keeper == NULL)
-        *keeper = keeper_start(safepoints, changefeed->definition);
+        *keeper = keeper_start(safepoints, changefeed);
     bool has_ended = changefeed->state == CHANGEFEED_FAILED || changefeed->state == CHANGEFEED_FINISHED;
     int64_t now_ms = process_now_ms(safepoints->process);
     if ((has_ended && (*keeper)->ts == checkpoint->ts) || (!is_urgent && now_ms < (*keeper)->due_ms))

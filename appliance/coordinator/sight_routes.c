@@ -2,7 +2,7 @@
 #include "appliance/coordinator/orders.h"
 #include "appliance/coordinator/routes.h"
 
-static void add_feed(GArray *feeds, const Changefeed *part) {
+static void add_feed(GArray *feeds, const Changefeed *part, FeedStanding standing) {
     SightFeed feed = {
         .index = part->index,
         .definition = part->definition,
@@ -10,26 +10,34 @@ static void add_feed(GArray *feeds, const Changefeed *part) {
         .error = part->status->error,
         .status = part->status,
         .created_us = part->record->created_at_us,
+        .standing = standing,
     };
     g_array_append_val(feeds, feed);
 }
 
-static void list_feeds(void *changefeeds, GArray *feeds) {
+static void list_feeds(void *data, GArray *feeds) {
+    const RouteContext *context = data;
+    const Changefeeds *changefeeds = context->changefeeds;
     for (size_t i = 0; i < changefeeds_count(changefeeds); i++) {
         const Changefeed *changefeed = changefeeds_at(changefeeds, i);
+        FeedStanding standing =
+            context->cluster == NULL ? (FeedStanding){0} : cluster_standing(context->cluster, changefeed);
         for (size_t number = 0; number < changefeed_part_count(changefeed); number++)
-            add_feed(feeds, changefeed_part(changefeed, number));
+            add_feed(feeds, changefeed_part(changefeed, number), standing);
     }
 }
 
-static void get_metrics(void *sight, ApiRequest *request) {
-    g_autofree char *text = sight_metrics(sight);
+static void get_metrics(void *data, ApiRequest *request) {
+    const RouteContext *context = data;
+    g_autofree char *own = sight_metrics(context->sight);
+    g_autofree char *shared = context->cluster == NULL ? NULL : cluster_metrics(context->cluster);
+    g_autofree char *text = g_strconcat(own, shared, NULL);
     api_answer_text(request, SIGHT_METRICS_TYPE, slice_of_text(text));
 }
 
-static void get_diagnosis(void *sight, ApiRequest *request) {
+static void get_diagnosis(void *context, ApiRequest *request) {
     const char *id = api_parameter(request, "changefeed");
-    json_t *diagnosis = sight_diagnosis(sight, id);
+    json_t *diagnosis = sight_diagnosis(((RouteContext *)context)->sight, id);
     if (diagnosis != NULL) {
         api_answer(request, HTTP_OK, diagnosis);
         return;
@@ -39,17 +47,18 @@ static void get_diagnosis(void *sight, ApiRequest *request) {
     api_fail(request, error);
 }
 
-static void get_pipeline(void *sight, ApiRequest *request) {
+static void get_pipeline(void *context, ApiRequest *request) {
+    Sight *sight = ((RouteContext *)context)->sight;
     api_answer(request, HTTP_OK, sight_pipeline(sight, api_parameter(request, "history")));
 }
 
-static void get_page(void *sight, ApiRequest *request) {
-    (void)sight;
+static void get_page(void *context, ApiRequest *request) {
+    (void)context;
     api_add_header(request, "Content-Security-Policy", sight_page_policy());
     api_answer_text(request, "text/html; charset=utf-8", slice_of_text(sight_page()));
 }
 
-Sight *sight_routes_add(Api *api, RouteContext *context) {
+void sight_routes_add(Api *api, RouteContext *context) {
     static const ApiRoute routes[] = {
         {"GET", "/", get_page, API_PUBLIC, API_AT_ONCE},
         {"GET", "/metrics", get_metrics, API_GUARDED, API_AT_ONCE},
@@ -57,7 +66,6 @@ Sight *sight_routes_add(Api *api, RouteContext *context) {
         {"GET", "/api/v2/pipeline", get_pipeline, API_GUARDED, API_AT_ONCE},
         {0},
     };
-    Sight *sight = sight_new(context->process, list_feeds, context->changefeeds);
-    api_add_routes(api, routes, sight);
-    return sight;
+    context->sight = sight_new(context->process, list_feeds, context);
+    api_add_routes(api, routes, context);
 }

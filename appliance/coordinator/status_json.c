@@ -93,6 +93,8 @@ static json_t *progress_json(const Changefeed *changefeed, const Ledger *ledger)
 
 static json_t *changefeed_json(const Changefeed *changefeed, const Ledger *ledger) {
     json_t *json = progress_json(changefeed, ledger);
+    if (changefeed->maintainer_address != NULL)
+        json_object_set_new(json, "maintainer_addr", json_text(changefeed->maintainer_address));
     if (changefeed->legs == NULL)
         return json;
     json_t *sources = json_array();

@@ -49,7 +49,7 @@ static bool require_spreading(const Process *process, const Changefeed *part, GE
 }
 
 static bool require_collector(Process *process, const Changefeed *part, GError **error) {
-    if (part->duty == NULL || part->duty->kind != PB__DUTY__KIND__MAINTAINER)
+    if (part->whole->duty == NULL || part->whole->duty->kind != PB__DUTY__KIND__MAINTAINER)
         return refuse(
             error, API_UNAVAILABLE,
             "changefeed %s has no maintainer that answers just now\nhint: Repeat this in a few seconds.",

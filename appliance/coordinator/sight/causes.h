@@ -20,3 +20,6 @@ void note_shard_locks(Finding *finding, const FeedReading *feed, int64_t now_us)
 bool pace_gains(double pace);
 /* Adds how fast the lag shrinks or grows. */
 void note_pace(Finding *finding, const char *what, double lag_ms, double pace);
+
+/* standing.c */
+Finding *find_bad_standing(const FeedStanding *standing);

@@ -114,6 +114,8 @@ static Finding *find_any_lag(const ApplianceReading *appliance, const FeedReadin
 Finding *diagnose(const ApplianceReading *appliance, const FeedReading *feed) {
     Finding *finding = find_standstill(feed);
     if (finding == NULL)
+        finding = find_bad_standing(&feed->standing);
+    if (finding == NULL)
         finding = find_any_lag(appliance, feed);
     if (finding == NULL)
         finding = healthy(feed);

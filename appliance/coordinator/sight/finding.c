@@ -65,6 +65,10 @@ const char *finding_verdict(const Finding *finding) {
         [FINDING_REDO] = "redo",
         [FINDING_VOLUME] = "volume",
         [FINDING_PROCESS] = "process",
+        [FINDING_MOVING] = "moving",
+        [FINDING_UNPLACED] = "not_placed",
+        [FINDING_UNREACHABLE] = "unreachable",
+        [FINDING_NO_LEASE] = "no_lease",
         [FINDING_FAILED] = "failed",
     };
     return verdicts[finding->kind];

@@ -11,6 +11,7 @@ typedef enum {
     FINDING_PAUSED,
     FINDING_STARTING,
     /* Something is, from here on. */
+    FINDING_MOVING,
     FINDING_COPY,
     FINDING_SCAN,
     FINDING_SHARD_LOCK,
@@ -25,6 +26,9 @@ typedef enum {
     FINDING_REDO,
     FINDING_VOLUME,
     FINDING_PROCESS,
+    FINDING_UNPLACED,
+    FINDING_UNREACHABLE,
+    FINDING_NO_LEASE,
     FINDING_FAILED,
 } FindingKind;
 

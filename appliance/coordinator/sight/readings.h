@@ -41,6 +41,22 @@ typedef enum {
     FEED_STATE_FINISHED,
 } FeedState;
 
+/* What keeps a changefeed of a cluster from running here. */
+typedef enum {
+    STANDING_HERE, /* Nothing. */
+    STANDING_NO_LEASE,
+    STANDING_UNPLACED,
+    STANDING_MOVING,
+    STANDING_ELSEWHERE,
+} StandingKind;
+
+typedef struct {
+    StandingKind kind;
+    bool is_anothers;      /* Its metrics are another appliance's to give. */
+    const char *appliance; /* The address of the one that has it, or is to get it; or NULL. */
+    const char *trouble;   /* An error that is to blame, or NULL. */
+} FeedStanding;
+
 /* The reading of the source that moves a changefeed's resolved-ts. */
 typedef struct {
     bool is_catching_up;
@@ -57,6 +73,7 @@ typedef struct {
     const char *id;        /* The changefeed's, also for a leg. */
     const char *source_id; /* NULL unless it is a leg. */
     FeedState state;
+    FeedStanding standing;
     const char *error;          /* Never NULL. */
     const char *sink_error;     /* Of a run that failed just now, if nothing is applied since; or NULL. */
     const Pb__Insight *insight; /* NULL unless it flows. */

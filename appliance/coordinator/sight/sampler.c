@@ -228,6 +228,7 @@ FeedReading sampler_read_feed(Sampler *sampler, const SightFeed *feed, int64_t n
         .id = leg_changefeed_id(feed->definition),
         .source_id = leg_source_id(feed->definition),
         .state = state,
+        .standing = feed->standing,
         .error = feed->error == NULL ? "" : feed->error,
         .insight = may_flow ? feed->status->insight : NULL,
         .copy = may_flow ? feed->status->copy : NULL,

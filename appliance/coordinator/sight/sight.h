@@ -1,6 +1,7 @@
 /* What the coordinator shows of the appliance: metrics, the diagnosis, and the page. */
 #pragma once
 
+#include "appliance/coordinator/sight/readings.h"
 #include "appliance/runtime/process.h"
 
 #include <jansson.h>
@@ -15,6 +16,7 @@ typedef struct {
     const char *error;        /* NULL or empty if there is none. */
     const Pb__Status *status; /* The latest; NULL if there has been none. */
     int64_t created_us;       /* Lag counts from here until there is a checkpoint. */
+    FeedStanding standing;
 } SightFeed;
 
 /* Appends a SightFeed for each changefeed, or for each of its legs. */

@@ -1,0 +1,325 @@
+/* Has each request answered by the appliance that its route names. An order is sent only over an open link,
+ * and again only if the other end says that it has not carried it out. A reading falls back on what is known
+ * here. */
+#include "appliance/coordinator/cluster/freshness.h"
+#include "appliance/coordinator/cluster/list_merge.h"
+#include "appliance/coordinator/cluster/state.h"
+
+enum {
+    FRESHNESS_LIMIT_MS = 3000,
+    READING_LIMIT_MS = 3000,
+    ORDER_LIMIT_MS = 10000, /* Beyond a lease, for an appliance to be found that takes it. */
+    RETRY_MS = 20,
+    HTTP_STATUS_MAX = 599,
+};
+
+typedef struct {
+    Forwarder *forwarder;
+    ApiRequest *request;
+    Pb__ApiCall *call;
+    uint64_t ticket; /* 0 once the view is fresh. */
+    int64_t gives_up_ms;
+    int64_t retry_ms;
+    GHashTable *awaited; /* The appliances that have the call. */
+    json_t *answers;     /* Only for a list, once it has been asked for. */
+    bool is_over;
+} Errand;
+
+struct Forwarder {
+    Cluster *cluster;
+    Api *api;
+    Freshness *freshness;
+    GQueue errands;
+    uint64_t last_number;
+};
+
+/* Another appliance's call. */
+typedef struct {
+    Talk *talk;
+    char *sender;
+    uint64_t number;
+} Visit;
+
+static int64_t now_ms(const Forwarder *forwarder) {
+    return process_now_ms(forwarder->cluster->process);
+}
+
+static bool is_reading(const ApiRequest *request) {
+    return g_str_equal(api_route(request)->method, "GET");
+}
+
+/* The name may be a leg's, or be left out if there is only one. "" for one that is to be created with any id.
+ */
+static const char *changefeed_id_of(const Cluster *cluster, const ApiRequest *request) {
+    if (strstr(api_route(request)->path, "{id}") != NULL)
+        return api_path_id(request);
+    if (api_route(request)->access != API_LOCAL) {
+        const char *id = json_string_value(json_object_get(api_body(request), "changefeed_id"));
+        return id == NULL ? "" : id;
+    }
+    const char *name = api_parameter(request, "id");
+    if (name[0] == '\0' && changefeeds_count(cluster->changefeeds) == 1)
+        return changefeeds_at(cluster->changefeeds, 0)->definition->id;
+    const Changefeed *named = changefeeds_find_any(cluster->changefeeds, name);
+    return named == NULL ? name : named->whole->definition->id;
+}
+
+static bool is_for_here(const Cluster *cluster, const ApiRequest *request) {
+    return api_route(request)->venue != API_AT_MAINTAINER ||
+           tenure_takes_orders(cluster, changefeed_id_of(cluster, request));
+}
+
+static void reply(void *data, unsigned http_status, Slice json) {
+    g_autofree Visit *visit = data;
+    Pb__ApiReply answer = PB__API_REPLY__INIT;
+    answer.number = visit->number;
+    answer.http_status = http_status;
+    Pb__CaptureTalk talk = PB__CAPTURE_TALK__INIT;
+    talk.message_case = PB__CAPTURE_TALK__MESSAGE_REPLY;
+    talk.reply = &answer;
+    talk_send(visit->talk, visit->sender, CONTROL(0, CAPTURE, capture, &talk), json);
+    g_free(visit->sender);
+}
+
+static void on_call(Forwarder *forwarder, const char *sender, const Pb__ApiCall *call, Slice body) {
+    Visit *visit = g_new(Visit, 1);
+    *visit = (Visit){forwarder->cluster->talk, g_strdup(sender), call->number};
+    ApiRequest *request = api_request_new(forwarder->api, call, body, reply, visit);
+    if (request != NULL && forwarder->cluster->has_loaded && is_for_here(forwarder->cluster, request))
+        api_dispatch(request);
+    else if (request != NULL)
+        api_relay(request, 0, slice_of(NULL, 0));
+}
+
+static void send_call(Errand *errand, const char *appliance) {
+    Cluster *cluster = errand->forwarder->cluster;
+    Pb__CaptureTalk talk = PB__CAPTURE_TALK__INIT;
+    talk.message_case = PB__CAPTURE_TALK__MESSAGE_CALL;
+    talk.call = errand->call;
+    g_hash_table_add(errand->awaited, g_strdup(appliance));
+    talk_send(cluster->talk, appliance, CONTROL(0, CAPTURE, capture, &talk), api_upload(errand->request));
+    cluster->forwarded_requests++;
+}
+
+static void answer_here(Errand *errand) {
+    errand->is_over = true;
+    api_dispatch(errand->request);
+}
+
+static const char *holder_of(void *cluster, const char *changefeed_id) {
+    const Pb__Member *holder = docket_holder(cluster, docket_find(cluster, changefeed_id));
+    return holder == NULL ? NULL : holder->id;
+}
+
+static json_t *read_json(Slice text) {
+    return text.size == 0 ? NULL : json_loadb((const char *)text.data, text.size, JSON_ALLOW_NUL, NULL);
+}
+
+static void on_own_list(void *data, unsigned http_status, Slice text) {
+    const Errand *errand = data;
+    json_t *own = http_status == HTTP_OK ? read_json(text) : NULL;
+    if (own == NULL) {
+        api_relay(errand->request, http_status, text);
+        return;
+    }
+    list_merge(own, errand->answers, holder_of, errand->forwarder->cluster);
+    api_answer(errand->request, HTTP_OK, own);
+}
+
+static void ask_holders(Errand *errand) {
+    Cluster *cluster = errand->forwarder->cluster;
+    const char *only = api_parameter(errand->request, "changefeed");
+    errand->answers = json_object();
+    for (size_t i = 0; i < changefeeds_count(cluster->changefeeds); i++) {
+        const char *id = changefeeds_at(cluster->changefeeds, i)->definition->id;
+        const char *holder = only[0] == '\0' || g_str_equal(only, id) ? holder_of(cluster, id) : NULL;
+        if (holder != NULL && !cluster_is_self(cluster, holder) &&
+            !g_hash_table_contains(errand->awaited, holder))
+            send_call(errand, holder);
+    }
+}
+
+/* The handler of a list answers at once. */
+static void tend_list(Errand *errand) {
+    if (errand->answers == NULL)
+        ask_holders(errand);
+    if (g_hash_table_size(errand->awaited) > 0 && now_ms(errand->forwarder) < errand->gives_up_ms)
+        return;
+    errand->is_over = true;
+    ApiRequest *own = api_request_new(errand->forwarder->api, errand->call, api_upload(errand->request),
+                                      on_own_list, errand);
+    if (own != NULL)
+        api_dispatch(own);
+}
+
+/* The appliance that is to answer. NULL while there is none, or it is this one and not ready. */
+static const char *find_venue(const Cluster *cluster, const ApiRequest *request) {
+    const char *self = cluster->settings->appliance_id;
+    if (api_route(request)->venue == API_AT_CAPTURE) {
+        const Pb__Member *member = members_find_named(cluster, api_path_id(request));
+        return member == NULL ? self : member->id;
+    }
+    if (is_for_here(cluster, request))
+        return self;
+    const char *id = changefeed_id_of(cluster, request);
+    const Docket *docket = docket_find(cluster, id);
+    const Pb__Member *holder = docket_holder(cluster, docket);
+    bool is_assigned = docket != NULL && docket->assignment != NULL;
+    if (is_reading(request) && changefeeds_find(cluster->changefeeds, id) == NULL)
+        return self;
+    const char *venue =
+        is_assigned ? (holder == NULL ? NULL : holder->id) : membership_elected(cluster->membership);
+    return cluster_is_self(cluster, venue) ? NULL : venue;
+}
+
+static void refuse_unserved(Errand *errand) {
+    const char *trouble = membership_trouble(errand->forwarder->cluster->membership);
+    errand->is_over = true;
+    if (trouble != NULL)
+        api_refuse(errand->request, API_UNAVAILABLE, "nothing was done: %s", trouble);
+    else if (!errand->forwarder->cluster->has_loaded)
+        api_refuse(errand->request, API_UNAVAILABLE,
+                   "this appliance has not heard from etcd yet\nhint: Try again.");
+    else
+        api_refuse(
+            errand->request, API_UNAVAILABLE,
+            "nothing was done: the appliance that is to do it cannot be reached, or is not ready\nhint: "
+            "`ringfeed diagnose` says why. Then try again.");
+}
+
+/* An order that has been sent is awaited for as long as its link lasts. */
+static void tend_single(Errand *errand) {
+    Cluster *cluster = errand->forwarder->cluster;
+    bool reads = is_reading(errand->request);
+    bool is_late = now_ms(errand->forwarder) >= errand->gives_up_ms;
+    if (reads && is_late) {
+        answer_here(errand);
+        return;
+    }
+    if (g_hash_table_size(errand->awaited) > 0 || now_ms(errand->forwarder) < errand->retry_ms)
+        return;
+    const char *venue = find_venue(cluster, errand->request);
+    if (cluster_is_self(cluster, venue))
+        answer_here(errand);
+    else if (is_late)
+        refuse_unserved(errand);
+    else if (venue != NULL && (reads || talk_reach(cluster->talk, venue)))
+        send_call(errand, venue);
+}
+
+/* Without etcd, the last view is the best there is. */
+static bool await_view(Errand *errand) {
+    Forwarder *forwarder = errand->forwarder;
+    const Cluster *cluster = forwarder->cluster;
+    bool is_hopeless =
+        now_ms(forwarder) >= errand->gives_up_ms || membership_trouble(cluster->membership) != NULL;
+    if (!cluster->has_loaded && is_hopeless)
+        refuse_unserved(errand);
+    if (!cluster->has_loaded || !(is_hopeless || freshness_is_reached(forwarder->freshness, errand->ticket)))
+        return false;
+    int64_t order_limit_ms = (int64_t)cluster->settings->lease_s * 1000 + ORDER_LIMIT_MS;
+    errand->ticket = 0;
+    errand->gives_up_ms =
+        now_ms(forwarder) + (is_reading(errand->request) ? READING_LIMIT_MS : order_limit_ms);
+    return true;
+}
+
+static void tend(Errand *errand) {
+    if (errand->is_over || (errand->ticket != 0 && !await_view(errand)))
+        return;
+    if (api_route(errand->request)->venue == API_AT_ALL)
+        tend_list(errand);
+    else
+        tend_single(errand);
+}
+
+static void errand_free(Errand *errand) {
+    g_hash_table_unref(errand->awaited);
+    json_decref(errand->answers);
+    message_free(errand->call);
+    g_free(errand);
+}
+
+void forwarder_on_turn(Forwarder *forwarder) {
+    for (GList *link = forwarder->errands.head, *next = NULL; link != NULL; link = next) {
+        Errand *errand = link->data;
+        next = link->next;
+        tend(errand);
+        if (!errand->is_over)
+            continue;
+        g_queue_delete_link(&forwarder->errands, link);
+        errand_free(errand);
+    }
+}
+
+static void take_reply(Errand *errand, const char *sender, unsigned http_status, Slice body) {
+    if (errand->answers != NULL) {
+        json_t *answer = http_status == HTTP_OK ? read_json(body) : NULL;
+        if (answer != NULL)
+            json_object_set_new(errand->answers, sender, answer);
+    } else if (http_status < HTTP_OK || http_status > HTTP_STATUS_MAX) {
+        errand->retry_ms = now_ms(errand->forwarder) + RETRY_MS;
+    } else {
+        errand->is_over = true;
+        api_relay(errand->request, http_status, body);
+    }
+}
+
+void forwarder_on_talk(Forwarder *forwarder, const char *sender, const Pb__CaptureTalk *talk, Slice body) {
+    if (talk->message_case == PB__CAPTURE_TALK__MESSAGE_CALL)
+        on_call(forwarder, sender, talk->call, body);
+    if (talk->message_case != PB__CAPTURE_TALK__MESSAGE_REPLY)
+        return;
+    for (const GList *next = forwarder->errands.head; next != NULL; next = next->next) {
+        Errand *errand = next->data;
+        if (!errand->is_over && errand->call->number == talk->reply->number &&
+            g_hash_table_remove(errand->awaited, sender))
+            take_reply(errand, sender, talk->reply->http_status, body);
+    }
+}
+
+static void on_call_lost(Errand *errand) {
+    if (errand->answers != NULL)
+        return;
+    if (is_reading(errand->request)) {
+        answer_here(errand);
+        return;
+    }
+    errand->is_over = true;
+    api_refuse(errand->request, API_UNAVAILABLE,
+               "the appliance that had this order was lost before it answered\nhint: See with `ringfeed "
+               "changefeed query` whether it was carried out, and repeat it if not.");
+}
+
+void forwarder_on_lost(Forwarder *forwarder, const char *appliance) {
+    for (const GList *next = forwarder->errands.head; next != NULL; next = next->next) {
+        Errand *errand = next->data;
+        errand->retry_ms = now_ms(forwarder) + RETRY_MS;
+        if (!errand->is_over && g_hash_table_remove(errand->awaited, appliance))
+            on_call_lost(errand);
+    }
+}
+
+/* A successor must not take the reply to one of this coordinator's calls for its own. */
+static void gate(void *context, ApiRequest *request) {
+    Forwarder *forwarder = context;
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){.forwarder = forwarder,
+                       .request = request,
+                       .call = api_describe(request),
+                       .ticket = freshness_ask(forwarder->freshness),
+                       .gives_up_ms = now_ms(forwarder) + FRESHNESS_LIMIT_MS,
+                       .awaited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    errand->call->number = forwarder->last_number =
+        MAX(forwarder->last_number + 1, (uint64_t)g_get_real_time());
+    g_queue_push_tail(&forwarder->errands, errand);
+    process_wake(forwarder->cluster->process);
+}
+
+Forwarder *forwarder_start(Cluster *cluster, Api *api) {
+    Forwarder *forwarder = g_new(Forwarder, 1);
+    *forwarder = (Forwarder){
+        .cluster = cluster, .api = api, .freshness = freshness_new(cluster->process, cluster->membership)};
+    api_set_gate(api, gate, forwarder);
+    return forwarder;
+}
