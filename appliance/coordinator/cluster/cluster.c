@@ -43,6 +43,7 @@ Cluster *cluster_start(Process *process, Changefeeds *changefeeds, GError **erro
     cluster->sink_files = sink_files_new(process, cluster->membership);
     cluster->talk = talk_new(process, cluster->membership);
     talk_listen(cluster->talk, PB__CONTROL__MESSAGE_CAPTURE, on_talk, on_lost, cluster);
+    cluster->log_coordinator = log_coordinator_new(process, cluster->membership, cluster->talk);
     mirror_start(cluster);
     order_hooks_install(cluster);
     return g_steal_pointer(&cluster);
@@ -60,6 +61,8 @@ void cluster_serve(Cluster *cluster, Api *api) {
 void cluster_on_message(Cluster *cluster, const Pb__Control *control) {
     if (control->message_case == PB__CONTROL__MESSAGE_STATUS)
         cluster->is_due |= control->status->state == PB__STATUS__STATE__STOPPED;
+    else if (control->message_case == PB__CONTROL__MESSAGE_REUSE)
+        log_coordinator_on_message(cluster->log_coordinator, control);
 }
 
 void cluster_on_link(Cluster *cluster, Role peer) {

@@ -3,6 +3,7 @@
 
 #include "appliance/coordinator/cluster/cluster.h"
 #include "appliance/coordinator/cluster/etcd_records.h"
+#include "appliance/coordinator/cluster/log_coordinator.h"
 #include "appliance/coordinator/cluster/placement.h"
 #include "appliance/coordinator/cluster/sink_files.h"
 #include "appliance/coordinator/cluster/talk.h"
@@ -53,6 +54,7 @@ struct Cluster {
     SinkFiles *sink_files;
     Talk *talk;
     Forwarder *forwarder;
+    LogCoordinator *log_coordinator;
 
     GHashTable *dockets; /* By id. */
     Pb__Members *members;
