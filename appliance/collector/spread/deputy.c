@@ -52,7 +52,7 @@ static void dial_if_due(Feed *feed) {
     offer.changefeed_id = feed->definition->id;
     offer.revision = feed->definition->revision;
     offer.term = feed->definition->duty->term;
-    talk_send(deputy->link, feed->index, TALK(OFFER, offer, &offer));
+    talk_tell(deputy->link, feed->index, TALK(OFFER, offer, &offer));
 }
 
 void deputy_start(Feed *feed) {
@@ -230,7 +230,7 @@ static void report_news(Feed *feed) {
     if (is_news(deputy, &report)) {
         deputy->told = report;
         posts_lend_news(&deputy->posts, &report);
-        talk_send(deputy->link, feed->index, TALK(REPORT, report, &report));
+        talk_tell(deputy->link, feed->index, TALK(REPORT, report, &report));
         posts_forget_news(&deputy->posts);
     }
     deputy->has_ticked = false;

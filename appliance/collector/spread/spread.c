@@ -208,7 +208,7 @@ static void welcome(Feed *feed, Node *node, PeerLink *link) {
     Pb__SpreadWelcome answer = PB__SPREAD_WELCOME__INIT;
     answer.checkpoint = feed->checkpoint;
     answer.fence = field_of_slice(feed->sink->fence);
-    talk_send(link, feed->index, TALK(WELCOME, welcome, &answer));
+    talk_tell(link, feed->index, TALK(WELCOME, welcome, &answer));
 }
 
 bool spread_take_offer(Feed *feed, PeerLink *link, const Pb__SpreadOffer *offer, GError **refusal) {
@@ -270,7 +270,7 @@ static void send_orders(const Feed *feed, Node *node) {
     orders.checkpoint_ts = node->told_checkpoint_ts = feed->checkpoint->ts;
     orders.probe = node->probe;
     orders.halts = node->was_told_to_halt = feed->is_stopping;
-    talk_send(node->link, feed->index, TALK(ORDERS, orders, &orders));
+    talk_tell(node->link, feed->index, TALK(ORDERS, orders, &orders));
     g_ptr_array_set_size(node->starts, 0);
     g_ptr_array_set_size(node->limits, 0);
     g_array_set_size(node->stops, 0);

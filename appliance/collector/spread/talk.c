@@ -13,7 +13,7 @@ bool parting_is_fatal(const Parting *parting) {
            (parting->problem->code == RF_ERROR_FATAL || parting->problem->code == RF_ERROR_CONFLICT);
 }
 
-void talk_send(PeerLink *link, uint32_t index, Pb__SpreadTalk *talk) {
+void talk_tell(PeerLink *link, uint32_t index, Pb__SpreadTalk *talk) {
     peer_link_send(link, CONTROL(index, SPREAD, spread, talk), slice_of(NULL, 0));
 }
 
@@ -22,7 +22,7 @@ void talk_part(PeerLink *link, uint32_t index, const GError *why) {
     Pb__Problem problem = why == NULL ? (Pb__Problem)PB__PROBLEM__INIT : problem_of(why);
     Pb__SpreadFarewell farewell = PB__SPREAD_FAREWELL__INIT;
     farewell.problem = why == NULL ? NULL : &problem;
-    talk_send(link, index, TALK(FAREWELL, farewell, &farewell));
+    talk_tell(link, index, TALK(FAREWELL, farewell, &farewell));
     peer_link_set_data(link, NULL);
 }
 

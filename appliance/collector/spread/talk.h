@@ -21,7 +21,7 @@ const char *parting_reason(const Parting *parting);
 /* Whether only a person can mend the cause. */
 bool parting_is_fatal(const Parting *parting);
 
-void talk_send(PeerLink *link, uint32_t index, Pb__SpreadTalk *talk);
+void talk_tell(PeerLink *link, uint32_t index, Pb__SpreadTalk *talk);
 /* Says farewell, and leaves the link for the other end to close. `why` may be NULL. */
 void talk_part(PeerLink *link, uint32_t index, const GError *why);
 
