@@ -5,7 +5,9 @@ info:
   description: >-
     The API of `ringfeed serve`, in the shapes of TiCDC's API v2. Under `ringfeed run` only the GET routes and
     unlock work. A ts may be above 2^53, so read it as a 64-bit integer. Without a token, a changefeed that uses the
-    service's secrets or folders cannot be created, updated or have its DDL replaced over the port.
+    service's secrets or folders cannot be created, updated or have its DDL replaced over the port. In a cluster any appliance
+    answers for all, and shows every order that has been answered. Only /status, /health, /pipeline and /metrics are
+    its own.
 servers:
   - url: http://127.0.0.1:8300
 security:
@@ -27,17 +29,44 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /api/v2/health:
     get:
-      summary: 200 while every role runs, and 500 otherwise. Changefeeds are not examined
+      summary: >-
+        200 while every role runs and, in a cluster, the appliance has its lease and one is elected; else 500.
+        Changefeeds are not examined
       responses:
         "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
   /api/v2/captures:
     get:
-      summary: This appliance, as the only capture
+      summary: The appliances of the cluster, or this one alone
       responses:
         "200":
           description: The list
           content: {application/json: {schema: {$ref: "#/components/schemas/Captures"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/captures/{id}:
+    parameters: &capture
+      - {name: id, in: path, required: true, description: An appliance's id or address, schema: {type: string}}
+    get:
+      tags: [cluster]
+      summary: One appliance, as it sees itself
+      responses:
+        "200":
+          description: The appliance
+          content: {application/json: {schema: {$ref: "#/components/schemas/Capture"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v2/captures/{id}/drain:
+    parameters: *capture
+    post:
+      tags: [cluster]
+      summary: Begin to move its work to the others, until it is restarted. Refused if no other could take it
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      tags: [cluster]
+      summary: Let it take work again
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Error"}
   /api/v2/appliance:
     get:
@@ -353,23 +382,29 @@ components:
         cluster_id: {type: string}
         pid: {type: integer}
         is_owner: {type: boolean}
-        liveness: {type: integer, enum: [0]}
+        liveness: {type: integer, enum: [0, 1, 2], description: "Alive, draining or stopping"}
 
     Captures:
       type: object
       required: [total, items]
       properties:
         total: {type: integer}
-        items:
-          type: array
-          items:
-            type: object
-            required: [id, is_owner, address, cluster_id]
-            properties:
-              id: {type: string}
-              is_owner: {type: boolean}
-              address: {type: string}
-              cluster_id: {type: string}
+        items: {type: array, items: {$ref: "#/components/schemas/Capture"}}
+    Capture:
+      type: object
+      required: [id, is_owner, address, cluster_id]
+      properties:
+        id: {type: string}
+        is_owner: {type: boolean, description: Whether it is the elected coordinator}
+        address: {type: string}
+        cluster_id: {type: string}
+        version: {type: string, description: This field and those below are only in a cluster}
+        is_draining: {type: boolean}
+        changefeed_count: {type: integer, description: "Paused ones too. One that is being handed over counts twice"}
+        deputy_table_count:
+          type: integer
+          description: Tables that it applies for other appliances. Missing in the list, and if it does not answer
+    MaintainerAddress: {type: string, description: "Only in a cluster, and only while an appliance has the changefeed"}
 
     Sources:
       type: array
@@ -452,6 +487,7 @@ components:
         target_ts: {$ref: "#/components/schemas/Ts"}
         config: {$ref: "#/components/schemas/ReplicaConfig"}
         creator_version: {type: string}
+        maintainer_addr: {$ref: "#/components/schemas/MaintainerAddress"}
         resolved_ts: {$ref: "#/components/schemas/Ts"}
         checkpoint_ts: {$ref: "#/components/schemas/Ts"}
         checkpoint_time: {$ref: "#/components/schemas/DisplayTime"}
@@ -570,6 +606,7 @@ components:
               id: {$ref: "#/components/schemas/Id"}
               keyspace: {type: string}
               state: {$ref: "#/components/schemas/State"}
+              maintainer_addr: {$ref: "#/components/schemas/MaintainerAddress"}
               checkpoint_tso: {$ref: "#/components/schemas/Ts"}
               checkpoint_time: {$ref: "#/components/schemas/DisplayTime"}
               error: {$ref: "#/components/schemas/RunningError"}
@@ -607,7 +644,8 @@ components:
           type: string
           description: Explained in monitoring.md. Later versions may add more
           enum: [healthy, finished, starting, paused, failed, process, source, puller, copy, scan, store_disk, barrier,
-                 locked_table, slow_table, sink, redo, volume, shard_lock, sync_point]
+                 locked_table, slow_table, sink, redo, volume, shard_lock, sync_point, moving, not_placed, unreachable,
+                 no_lease]
         severity: {type: string, enum: [ok, notice, problem]}
         stage: {type: string, nullable: true, description: The stage of the pipeline that is the bottleneck}
         summary: {type: string}
@@ -658,6 +696,7 @@ components:
       properties:
         version: {type: string}
         pages: {type: string, enum: [huge, normal]}
+        cluster_error: {type: string, description: Why it is out of touch with its cluster. Missing while it is not}
         processes:
           type: array
           items:
@@ -681,6 +720,7 @@ components:
         error: {type: string, nullable: true}
         rows: {$ref: "#/components/schemas/Count"}
         ddls: {$ref: "#/components/schemas/Count"}
+        maintainer_addr: {$ref: "#/components/schemas/MaintainerAddress"}
         copy:
           type: object
           nullable: true

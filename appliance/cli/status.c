@@ -2,6 +2,7 @@
 #include "appliance/cli/client_flags.h"
 #include "appliance/cli/commands.h"
 #include "appliance/cli/options.h"
+#include "appliance/cli/terminal_text.h"
 #include "appliance/runtime/log.h"
 
 #include <stdio.h>
@@ -76,6 +77,11 @@ static void print_table(const json_t *status) {
     printf("\n");
     print_processes(json_object_get(status, "processes"));
     printf("\nThe rings are in %s pages.\n", json_text_at(status, "pages"));
+    const char *trouble = json_text_at(status, "cluster_error");
+    g_autofree char *line = g_strndup(trouble, strcspn(trouble, "\n"));
+    g_autofree char *safe = terminal_safe(line);
+    if (safe[0] != '\0')
+        printf("The changefeeds may be out of date or missing, because %s\n", safe);
 }
 
 bool command_status(int argc, char **argv, GError **error) {

@@ -47,7 +47,11 @@ static void get_captures(void *context, ApiRequest *request) {
 
 static void get_appliance(void *data, ApiRequest *request) {
     const RouteContext *context = data;
-    api_answer(request, HTTP_OK, status_json(context->process, context->changefeeds));
+    json_t *status = status_json(context->process, context->changefeeds);
+    g_autoptr(GError) error = NULL;
+    if (context->cluster != NULL && !cluster_check_health(context->cluster, &error))
+        json_object_set_new(status, "cluster_error", json_text(error->message));
+    api_answer(request, HTTP_OK, status);
 }
 
 const Changefeed *route_choose_changefeed(const Changefeeds *changefeeds, ApiRequest *request) {

@@ -259,8 +259,12 @@ void changefeeds_put(Changefeeds *changefeeds, const Pb__Record *record) {
 void changefeeds_put_saved(Changefeeds *changefeeds, const Pb__Record *record) {
     for (size_t i = 0; i < record_part_count(record); i++) {
         const Pb__Record *saved = record_part(record, i);
-        if (changefeeds->places[saved->place] != NULL)
-            message_replace(&changefeeds->places[saved->place]->status, saved->status);
+        Changefeed *part = changefeeds->places[saved->place];
+        if (part == NULL)
+            continue;
+        if (part->status->applied_ts != saved->status->applied_ts)
+            part->changed_us = g_get_real_time();
+        message_replace(&part->status, saved->status);
     }
     changefeeds_put(changefeeds, record);
 }

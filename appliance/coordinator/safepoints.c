@@ -137,7 +137,8 @@ static void end_if_outdated(Keeper **keeper, const Changefeed *changefeed) {
         keeper_end(g_steal_pointer(keeper), is_same);
 }
 
-/* In a cluster, another appliance may have to go on from what etcd has. NULL if none is to be kept here. */
+/* In a cluster the next holder begins with the saved one, and must not move it back. NULL if none is to be
+ * kept here. */
 static const Pb__Mark *mark_to_keep(const Safepoints *safepoints, const Changefeed *changefeed) {
     if (changefeed == NULL || changefeed->state == CHANGEFEED_REMOVED)
         return NULL;

@@ -41,11 +41,11 @@ class Client:
         self.service = service
         self.covered = set()
 
-    def __call__(self, method, route, body=None, *, status=200):
+    def __call__(self, method, route, body=None, *, status=200, name="shop"):
         operation = resolved(SPEC["paths"][route][method.lower()])
         if body is not None and status == 200:
             jsonschema.validate(body, operation["requestBody"]["content"]["application/json"]["schema"])
-        response = self.service.request(method, route.replace("{id}", "shop"), body)
+        response = self.service.request(method, route.replace("{id}", name), body)
         assert response.status == status, response.text
         kind = response.getheader("Content-Type").split(";")[0]
         answer = json.loads(response.text) if kind == "application/json" else response.text

@@ -96,7 +96,8 @@ void cluster_on_turn(Cluster *cluster) {
 }
 
 bool cluster_may_save(const Cluster *cluster, const char *id) {
-    return membership_trouble(cluster->membership) == NULL && tenure_takes_orders(cluster, id);
+    return cluster->departure <= DEPARTURE_STOPPING && membership_trouble(cluster->membership) == NULL &&
+           tenure_may_write(cluster, id);
 }
 
 /* The collector has saved its last checkpoints, and some sinks keep those in the data folder. */

@@ -213,7 +213,10 @@ static bool await_view(Errand *errand) {
     const Cluster *cluster = forwarder->cluster;
     bool is_hopeless =
         now_ms(forwarder) >= errand->gives_up_ms || membership_trouble(cluster->membership) != NULL;
-    if (!cluster->has_loaded && is_hopeless)
+    bool shows_processes = g_str_equal(api_route(errand->request)->path, "/api/v2/appliance");
+    if (!cluster->has_loaded && is_hopeless && shows_processes)
+        answer_here(errand);
+    else if (!cluster->has_loaded && is_hopeless)
         refuse_unserved(errand);
     if (!cluster->has_loaded || !(is_hopeless || freshness_is_reached(forwarder->freshness, errand->ticket)))
         return false;

@@ -110,6 +110,8 @@ bool duties_are_given_up(Cluster *cluster);
 /* tenure.c */
 /* Takes over, passes on or gives up a changefeed that this appliance holds, if any of that is due. */
 void tenure_tend(Cluster *cluster, Docket *docket);
+/* Whether that id's record is this appliance's to write. */
+bool tenure_may_write(const Cluster *cluster, const char *id);
 /* Whether an order for that id may begin here now. */
 bool tenure_takes_orders(const Cluster *cluster, const char *id);
 

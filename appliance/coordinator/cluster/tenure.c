@@ -111,13 +111,15 @@ static bool stands_in(const Cluster *cluster, const Docket *docket, const char *
            changefeeds_find(cluster->changefeeds, id) == NULL;
 }
 
-bool tenure_takes_orders(const Cluster *cluster, const char *id) {
+bool tenure_may_write(const Cluster *cluster, const char *id) {
     const Docket *docket = docket_find(cluster, id);
-    if (cluster->departure > DEPARTURE_STOPPING)
-        return false;
     if (docket == NULL || docket->assignment == NULL)
         return stands_in(cluster, docket, id);
     uint64_t term = docket->assignment->holder->term;
     return docket->is_held && docket->own_term == term && docket->left_term != term &&
            changefeeds_find(cluster->changefeeds, id) != NULL;
+}
+
+bool tenure_takes_orders(const Cluster *cluster, const char *id) {
+    return cluster->departure == DEPARTURE_NONE && tenure_may_write(cluster, id);
 }
