@@ -1,5 +1,7 @@
 """An appliance that loses its lease stops writing, and the fence in the target stops one that does not."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import kafka_cluster
 import pymysql
 import pytest
@@ -171,9 +173,16 @@ def test_a_pause_and_a_removal_do_not_wait_for_a_frozen_appliances_locks(source,
     create_tables(source, "t")
     cluster.catch_up("feed")
     hold_before_commit(link, source, "t")
-    cluster.maintainer("feed").freeze()
-    assert cluster.any().pause("feed") == {}
-    wait_for("its connections to end", lambda: not connections(target))
+    frozen = cluster.maintainer("feed")
+    (other,) = cluster.others(frozen)
+    with ThreadPoolExecutor() as pool:  # the order is stored before the freeze, so no successor raises a fence
+        first_pause = pool.submit(other.pause, "feed")
+        other.wait_for_state("feed", "stopped")
+        frozen.freeze()
+        assert first_pause.exception().status == 503
+    assert connections(target)
+    cluster.wait_until("a pause to succeed", lambda: other.pause("feed") == {})
+    assert not connections(target)
     link.release()
     assert target.count("d.t") == 0
 
