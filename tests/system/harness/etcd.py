@@ -70,9 +70,9 @@ class Etcd:
         """Makes a stopped one forget everything."""
         shutil.rmtree(self.folder / "data", ignore_errors=True)
 
-    def ctl(self, *arguments):
+    def ctl(self, *arguments, given=""):
         """Runs etcdctl, which must succeed, and returns what it prints."""
-        done = self._ctl("--dial-timeout=30s", "--command-timeout=30s", *arguments)
+        done = self._ctl("--dial-timeout=30s", "--command-timeout=30s", *arguments, given=given)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -103,12 +103,12 @@ class Etcd:
         return [f"--cert-file={self.keys.server_cert}", f"--key-file={self.keys.server_key}",
                 f"--trusted-ca-file={self.keys.ca}", "--client-cert-auth"]
 
-    def _ctl(self, *arguments):
+    def _ctl(self, *arguments, given=""):
         command = [*self._launcher, "etcdctl", f"--endpoints={self.url}"]
         if self.keys:
             command += [f"--cacert={self.keys.ca}", f"--cert={self.keys.client_cert}", f"--key={self.keys.client_key}"]
         return subprocess.run([*command, *arguments], env={**os.environ, "ETCDCTL_API": "3"},
-                              stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+                              input=given, capture_output=True, text=True, errors="replace")
 
     def _answers(self):
         assert self.running, "etcd did not start:\n" + self.log[-2000:]
