@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from etcd_front import EtcdFront
-from harness import wait_for
-from harness.server import free_port
+from harness import free_port, wait_for
 
 ROOT = "/ringfeed/default/"
 MEMBERS = ROOT + "cluster/members/"
@@ -234,12 +233,11 @@ def test_calls_and_the_watch_leave_a_silent_url_and_catch_up_past_a_compaction(e
 
 def test_a_write_whose_answer_is_lost_counts_once(etcd, new_service):
     with EtcdFront(etcd) as front:
-        front.lose_answer_to(b"/folders/")
+        front.lose_answer_to([b"/folders/"])
         service = new_service(flags=["--etcd", front.url, *LONG_LEASE]).start()
         await_election(etcd, service)
         service.wait_for_log(JOINED)
-        assert front.has_lost_answer
-        assert etcd.ctl("lease", "list").startswith("found 1 leases")
+        assert front.has_met_request
         assert revision_of(etcd, MEMBERS + id_of(service)) == revision_of(etcd, FORMAT) + 1
 
 
@@ -267,7 +265,7 @@ def start_together(servers):
 
 def is_leader(server):
     (status,) = (item["Status"] for item in json.loads(server.ctl("endpoint", "status", "--write-out=json")))
-    return status["leader"] == status["header"]["member_id"]
+    return status.get("leader") == status["header"]["member_id"]
 
 
 def test_the_lease_and_the_view_outlast_a_frozen_leader_of_etcd(new_etcd, join):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from harness import ringfeed
-from harness.keys import Keys
+from harness import Keys, ringfeed
 
 LOCAL = "--etcd http://127.0.0.1:1"
 SECURE = "--etcd https://127.0.0.1:1"
