@@ -172,18 +172,18 @@ class Cluster:
         """As Service.catch_up, wherever the changefeed is or goes."""
         source = source or self._sources[changefeed]
         for source_id, server in source.items() if isinstance(source, dict) else [(None, source)]:
-            self._reach(changefeed, source_id, server.position(), seconds)
+            self.reach(changefeed, server.position(), source_id, seconds)
 
-    def log_ends(self, characters=4000):
-        return "\n".join(f"{member.folder}/log ends with:\n{member.log[-characters:]}" for member in self.members)
-
-    def _make_member(self, folder, flags):
-        return Member(folder, flags=flags, env=self._env)
-
-    def _reach(self, changefeed, source_id, end, seconds):
+    def reach(self, changefeed, end, source_id=None, seconds=60):
         def is_there():
             with suppress(LookupError):  # it has just moved
                 return self.maintainer(changefeed, seconds).has_reached(changefeed, source_id, end)
             return False
 
         self.wait_until(f"{changefeed} to reach {end}", is_there, seconds)
+
+    def log_ends(self, characters=4000):
+        return "\n".join(f"{member.folder}/log ends with:\n{member.log[-characters:]}" for member in self.members)
+
+    def _make_member(self, folder, flags):
+        return Member(folder, flags=flags, env=self._env)
