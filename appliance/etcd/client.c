@@ -138,10 +138,9 @@ static const char *hint_for_refusal(int code) {
     }
 }
 
-static void *ask_server(Etcd *etcd, Server *server, const EtcdCall *call, int *code, GError **error) {
-    Connection *connection = hold_connection(etcd, server, error);
-    if (connection == NULL)
-        return NULL;
+/* Releases the connection. */
+static void *ask_server(Etcd *etcd, Server *server, Connection *connection, const EtcdCall *call, int *code,
+                        GError **error) {
     void *answer = rpc_call_with_code(connection->channel, call->method, call->request, call->answer_type,
                                       call->is_urgent ? etcd->urgent_ms : PATIENT_MS, code, error);
     if (answer != NULL && !check_cluster(etcd, server, *header_field(answer), error))
@@ -165,15 +164,14 @@ void *etcd_call(Etcd *etcd, EtcdCall *call, GError **error) {
     /* An only server is asked twice, since the fault may be the old connection's. */
     for (size_t tries = 0; tries < MAX(etcd->server_count, 2); tries++) {
         size_t server = (first + tries) % etcd->server_count;
+        Connection *connection = hold_connection(etcd, &etcd->servers[server], error);
+        if (connection == NULL)
+            return NULL;
         int code = GRPC_STATUS_OK;
         g_autoptr(GError) cause = NULL;
-        void *answer = ask_server(etcd, &etcd->servers[server], call, &code, &cause);
+        void *answer = ask_server(etcd, &etcd->servers[server], connection, call, &code, &cause);
         if (answer != NULL)
             return answer;
-        if (error_is(cause, RF_ERROR_FATAL)) {
-            g_propagate_error(error, g_steal_pointer(&cause));
-            return NULL;
-        }
         if (hint_for_refusal(code) != NULL) {
             call->is_not_found = code == GRPC_STATUS_NOT_FOUND;
             fail_as(error, RF_ERROR_PASSING, "etcd refused: %s\nhint: %s", cause->message,
