@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -43,6 +44,14 @@ def await_election(etcd, *services):
 
 def await_new_lease(etcd, service, old):
     service.wait_until("a new lease", lambda: registrations(etcd).get(id_of(service), old) != old)
+
+
+def await_renewal(etcd, lease):
+    def seconds_left():
+        return json.loads(etcd.ctl("lease", "timetolive", f"{lease:x}", "--write-out=json"))["ttl"]
+
+    latest_end = seconds_left() + 1 + time.monotonic()
+    wait_for("a renewal", lambda: time.monotonic() + seconds_left() > latest_end)
 
 
 def revoke(etcd, lease):
@@ -104,6 +113,7 @@ def test_a_new_coordinator_role_and_a_restart_of_etcd_keep_the_lease(etcd, join)
     before = registrations(etcd)
     service.replace_role("coordinator")
     service.wait_until("the successor's view", lambda: service.log.count("is the elected coordinator") == 2)
+    await_renewal(etcd, before[id_of(service)])
     etcd.kill()
     service.wait_for_log("waiting for etcd")
     etcd.start()
