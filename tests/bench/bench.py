@@ -7,6 +7,7 @@ import argparse
 import sys
 
 from catch_up import bulk, copy, hot, oltp, relaxed
+from cluster import failover, move
 from growth import tables, transaction
 from harness import FLAVORS
 from link import link
@@ -20,7 +21,7 @@ from tidb import tidb
 # They always run in this order, since each may build on the binlog that those before it have left.
 RACES = {race.__name__: race
          for race in (link, tidb, scheduler, bulk, copy, oltp, relaxed, decode, sinks, hot, latency, idle, transaction,
-                      tables)}
+                      tables, failover, move)}
 
 
 def parse_arguments():
@@ -52,7 +53,7 @@ def main():
     finally:
         print(f"\nOn {arguments.flavor}, at scale {arguments.scale:g}:")
         print_table(figures)
-    return any(figure.ratio is not None and figure.ratio < arguments.need for figure in figures)
+    return any(figure.falls_short or (figure.ratio is not None and figure.ratio < arguments.need) for figure in figures)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ class Figure(NamedTuple):
     peer: str = ""
     ratio: float | None = None  # how many times as good as the peer
     note: str = ""
+    falls_short: bool = False  # of a limit that the project promises
 
     def cells(self):
         return [self.race, self.ringfeed, self.peer, "" if self.ratio is None else f"{self.ratio:.2f}", self.note]
