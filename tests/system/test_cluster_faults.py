@@ -63,7 +63,7 @@ class Trial(ExitStack):
 
     def expect_return_of(self, member):
         self.cluster.wait_for_members()
-        self.expect_work_on(member)
+        self.cluster.wait_until(f"{member} to have tables", lambda: member in self.cluster.tables("spread").values())
         self.expect_flow()
 
     def maintainers(self):
@@ -112,7 +112,9 @@ def kill_and_bring_back(trial, victim):
 
 def test_killing_the_coordinator(new_trial):
     trial = new_trial(SHORT_LEASE_S)
-    kill_and_bring_back(trial, trial.cluster.elected())
+    victim = trial.cluster.elected()
+    kill_and_bring_back(trial, victim)
+    trial.expect_work_on(victim)
     trial.finish()
 
 
