@@ -42,7 +42,7 @@ needed_libraries() (
 
 add_control_files() {
     local size_kib libraries grpc_package
-    # It is loaded only for a TiDB source, so dpkg-shlibdeps does not see it.
+    # It is loaded only for a TiDB source or a cluster, so dpkg-shlibdeps does not see it.
     grpc_package=$(dpkg-query --search "$(realpath "$(cc -print-file-name=libgrpc.so)")" | cut -d : -f 1)
     size_kib=$(du -sk --apparent-size "$tree" | cut -f 1)
     mkdir "$tree/DEBIAN"
@@ -57,8 +57,7 @@ Architecture: $architecture
 Maintainer: $maintainer
 Installed-Size: $size_kib
 Depends: adduser, $libraries
-Recommends: ca-certificates
-Suggests: $grpc_package
+Recommends: ca-certificates, $grpc_package
 Section: database
 Priority: optional
 Description: change data capture for MySQL and MariaDB
