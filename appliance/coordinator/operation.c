@@ -92,6 +92,12 @@ void operation_drop(Operation *operation) {
     ask_loop(operation, WISH_DROP);
 }
 
+bool operation_delete(Operation *operation, GError **error) {
+    const Operations *operations = ((Task *)operation)->operations;
+    return (operations->hooks == NULL || operations->hooks->settle(operations->owner, operation, error)) &&
+           operation->records->remove(operation->records, operation->id, error);
+}
+
 static void *run_task(void *data) {
     Task *task = data;
     const Operations *operations = task->operations;

@@ -44,6 +44,8 @@ typedef struct {
      */
     bool (*run_order)(void *owner, Operation *operation, OperationRun run, GError **error);
     bool (*put)(void *owner, Operation *operation, GError **error);
+    /* There too, before a removed changefeed's record is deleted. */
+    bool (*settle)(void *owner, const Operation *operation, GError **error);
     /* On the loop. Whether a place that seems free may be taken. */
     bool (*claim_place)(void *owner, PlaceClaim *claim);
     /* On the loop, until it agrees. Whether the other appliances write nothing for that part either. */
@@ -78,3 +80,5 @@ bool operation_await_stop(Operation *operation, int64_t deadline_us);
 int operation_take_place(Operation *operation);
 /* Makes the coordinator and the other roles forget the changefeed. */
 void operation_drop(Operation *operation);
+/* Deletes its stored record, once its sink has forgotten it. */
+bool operation_delete(Operation *operation, GError **error);

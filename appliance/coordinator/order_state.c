@@ -201,8 +201,7 @@ bool order_remove(Operation *operation, GError **error) {
         operation_await_stop(operation, stop_deadline_us()) || refuse_still_writing(operation, &cause);
     operation_drop(operation);
     g_message("changefeed %s is removed", operation->id);
-    if (has_stopped && clean_sink(operation, parts, &cause) &&
-        operation->records->remove(operation->records, operation->id, &cause))
+    if (has_stopped && clean_sink(operation, parts, &cause) && operation_delete(operation, &cause))
         return true;
     order_warn(operation, operation->record,
                "its checkpoint stays in the sink until this id is created again", cause);

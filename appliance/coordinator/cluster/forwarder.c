@@ -30,15 +30,9 @@ struct Forwarder {
     Api *api;
     Freshness *freshness;
     GQueue errands;
+    GQueue calls;
     uint64_t last_number;
 };
-
-/* Another appliance's call. */
-typedef struct {
-    Talk *talk;
-    char *sender;
-    uint64_t number;
-} Visit;
 
 static int64_t now_ms(const Forwarder *forwarder) {
     return process_now_ms(forwarder->cluster->process);
@@ -48,47 +42,14 @@ static bool is_reading(const ApiRequest *request) {
     return g_str_equal(api_route(request)->method, "GET");
 }
 
-/* The name may be a leg's, or be left out if there is only one. "" for one that is to be created with any id.
- */
-static const char *changefeed_id_of(const Cluster *cluster, const ApiRequest *request) {
-    if (strstr(api_route(request)->path, "{id}") != NULL)
-        return api_path_id(request);
-    if (api_route(request)->access != API_LOCAL) {
-        const char *id = json_string_value(json_object_get(api_body(request), "changefeed_id"));
-        return id == NULL ? "" : id;
-    }
-    const char *name = api_parameter(request, "id");
-    if (name[0] == '\0' && changefeeds_count(cluster->changefeeds) == 1)
-        return changefeeds_at(cluster->changefeeds, 0)->definition->id;
-    const Changefeed *named = changefeeds_find_any(cluster->changefeeds, name);
-    return named == NULL ? name : named->whole->definition->id;
-}
-
-static bool is_for_here(const Cluster *cluster, const ApiRequest *request) {
-    return api_route(request)->venue != API_AT_MAINTAINER ||
-           tenure_takes_orders(cluster, changefeed_id_of(cluster, request));
-}
-
-static void reply(void *data, unsigned http_status, Slice json) {
-    g_autofree Visit *visit = data;
-    Pb__ApiReply answer = PB__API_REPLY__INIT;
-    answer.number = visit->number;
-    answer.http_status = http_status;
-    Pb__CaptureTalk talk = PB__CAPTURE_TALK__INIT;
-    talk.message_case = PB__CAPTURE_TALK__MESSAGE_REPLY;
-    talk.reply = &answer;
-    talk_send(visit->talk, visit->sender, CONTROL(0, CAPTURE, capture, &talk), json);
-    g_free(visit->sender);
-}
-
-static void on_call(Forwarder *forwarder, const char *sender, const Pb__ApiCall *call, Slice body) {
-    Visit *visit = g_new(Visit, 1);
-    *visit = (Visit){forwarder->cluster->talk, g_strdup(sender), call->number};
-    ApiRequest *request = api_request_new(forwarder->api, call, body, reply, visit);
-    if (request != NULL && forwarder->cluster->has_loaded && is_for_here(forwarder->cluster, request))
-        api_dispatch(request);
-    else if (request != NULL)
-        api_relay(request, 0, slice_of(NULL, 0));
+/* Not the view's own revision, which may be that of a key that no view has. */
+static int64_t last_decision(const Cluster *cluster) {
+    const EtcdEntry *order = membership_get(cluster->membership, KEY_LAST_ORDER);
+    int64_t revision = order == NULL ? 0 : order->revision;
+    g_autoptr(GList) dockets = g_hash_table_get_values(cluster->dockets);
+    for (const GList *next = dockets; next != NULL; next = next->next)
+        revision = MAX(revision, ((const Docket *)next->data)->assignment_revision);
+    return revision;
 }
 
 static void send_call(Errand *errand, const char *appliance) {
@@ -96,6 +57,7 @@ static void send_call(Errand *errand, const char *appliance) {
     Pb__CaptureTalk talk = PB__CAPTURE_TALK__INIT;
     talk.message_case = PB__CAPTURE_TALK__MESSAGE_CALL;
     talk.call = errand->call;
+    talk.call->revision = last_decision(cluster);
     g_hash_table_add(errand->awaited, g_strdup(appliance));
     talk_send(cluster->talk, appliance, CONTROL(0, CAPTURE, capture, &talk), api_upload(errand->request));
     cluster->forwarded_requests++;
@@ -159,9 +121,9 @@ static const char *find_venue(const Cluster *cluster, const ApiRequest *request)
         const Pb__Member *member = members_find_named(cluster, api_path_id(request));
         return member == NULL ? self : member->id;
     }
-    if (is_for_here(cluster, request))
+    if (request_is_for_here(cluster, request))
         return self;
-    const char *id = changefeed_id_of(cluster, request);
+    const char *id = request_changefeed_id(cluster, request);
     const Docket *docket = docket_find(cluster, id);
     const Pb__Member *holder = docket_holder(cluster, docket);
     bool is_assigned = docket != NULL && docket->assignment != NULL;
@@ -244,6 +206,7 @@ static void errand_free(Errand *errand) {
 }
 
 void forwarder_on_turn(Forwarder *forwarder) {
+    calls_on_turn(&forwarder->calls, forwarder->cluster);
     for (GList *link = forwarder->errands.head, *next = NULL; link != NULL; link = next) {
         Errand *errand = link->data;
         next = link->next;
@@ -270,7 +233,7 @@ static void take_reply(Errand *errand, const char *sender, unsigned http_status,
 
 void forwarder_on_talk(Forwarder *forwarder, const char *sender, const Pb__CaptureTalk *talk, Slice body) {
     if (talk->message_case == PB__CAPTURE_TALK__MESSAGE_CALL)
-        on_call(forwarder, sender, talk->call, body);
+        calls_on_call(&forwarder->calls, forwarder->cluster, forwarder->api, sender, talk->call, body);
     if (talk->message_case != PB__CAPTURE_TALK__MESSAGE_REPLY)
         return;
     for (const GList *next = forwarder->errands.head; next != NULL; next = next->next) {

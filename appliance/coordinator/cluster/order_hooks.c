@@ -49,6 +49,11 @@ static bool put(void *owner, Operation *operation, GError **error) {
     return true;
 }
 
+/* Without the record, nothing would keep the next changefeed of this id from a checkpoint left in etcd. */
+static bool settle(void *owner, const Operation *operation, GError **error) {
+    return sink_files_flush(((Cluster *)owner)->sink_files, operation->id, error);
+}
+
 /* The last to take it may still have it, by a record that is not mirrored yet. */
 static bool claim_place(void *owner, PlaceClaim *claim) {
     const Cluster *cluster = owner;
@@ -93,6 +98,6 @@ static bool has_stopped_elsewhere(void *owner, const Changefeed *part) {
 }
 
 void order_hooks_install(Cluster *cluster) {
-    static const OperationHooks hooks = {run_order, put, claim_place, has_stopped_elsewhere};
+    static const OperationHooks hooks = {run_order, put, settle, claim_place, has_stopped_elsewhere};
     operations_set_hooks(cluster->operations, &hooks, cluster);
 }

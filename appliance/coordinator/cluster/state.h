@@ -134,5 +134,14 @@ void forwarder_on_talk(Forwarder *forwarder, const char *sender, const Pb__Captu
 void forwarder_on_lost(Forwarder *forwarder, const char *appliance);
 void forwarder_on_turn(Forwarder *forwarder);
 
+/* calls.c */
+/* The id of the changefeed that a request for its maintainer is about. */
+const char *request_changefeed_id(const Cluster *cluster, const ApiRequest *request);
+bool request_is_for_here(const Cluster *cluster, const ApiRequest *request);
+/* Adds it to `calls`, whose items are that file's own. */
+void calls_on_call(GQueue *calls, Cluster *cluster, Api *api, const char *sender, const Pb__ApiCall *call,
+                   Slice body);
+void calls_on_turn(GQueue *calls, Cluster *cluster);
+
 /* capture_routes.c */
 void capture_routes_add(Cluster *cluster, Api *api);
