@@ -125,6 +125,7 @@ Dispatcher *span_attach(Feed *feed, Span *span, Position applied) {
     dispatcher->received = position_min(dispatcher_received(dispatcher), applied);
     flow_close(dispatcher);
     flow_drop_waiting(dispatcher);
+    spread_note_gain(dispatcher, applied);
     learn_order(feed, span);
     span->dispatcher = dispatcher;
     g_ptr_array_add(dispatcher->spans, span);

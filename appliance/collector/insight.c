@@ -197,6 +197,10 @@ uint64_t insight_longest_job_ms(const Pool *pool) {
     return started_us == 0 ? 0 : (uint64_t)(g_get_monotonic_time() - started_us) / 1000;
 }
 
+unsigned insight_busy_workers(const Feed *feed) {
+    return feed->sink->worker_count - MIN(pool_idle_count(feed->row_pool), feed->sink->worker_count);
+}
+
 Pb__Insight *insight_of(const Feed *feed) {
     const Barrier *first = barriers_first(feed->barriers);
     Survey survey = {0};
@@ -213,8 +217,9 @@ Pb__Insight *insight_of(const Feed *feed) {
     view.locked_tables = survey.locked_names;
     view.n_locked_tables = MIN(survey.locked_count, LOCKED_NAMES_MAX);
     view.worker_count = feed->sink->worker_count;
-    view.busy_worker_count = view.worker_count - MIN(pool_idle_count(feed->row_pool), view.worker_count);
-    view.longest_write_ms = MAX(insight_longest_job_ms(feed->row_pool), spread_longest_write_ms(feed));
+    view.busy_worker_count = insight_busy_workers(feed);
+    view.longest_write_ms = insight_longest_job_ms(feed->row_pool);
+    spread_add_workers(feed, &view);
     view.sink_silence_ms = insight_longest_job_ms(feed->control_pool);
     view.is_held = feed->hold.id != 0;
     view.has_source_fault = feed->source_fault != NULL;

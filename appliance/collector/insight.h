@@ -11,5 +11,6 @@ Pb__TableState insight_table_state(const Span *span);
 Pb__SlowestTable__Wait insight_wait_of(const Dispatcher *dispatcher);
 /* When the source committed the first row that it holds; 0 if it holds none. */
 int64_t insight_oldest_row_us(const Dispatcher *dispatcher);
+unsigned insight_busy_workers(const Feed *feed);
 /* Of the jobs under way. */
 uint64_t insight_longest_job_ms(const Pool *pool);

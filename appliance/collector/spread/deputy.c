@@ -29,6 +29,8 @@ struct Deputy {
 
     Posts posts;
     Pb__SpreadReport told; /* The last report, without its lists. */
+    uint64_t told_rows;    /* The ledger's counts at that time. */
+    uint64_t told_busy_us;
     bool has_ticked;
     int64_t waits_due_ms;
     int64_t ping_due_ms;
@@ -100,6 +102,11 @@ void deputy_on_parting(Feed *feed, const Parting *parting) {
                              maintainer_of(feed), parting_reason(parting)));
 }
 
+static void note_counts_told(Feed *feed) {
+    feed->deputy->told_rows = ledger_get(&feed->cells->rows);
+    feed->deputy->told_busy_us = ledger_get(&feed->cells->worker_busy_us);
+}
+
 /* Its DDL dispatcher never has rows, so the horizon is resolved-ts, and only the limits hold groups back. */
 static void flow(Feed *feed) {
     feed->checkpoint = message_copy(feed->deputy->start);
@@ -111,6 +118,7 @@ static void flow(Feed *feed) {
     splits_start(feed, feed->loaded->progress);
     g_clear_pointer(&feed->loaded, sink_state_free);
     feed->phase = FEED_FLOWING;
+    note_counts_told(feed);
     ledger_set(&feed->cells->sink_reached, true);
     ledger_set(&feed->cells->resolved_ts, feed->resolved_ts);
     g_message("changefeed %s is a deputy of the appliance %s", feed->definition->id, maintainer_of(feed));
@@ -208,16 +216,20 @@ static Pb__SpreadReport standing_of(const Feed *feed) {
     report.has_halted = has_halted(feed);
     report.lacks_names = feed->source_lacks_names;
     report.longest_write_ms = insight_longest_job_ms(feed->row_pool);
+    report.busy_worker_count = insight_busy_workers(feed);
+    report.row_count = ledger_get(&feed->cells->rows) - feed->deputy->told_rows;
+    report.worker_busy_us = ledger_get(&feed->cells->worker_busy_us) - feed->deputy->told_busy_us;
     return report;
 }
 
-/* Resolved-ts alone waits for a tick, so that other tables' changes cause no stream of reports. */
+/* Resolved-ts and the counts wait for a tick, so that other tables' changes cause no stream of reports. */
 static bool is_news(const Deputy *deputy, const Pb__SpreadReport *report) {
     const Pb__SpreadReport *told = &deputy->told;
     return posts_have_news(&deputy->posts) || report->probe != told->probe ||
            report->is_ready != told->is_ready || report->is_leaving != told->is_leaving ||
            report->has_halted != told->has_halted ||
-           (deputy->has_ticked && report->resolved_ts != told->resolved_ts);
+           (deputy->has_ticked && (report->resolved_ts != told->resolved_ts || report->row_count > 0 ||
+                                   report->busy_worker_count != told->busy_worker_count));
 }
 
 static void report_news(Feed *feed) {
@@ -232,6 +244,7 @@ static void report_news(Feed *feed) {
         posts_lend_news(&deputy->posts, &report);
         talk_tell(deputy->link, feed->index, TALK(REPORT, report, &report));
         posts_forget_news(&deputy->posts);
+        note_counts_told(feed);
     }
     deputy->has_ticked = false;
 }

@@ -172,7 +172,8 @@ static void raise_limit(Dispatcher *dispatcher) {
     g_ptr_array_add(placing->holder->limits, talk_position_new(dispatcher->id, limit));
 }
 
-/* A group that has gained a span comes home and leaves again. That span's rows lie past the last limit. */
+/* A group that has gained a span comes home and leaves again. Until then its limit stays below that span's
+ * rows. */
 static void tend_away(Dispatcher *dispatcher) {
     Feed *feed = dispatcher->feed;
     const Placing *placing = dispatcher->placing;
@@ -272,6 +273,11 @@ static bool is_away(const Dispatcher *dispatcher) {
 void spread_await(Dispatcher *dispatcher) {
     if (is_away(dispatcher) && !dispatcher->placing->is_called_back)
         dispatcher_touch(dispatcher);
+}
+
+void spread_note_gain(Dispatcher *dispatcher, Position applied) {
+    if (is_away(dispatcher))
+        dispatcher->placing->limit = position_min(dispatcher->placing->limit, applied);
 }
 
 void spread_forget(Dispatcher *dispatcher) {

@@ -71,10 +71,18 @@ static Node *node_at(const Feed *feed, guint index) {
     return feed->spread->nodes->pdata[index + 1];
 }
 
+static bool holds_groups(const Node *node) {
+    return g_hash_table_size(node->groups) > 0;
+}
+
+/* Nothing fences a sink of messages, where a deputy's last ones must not arrive among the next run's. */
 void spread_end(Feed *feed) {
     for (guint i = 0; i < node_count(feed); i++) {
-        if (node_at(feed, i)->link != NULL)
-            talk_part(g_steal_pointer(&node_at(feed, i)->link), feed->index, NULL);
+        Node *node = node_at(feed, i);
+        if (holds_groups(node) && !sink_keeps_tables(feed->sink))
+            feed->restart_wait_ms = UNFENCED_WAIT_MS;
+        if (node->link != NULL)
+            talk_part(g_steal_pointer(&node->link), feed->index, NULL);
     }
     if (feed->spread != NULL)
         table_orders_abandon(feed);
@@ -119,10 +127,6 @@ static Node *node_for(Spread *spread, const char *appliance) {
     return node;
 }
 
-static bool holds_groups(const Node *node) {
-    return g_hash_table_size(node->groups) > 0;
-}
-
 static void touch_each(void *dispatcher, void *unused_value, void *unused) {
     (void)unused_value, (void)unused;
     dispatcher_touch(dispatcher);
@@ -160,8 +164,6 @@ static void judge(Feed *feed, Node *node) {
 }
 
 static void end_for_loss(Feed *feed, const Node *node, const Parting *parting) {
-    if (parting->breakage != NULL && !sink_keeps_tables(feed->sink))
-        feed->restart_wait_ms = UNFENCED_WAIT_MS;
     RfErrorCode code = parting_is_fatal(parting) ? RF_ERROR_FATAL : RF_ERROR_PASSING;
     if (parting->problem != NULL)
         feed_end(feed, g_error_new(RF_ERROR, (int)code, "on the appliance %s: %s", node->appliance,
@@ -202,7 +204,6 @@ static void welcome(Feed *feed, Node *node, PeerLink *link) {
     node->is_ready = false;
     node->is_leaving = false;
     node->pursuit = (Pursuit){0};
-    node->longest_write_ms = 0;
     node->told_checkpoint_ts = feed->checkpoint->ts;
     peer_link_set_data(link, feed);
     Pb__SpreadWelcome answer = PB__SPREAD_WELCOME__INIT;
@@ -227,6 +228,14 @@ bool spread_take_offer(Feed *feed, PeerLink *link, const Pb__SpreadOffer *offer,
     return true;
 }
 
+/* The changefeed's figures are read on its maintainer alone. */
+static void count_work(Feed *feed, Node *node, const Pb__SpreadReport *report) {
+    node->longest_write_ms = report->longest_write_ms;
+    node->busy_worker_count = MIN(report->busy_worker_count, feed->sink->worker_count);
+    ledger_add(&feed->cells->rows, report->row_count);
+    ledger_add(&feed->cells->worker_busy_us, report->worker_busy_us);
+}
+
 bool spread_on_report(Feed *feed, PeerLink *link, const Pb__SpreadReport *report) {
     Node *node = node_named(feed->spread, peer_link_appliance(link));
     feed->source_lacks_names |= report->lacks_names;
@@ -237,7 +246,7 @@ bool spread_on_report(Feed *feed, PeerLink *link, const Pb__SpreadReport *report
     node->is_ready = report->is_ready;
     node->is_leaving = report->is_leaving;
     node->has_halted = report->has_halted;
-    node->longest_write_ms = report->longest_write_ms;
+    count_work(feed, node, report);
     pursuit_note(&node->pursuit, report->resolved_ts);
     judge(feed, node);
     if (has_answered)
@@ -310,11 +319,13 @@ bool spread_has_halted(const Feed *feed) {
     return true;
 }
 
-uint64_t spread_longest_write_ms(const Feed *feed) {
-    uint64_t longest_ms = 0;
+void spread_add_workers(const Feed *feed, Pb__Insight *insight) {
     for (guint i = 0; i < node_count(feed); i++) {
-        if (holds_groups(node_at(feed, i)))
-            longest_ms = MAX(longest_ms, node_at(feed, i)->longest_write_ms);
+        const Node *node = node_at(feed, i);
+        if (!holds_groups(node))
+            continue;
+        insight->worker_count += feed->sink->worker_count;
+        insight->busy_worker_count += node->busy_worker_count;
+        insight->longest_write_ms = MAX(insight->longest_write_ms, node->longest_write_ms);
     }
-    return longest_ms;
 }

@@ -27,8 +27,8 @@ void spread_on_tick(Feed *feed);
 void spread_on_turn(Feed *feed);
 /* For a run that is stopping: whether no deputy writes any more. */
 bool spread_has_halted(const Feed *feed);
-/* Of the deputies' writes under way. */
-uint64_t spread_longest_write_ms(const Feed *feed);
+/* Adds those of the deputies that hold groups to the maintainer's own. */
+void spread_add_workers(const Feed *feed, Pb__Insight *insight);
 
 /* `feed` is the run at the offer's place, or NULL. A refusal that is not passing holds for this order. */
 bool spread_take_offer(Feed *feed, PeerLink *link, const Pb__SpreadOffer *offer, GError **refusal);
@@ -43,6 +43,8 @@ bool spread_look_at(Dispatcher *dispatcher);
 /* These take any dispatcher. */
 /* Something waits for it to be at home, so it is looked at even if it is idle. */
 void spread_await(Dispatcher *dispatcher);
+/* It has gained a span whose rows are applied up to there. */
+void spread_note_gain(Dispatcher *dispatcher, Position applied);
 /* It is at home, and about to be freed. */
 void spread_forget(Dispatcher *dispatcher);
 /* What its deputy last said of it; NULL unless it is away. */

@@ -25,6 +25,7 @@ typedef struct {
     Pursuit pursuit;
     uint64_t answered_probe;
     uint64_t longest_write_ms;
+    unsigned busy_worker_count;
 
     /* For its next orders */
     GPtrArray *starts;
