@@ -2,9 +2,22 @@
 #include "appliance/coordinator/cluster/state.h"
 #include "appliance/coordinator/sight/exposition.h"
 #include "appliance/runtime/lease.h"
+#include "proto/duty.h"
 
 static bool has_lease(const Cluster *cluster) {
     return membership_is_registered(cluster->membership) && lease_is_held(cluster->process);
+}
+
+static FeedStanding own_standing(const Cluster *cluster, const Docket *docket, const Pb__Duty *duty) {
+    const char *trouble = membership_trouble(cluster->membership);
+    if (!has_lease(cluster))
+        return (FeedStanding){.kind = STANDING_NO_LEASE, .trouble = trouble};
+    if (duty != NULL && duty->kind == PB__DUTY__KIND__MAINTAINER)
+        return (FeedStanding){.kind = STANDING_HERE};
+    const Pb__Member *heir = tenure_member(cluster, docket->assignment->heir);
+    return (FeedStanding){.kind = STANDING_MOVING,
+                          .appliance = (heir != NULL ? heir : docket_holder(cluster, docket))->address,
+                          .trouble = docket->trouble != NULL ? docket->trouble : trouble};
 }
 
 /* The metrics of one that has no holder are given by the elected appliance. */
@@ -13,17 +26,16 @@ FeedStanding cluster_standing(const Cluster *cluster, const Changefeed *changefe
     const Pb__Member *holder = docket_holder(cluster, docket);
     const char *trouble = membership_trouble(cluster->membership);
     if (holder == NULL)
-        return (FeedStanding){has_lease(cluster) ? STANDING_UNPLACED : STANDING_NO_LEASE,
-                              !membership_is_elected(cluster->membership), NULL, trouble};
-    if (!cluster_is_self(cluster, holder->id))
-        return (FeedStanding){STANDING_ELSEWHERE, true, holder->address, trouble};
-    if (!has_lease(cluster))
-        return (FeedStanding){STANDING_NO_LEASE, false, NULL, trouble};
-    if (changefeed->duty != NULL && changefeed->duty->kind == PB__DUTY__KIND__MAINTAINER)
-        return (FeedStanding){.kind = STANDING_HERE};
-    const Pb__Member *heir = tenure_member(cluster, docket->assignment->heir);
-    return (FeedStanding){STANDING_MOVING, false, heir != NULL ? heir->address : holder->address,
-                          docket->trouble != NULL ? docket->trouble : trouble};
+        return (FeedStanding){.kind = has_lease(cluster) ? STANDING_UNPLACED : STANDING_NO_LEASE,
+                              .is_anothers = !membership_is_elected(cluster->membership),
+                              .trouble = trouble};
+    if (cluster_is_self(cluster, holder->id))
+        return own_standing(cluster, docket, changefeed->duty);
+    return (FeedStanding){.kind = STANDING_ELSEWHERE,
+                          .is_anothers = true,
+                          .appliance = holder->address,
+                          .trouble = trouble,
+                          .is_deputed = duty_is_deputy(changefeed->duty)};
 }
 
 bool cluster_check_health(const Cluster *cluster, GError **error) {

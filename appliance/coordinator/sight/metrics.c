@@ -223,11 +223,14 @@ static void add_changefeed(Series all, const Scene *scene, const Subject *subjec
     Series series = series_with(series_with(all, "namespace", "default"), "changefeed", feed->id);
     if (feed->source_id != NULL)
         series = series_with(series, "source", feed->source_id);
-    add_progress(series, subject);
+    if (!feed->standing.is_deputed)
+        add_progress(series, subject);
     add_supply(series, cells);
     if (is_in_cluster(scene->ledger))
         add_visit(series, cells);
     add_memory(series, feed, cells);
+    if (feed->standing.is_deputed) /* The rest is the maintainer's to give. */
+        return;
     add_sink(series, feed, cells);
     if (feed->stream.regions != NULL)
         regions_add_metrics(series, feed, cells, scene->appliance.now_us);

@@ -55,6 +55,7 @@ typedef struct {
     bool is_anothers;      /* Its metrics are another appliance's to give. */
     const char *appliance; /* The address of the one that has it, or is to get it; or NULL. */
     const char *trouble;   /* An error that is to blame, or NULL. */
+    bool is_deputed;       /* It is another's, and this appliance applies some of its tables. */
 } FeedStanding;
 
 /* The reading of the source that moves a changefeed's resolved-ts. */

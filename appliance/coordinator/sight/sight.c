@@ -19,11 +19,24 @@ Sight *sight_new(Process *process, SightListFeeds list_feeds, void *context) {
     return sight;
 }
 
-static GArray *list_feeds(const Sight *sight, bool takes_anothers) {
+/* Which of a cluster's changefeeds. */
+typedef enum {
+    REACH_OWN,
+    REACH_DEPUTED, /* Those too. */
+    REACH_ALL,
+} Reach;
+
+static Reach reach_for(const SightFeed *feed) {
+    if (!feed->standing.is_anothers)
+        return REACH_OWN;
+    return feed->standing.is_deputed ? REACH_DEPUTED : REACH_ALL;
+}
+
+static GArray *list_feeds(const Sight *sight, Reach reach) {
     GArray *feeds = g_array_new(false, false, sizeof(SightFeed));
     sight->list_feeds(sight->context, feeds);
-    for (guint i = feeds->len; i > 0 && !takes_anothers; i--) {
-        if (g_array_index(feeds, SightFeed, i - 1).standing.is_anothers)
+    for (guint i = feeds->len; i > 0; i--) {
+        if (reach_for(&g_array_index(feeds, SightFeed, i - 1)) > reach)
             g_array_remove_index(feeds, i - 1);
     }
     return feeds;
@@ -34,7 +47,7 @@ void sight_on_tick(Sight *sight) {
     if (now_ms < sight->sample_due_ms)
         return;
     sight->sample_due_ms = now_ms + METER_INTERVAL_MS - PROCESS_TICK_MS / 2;
-    g_autoptr(GArray) feeds = list_feeds(sight, false);
+    g_autoptr(GArray) feeds = list_feeds(sight, REACH_OWN);
     sampler_sample(sight->sampler, feeds, now_ms);
 }
 
@@ -54,11 +67,11 @@ static int compare_subjects(const void *left, const void *right) {
     return order != 0 ? order : g_strcmp0(a->reading.source_id, b->reading.source_id);
 }
 
-static Scene scene_of(Sight *sight, bool takes_anothers) {
+static Scene scene_of(Sight *sight, Reach reach) {
     Scene scene = {.ledger = process_ledger(sight->process),
                    .appliance = sampler_read_appliance(sight->sampler),
                    .subjects = g_array_new(false, false, sizeof(Subject))};
-    g_autoptr(GArray) feeds = list_feeds(sight, takes_anothers);
+    g_autoptr(GArray) feeds = list_feeds(sight, reach);
     for (guint i = 0; i < feeds->len; i++) {
         const SightFeed *feed = &g_array_index(feeds, SightFeed, i);
         Subject subject = {.reading = sampler_read_feed(sight->sampler, feed, scene.appliance.now_us)};
@@ -86,12 +99,12 @@ static const Subject *find_subject(const Scene *scene, const char *id) {
 }
 
 char *sight_metrics(Sight *sight) {
-    g_auto(Scene) scene = scene_of(sight, false);
+    g_auto(Scene) scene = scene_of(sight, REACH_DEPUTED);
     return scene_metrics(&scene);
 }
 
 json_t *sight_diagnosis(Sight *sight, const char *changefeed_id) {
-    g_auto(Scene) scene = scene_of(sight, true);
+    g_auto(Scene) scene = scene_of(sight, REACH_ALL);
     const Subject *named = find_subject(&scene, changefeed_id);
     if (named == NULL && changefeed_id[0] != '\0')
         return NULL;
@@ -105,7 +118,7 @@ json_t *sight_diagnosis(Sight *sight, const char *changefeed_id) {
 }
 
 json_t *sight_pipeline(Sight *sight, const char *history_id) {
-    g_auto(Scene) scene = scene_of(sight, false);
+    g_auto(Scene) scene = scene_of(sight, REACH_OWN);
     const Subject *charted = find_subject(&scene, history_id);
     if (charted == NULL && scene.subjects->len > 0)
         charted = scene_subject(&scene, 0);
