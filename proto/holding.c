@@ -26,7 +26,7 @@ bool holding_fits(const Pb__Holding *holding, const Pb__Need *need) {
     return has_rows && is_of_source(holding, need) && scope_contains(holding->scope, need->scope);
 }
 
-/* One that stands leaves its guest waiting until the checkpoint has come up to its end. */
+/* One that moves also bridges the time that the guest's own stream takes to start. */
 bool holding_is_better(const Pb__Holding *holding, const Pb__Holding *other, const Pb__Need *need) {
     if (other == NULL)
         return true;

@@ -16,20 +16,13 @@ static Feed *feed_at(Broker *broker, uint32_t index) {
     return broker->feeds[index];
 }
 
-static void ask_to_subscribe(Broker *broker, uint32_t index) {
-    Pb__Advance advance = PB__ADVANCE__INIT;
-    process_send(broker->process, ROLE_COLLECTOR, CONTROL(index, ADVANCE, advance, &advance));
-}
-
 static void on_advance(Broker *broker, Feed *feed, const Pb__Advance *advance, Slice chunks) {
     if (advance->epoch != feed->epoch)
         return;
-    if (advance->resolved != NULL) {
+    if (advance->resolved != NULL)
         serve_advance(broker, feed, advance, chunks);
-        return;
-    }
-    feed_reset(feed);
-    ask_to_subscribe(broker, feed->index);
+    else
+        serve_lose(broker, feed);
 }
 
 static void on_own_message(Broker *broker, const Pb__Control *control, Slice body) {
@@ -75,7 +68,7 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
 static void ask_all_to_subscribe(Broker *broker) {
     for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
         if (ledger_get(&process_ledger(broker->process)->feeds[index].quota) != 0)
-            ask_to_subscribe(broker, index);
+            serve_ask_to_subscribe(broker, index);
     }
 }
 

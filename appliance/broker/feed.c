@@ -116,6 +116,7 @@ void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset
     dispatcher->scan_id = 0;
     dispatcher->needs_empty_path = false;
     dispatcher->has_failed = false;
+    dispatcher->is_remote = false;
     dispatcher_set_charged(feed, dispatcher, reset->held_bytes);
 }
 
@@ -175,7 +176,7 @@ ScanQuotas dispatcher_quotas(const Feed *feed, const Dispatcher *dispatcher) {
 }
 
 static GQueue *queue_for(Feed *feed, const Dispatcher *dispatcher) {
-    if (!is_behind(dispatcher) || dispatcher->scan_id != 0 || dispatcher->has_failed)
+    if (!is_behind(dispatcher) || dispatcher->scan_id != 0 || dispatcher->has_failed || dispatcher->is_remote)
         return NULL;
     if (dispatcher->charged > 0 &&
         (dispatcher->needs_empty_path || scan_gate(dispatcher_quotas(feed, dispatcher)) == GATE_PATH_FULL))

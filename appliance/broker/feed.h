@@ -21,7 +21,8 @@ typedef struct {
     uint64_t scan_id;      /* Of the scan under way, or 0. */
     bool needs_empty_path; /* Its next row is larger than the room that it was given. */
     bool has_failed;
-    GQueue *queue; /* The one that `link` is in, or NULL. */
+    bool is_remote; /* Another appliance serves it for now. Only its numbers are kept here. */
+    GQueue *queue;  /* The one that `link` is in, or NULL. */
     GList link;
 } Dispatcher;
 

@@ -80,6 +80,10 @@ void hosting_on_guest_message(Broker *broker, PeerLink *link, const Pb__Control 
         feed->epoch = control->subscribe->epoch;
         broker_tell_store(broker, feed, CONTROL(feed->index, SUBSCRIBE, subscribe, control->subscribe));
         break;
+    case PB__CONTROL__MESSAGE_REUSE:
+        if (control->reuse->message_case == PB__REUSE_TALK__MESSAGE_RELAY)
+            broker_tell_store(broker, feed, CONTROL(feed->index, REUSE, reuse, control->reuse));
+        break;
     case PB__CONTROL__MESSAGE_CHECKPOINT:
         broker_tell_store(broker, feed, CONTROL(feed->index, CHECKPOINT, checkpoint, control->checkpoint));
         break;

@@ -1,6 +1,7 @@
 #include "appliance/broker/relay.h"
 
 #include "appliance/broker/serve.h"
+#include "appliance/broker/sharing.h"
 #include "proto/holding.h"
 
 enum {
@@ -13,7 +14,8 @@ struct Relay {
     Feed *feed;
     uint64_t search;
     PeerLink *link;
-    uint64_t epoch; /* Of the last Subscribe that the host was sent, or 0. */
+    uint64_t epoch;        /* Of the last Subscribe that the host was sent, or 0. */
+    uint64_t own_floor_ts; /* 0 unless the two stores share that epoch. */
     unsigned silent_ticks;
     uint64_t relayed_ts;
 };
@@ -22,11 +24,17 @@ static bool is_relaying(const Relay *relay) {
     return relay->epoch != 0 && relay->epoch == relay->feed->epoch;
 }
 
+static bool is_sharing(const Relay *relay) {
+    return is_relaying(relay) && relay->own_floor_ts != 0;
+}
+
 static void tell_host(const Relay *relay, const Pb__Control *control) {
     peer_link_send(relay->link, control, (Slice){0});
 }
 
 static void forget(Broker *broker, Relay *relay) {
+    if (is_sharing(relay) && sharing_has_remote(relay->feed))
+        serve_lose(broker, relay->feed);
     broker->relays[relay->feed->index] = NULL;
     g_free(relay);
 }
@@ -39,9 +47,12 @@ static void hang_up(Broker *broker, Relay *relay) {
     forget(broker, relay);
 }
 
+/* The subscription goes at once, since a RESET may come that the own store cannot serve. */
 static void report_end(Broker *broker, const Relay *relay, const char *why) {
     process_send(broker->process, ROLE_STORE,
                  REUSE_TALK(relay->feed->index, relay->search, END, end, (char *)why));
+    if (is_relaying(relay))
+        serve_lose(broker, relay->feed);
 }
 
 static void give_up(Broker *broker, Relay *relay, const char *why) {
@@ -59,17 +70,24 @@ static void dial(Broker *broker, Feed *feed, const Pb__Control *control) {
     tell_host(relay, control);
 }
 
-static void subscribe(Broker *broker, Relay *relay, uint64_t epoch) {
-    Feed *feed = relay->feed;
-    if (epoch != feed->epoch)
-        return;
-    feed_reset(feed);
-    feed->epoch = epoch;
-    relay->epoch = epoch;
+static void grant(const Relay *relay) {
+    const Feed *feed = relay->feed;
     Pb__CongestionControl grant = PB__CONGESTION_CONTROL__INIT;
-    grant.changefeed_bytes = feed->quota.ceiling;
+    grant.changefeed_bytes = is_sharing(relay) ? host_ceiling(sharing_own_quota(feed)) : feed->quota.ceiling;
     grant.dispatcher_bytes = feed->path_ceiling;
     tell_host(relay, CONTROL(feed->index, CONGESTION, congestion, &grant));
+}
+
+static void subscribe(Broker *broker, Relay *relay, Pb__RelayOrder *order) {
+    Feed *feed = relay->feed;
+    if (order->epoch != feed->epoch)
+        return;
+    feed_reset(feed);
+    feed->epoch = order->epoch;
+    relay->epoch = order->epoch;
+    relay->own_floor_ts = order->own_floor_ts;
+    grant(relay);
+    tell_host(relay, REUSE_TALK(feed->index, relay->search, RELAY, relay, order));
     tell_host(relay, CONTROL(feed->index, SUBSCRIBE, subscribe, broker->requests[feed->index]));
 }
 
@@ -93,49 +111,50 @@ static void keep_request(Broker *broker, const Pb__Control *control) {
     message_replace(&broker->requests[control->feed], &request);
 }
 
+/* False if the own store is to serve it too. */
+static bool on_collector_message(const Relay *relay, const Pb__Control *control) {
+    bool is_request = control->message_case == PB__CONTROL__MESSAGE_REQUEST;
+    if (is_request && is_sharing(relay))
+        return sharing_on_request(relay->feed, relay->link, relay->own_floor_ts, control->request);
+    if (is_request || control->message_case == PB__CONTROL__MESSAGE_CHECKPOINT)
+        tell_host(relay, control);
+    return is_request;
+}
+
 bool relay_intercept(Broker *broker, Feed *feed, const Pb__Control *control) {
-    const Relay *relay = broker->relays[feed->index];
-    switch (control->message_case) {
-    case PB__CONTROL__MESSAGE_REUSE:
+    if (control->message_case == PB__CONTROL__MESSAGE_REUSE) {
         on_store_talk(broker, feed, control);
         return true;
-    case PB__CONTROL__MESSAGE_SUBSCRIBE:
-        keep_request(broker, control);
-        return false;
-    case PB__CONTROL__MESSAGE_CHECKPOINT:
-    case PB__CONTROL__MESSAGE_CONGESTION:
-        if (relay != NULL && is_relaying(relay))
-            tell_host(relay, control);
-        return false;
-    case PB__CONTROL__MESSAGE_REQUEST:
-        if (relay == NULL || !is_relaying(relay))
-            return false;
-        tell_host(relay, control);
-        return true;
-    default:
-        return false;
     }
+    if (control->message_case == PB__CONTROL__MESSAGE_SUBSCRIBE)
+        keep_request(broker, control);
+    const Relay *relay = broker->relays[feed->index];
+    return relay != NULL && is_relaying(relay) && on_collector_message(relay, control);
 }
 
 static void on_advance(Broker *broker, Relay *relay, Pb__Advance *advance) {
     if (!is_relaying(relay) || advance->epoch != relay->epoch)
         return;
-    if (advance->resolved == NULL) {
+    if (advance->resolved == NULL || (is_sharing(relay) && advance->resolved->ts != relay->own_floor_ts)) {
         give_up(broker, relay, "it has lost the subscription");
         return;
     }
     relay->relayed_ts = advance->resolved->ts;
-    process_send(broker->process, ROLE_COLLECTOR, CONTROL(relay->feed->index, ADVANCE, advance, advance));
+    if (!is_sharing(relay) || advance->seq == 1)
+        process_send(broker->process, is_sharing(relay) ? ROLE_STORE : ROLE_COLLECTOR,
+                     CONTROL(relay->feed->index, ADVANCE, advance, advance));
 }
 
-/* The host keeps to the quota, but cannot see a collector that has stopped reading. */
 static void on_event(Broker *broker, const Relay *relay, Pb__Event event, Slice rows) {
-    uint32_t index = relay->feed->index;
+    /* The host keeps to the quota, but cannot see a collector that has stopped reading. */
     if (event.kind == PB__EVENT__KIND__ROWS && serve_must_drop_rows(broker)) {
         event.kind = PB__EVENT__KIND__DROP;
         event.n_tables = 0;
         rows = (Slice){0};
     }
+    if (is_sharing(relay) && !sharing_on_event(relay->feed, relay->link, relay->own_floor_ts, &event, rows))
+        return;
+    uint32_t index = relay->feed->index;
     FeedLedger *cells = &process_ledger(broker->process)->feeds[index];
     uint64_t bytes = event_charge(&event, rows);
     ledger_add(&cells->scanned_bytes, bytes);
@@ -186,15 +205,21 @@ void relays_on_new_store(Broker *broker) {
         hang_up(broker, broker->relays[i]);
 }
 
+static void tend(Broker *broker, Relay *relay) {
+    if (++relay->silent_ticks > SILENT_TICKS_MAX) {
+        give_up(broker, relay, "it has fallen silent");
+        return;
+    }
+    grant(relay);
+    if (relay->relayed_ts != 0)
+        process_send(
+            broker->process, ROLE_STORE,
+            REUSE_TALK(relay->feed->index, relay->search, RELAYED_TS, relayed_ts, relay->relayed_ts));
+}
+
 void relays_on_tick(Broker *broker) {
-    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
-        Relay *relay = broker->relays[index];
-        if (relay == NULL || relay->epoch == 0)
-            continue;
-        if (++relay->silent_ticks > SILENT_TICKS_MAX)
-            give_up(broker, relay, "it has fallen silent");
-        else if (relay->relayed_ts != 0)
-            process_send(broker->process, ROLE_STORE,
-                         REUSE_TALK(index, relay->search, RELAYED_TS, relayed_ts, relay->relayed_ts));
+    for (size_t i = 0; i < LEDGER_FEEDS_MAX; i++) {
+        if (broker->relays[i] != NULL && broker->relays[i]->epoch != 0)
+            tend(broker, broker->relays[i]);
     }
 }

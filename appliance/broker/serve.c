@@ -196,6 +196,16 @@ void serve_advance(Broker *broker, Feed *feed, const Pb__Advance *advance, Slice
         forward_carried(broker, feed, advance, chunks);
 }
 
+void serve_ask_to_subscribe(Broker *broker, uint32_t index) {
+    Pb__Advance advance = PB__ADVANCE__INIT;
+    process_send(broker->process, ROLE_COLLECTOR, CONTROL(index, ADVANCE, advance, &advance));
+}
+
+void serve_lose(Broker *broker, Feed *feed) {
+    feed_reset(feed);
+    serve_ask_to_subscribe(broker, feed->index);
+}
+
 static bool has_room(const Feed *feed) {
     return feed->guest == 0 || peer_link_backlog_bytes(feed->link) == 0;
 }
@@ -224,7 +234,9 @@ void serve_repeat_watermarks(Broker *broker, const Rota *rota) {
         GHashTableIter busy;
         void *dispatcher = NULL;
         g_hash_table_iter_init(&busy, feed->busy);
-        while (g_hash_table_iter_next(&busy, &dispatcher, NULL))
-            send_plain(broker, feed, dispatcher, PB__EVENT__KIND__WATERMARK);
+        while (g_hash_table_iter_next(&busy, &dispatcher, NULL)) {
+            if (!((Dispatcher *)dispatcher)->is_remote)
+                send_plain(broker, feed, dispatcher, PB__EVENT__KIND__WATERMARK);
+        }
     }
 }

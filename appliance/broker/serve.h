@@ -10,6 +10,10 @@ void serve_grant(Feed *feed, const Pb__CongestionControl *grant);
 void serve_advance(Broker *broker, Feed *feed, const Pb__Advance *advance, Slice chunks);
 void serve_scanned(Broker *broker, Feed *feed, const Pb__Scanned *scanned, Slice chunks);
 
+/* These two are not for guests. The second also forgets the subscription. */
+void serve_ask_to_subscribe(Broker *broker, uint32_t index);
+void serve_lose(Broker *broker, Feed *feed);
+
 void serve_start_scans(Broker *broker, Rota *rota);
 /* They show up lost events and credits, and tell memctl that scans are being refused. */
 void serve_repeat_watermarks(Broker *broker, const Rota *rota);

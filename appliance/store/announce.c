@@ -16,6 +16,11 @@ typedef struct {
     uint64_t after_ts;
 } Carried;
 
+static void list_lent_spans(const Pb__Advance *lent, SpanList *out) {
+    for (size_t i = 0; i < lent->n_spans; i++)
+        span_list_add(out, lent->spans[i]->span, position_of_field(lent->spans[i]));
+}
+
 static void announce_to(Store *store, Subscription *subscription, SpanList *changed, Carried carried) {
     const Pull *pull = subscription->pull;
     Pb__Mark resolved = *subscription->request->checkpoint;
@@ -24,6 +29,8 @@ static void announce_to(Store *store, Subscription *subscription, SpanList *chan
     if (!subscription->is_on_trial) {
         resolved = *stream_resolved(pull->stream);
         resolved.origin = subscription->request->checkpoint->origin;
+        if (subscription->lent != NULL)
+            list_lent_spans(subscription->lent, &listed);
         if (subscription->needs_all_spans)
             stream_list_spans(pull->stream, subscription->announced_ts, &listed);
         else
@@ -41,6 +48,7 @@ static void announce_to(Store *store, Subscription *subscription, SpanList *chan
     process_send_with_body(store->process, ROLE_BROKER,
                            CONTROL(subscription->index, ADVANCE, advance, &advance),
                            subscription->is_on_trial ? (Slice){0} : carried.chunks);
+    g_clear_pointer(&subscription->lent, message_free);
 }
 
 static void announce(Store *store, Pull *pull, Carried carried) {

@@ -13,7 +13,8 @@ typedef struct {
     uint32_t feed; /* Its place on its own appliance. */
     Hold *hold;
     bool is_lasting;
-    uint64_t epoch; /* 0 until it has subscribed. */
+    uint64_t epoch;    /* 0 until it has subscribed. */
+    uint64_t until_ts; /* It has the later rows itself. */
     uint64_t seq;
     uint64_t announced_ts;
 } Guest;
@@ -109,7 +110,8 @@ static Guest *admit(Store *store, const Pb__Control *control, Stream *stream, co
     *guest = (Guest){.id = control->guest,
                      .feed = control->feed,
                      .hold = hold_new_on(stream, name, need->checkpoint),
-                     .is_lasting = need->is_lasting};
+                     .is_lasting = need->is_lasting,
+                     .until_ts = UINT64_MAX};
     g_ptr_array_add(store->guests, guest);
     return guest;
 }
@@ -126,7 +128,6 @@ static void on_visit(Store *store, const Pb__Control *control) {
     const Guest *guest = admit(store, control, hold_stream(hold), need);
     Pb__Welcome welcome = PB__WELCOME__INIT;
     welcome.resolved = (Pb__Mark *)stream_resolved(hold_stream(hold));
-    welcome.backlog_bytes = hold_bytes(guest->hold);
     welcome.is_admitted = is_admitted(store, hold, need);
     welcome.is_moving = holding.is_moving;
     send_about(store, guest->id, REUSE_TALK(guest->feed, 0, WELCOME, welcome, &welcome));
@@ -137,6 +138,7 @@ static void announce(const Store *store, Guest *guest) {
     const Stream *stream = hold_stream(guest->hold);
     Pb__Mark resolved = *stream_resolved(stream);
     resolved.origin = hold_origin(guest->hold);
+    resolved.ts = MIN(resolved.ts, guest->until_ts);
     g_auto(SpanList) spans = {0};
     if (resolved.ts > guest->announced_ts) {
         stream_list_spans(stream, guest->announced_ts, &spans);
@@ -147,6 +149,8 @@ static void announce(const Store *store, Guest *guest) {
     advance.seq = ++guest->seq;
     advance.resolved = &resolved;
     advance.spans = span_list_field(&spans, &advance.n_spans);
+    for (size_t i = 0; i < advance.n_spans; i++)
+        advance.spans[i]->ts = MIN(advance.spans[i]->ts, resolved.ts);
     send_about(store, guest->id, CONTROL(guest->feed, ADVANCE, advance, &advance));
 }
 
@@ -164,6 +168,15 @@ static void on_subscribe(Store *store, Guest *guest, const Pb__Subscribe *reques
     announce(store, guest);
 }
 
+static void on_talk(Store *store, Guest *guest, const Pb__ReuseTalk *talk) {
+    if (talk->message_case != PB__REUSE_TALK__MESSAGE_RELAY) {
+        forget(store, guest);
+        return;
+    }
+    guest->epoch = 0;
+    guest->until_ts = talk->relay->own_floor_ts != 0 ? talk->relay->own_floor_ts : UINT64_MAX;
+}
+
 void guests_on_message(Store *store, const Pb__Control *control) {
     Guest *guest = find_guest(store, control->guest);
     bool is_talk = control->message_case == PB__CONTROL__MESSAGE_REUSE;
@@ -171,7 +184,7 @@ void guests_on_message(Store *store, const Pb__Control *control) {
         if (is_talk && control->reuse->message_case == PB__REUSE_TALK__MESSAGE_VISIT)
             on_visit(store, control);
     } else if (is_talk) {
-        forget(store, guest);
+        on_talk(store, guest, control->reuse);
     } else if (control->message_case == PB__CONTROL__MESSAGE_SUBSCRIBE) {
         on_subscribe(store, guest, control->subscribe);
     } else if (control->message_case == PB__CONTROL__MESSAGE_CHECKPOINT) {

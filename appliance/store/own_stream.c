@@ -12,16 +12,7 @@ static bool adjoins(const Hold *hold, const Pb__Subscribe *request, const Pb__Ma
     bool same_numbering = g_str_equal(resolved->server, start->server) && resolved->ts_base == start->ts_base;
     return same_numbering && hold_origin(hold) == start->origin && hold_admits(hold, request->source_uri) &&
            scope_contains(stream_scope(stream), request->scope) && request->checkpoint->ts < resolved->ts &&
-           stream_floor_ts(stream) <= start->ts;
-}
-
-static Hold *hold_anew(Store *store, const char *name, const Pb__Subscribe *request, const Pb__Mark *start) {
-    Hold *left_over = event_store_find_hold(store->events, name);
-    if (left_over != NULL)
-        hold_release(left_over);
-    Hold *hold = reuse_begin_stream(store, name, start, request->scope);
-    hold_admit(hold, request->source_uri); /* Its stream has only rows that this URI has read. */
-    return hold;
+           hold_ts(hold) <= start->ts;
 }
 
 void own_stream_begin(Store *store, Subscription *subscription, const Pb__Subscribe *request,
@@ -31,8 +22,11 @@ void own_stream_begin(Store *store, Subscription *subscription, const Pb__Subscr
     Hold *hold = subscription_hold(store, subscription);
     if (hold == NULL || !adjoins(hold, request, &own_start)) {
         subscription_leave(store, subscription);
+        if (hold != NULL)
+            hold_release(hold);
         subscription->route = 0;
-        hold = hold_anew(store, request->changefeed_id, request, &own_start);
+        hold = reuse_begin_stream(store, request->changefeed_id, &own_start, request->scope);
+        hold_admit(hold, request->source_uri); /* Its stream has only rows that this URI has read. */
     }
     subscription->hold = hold;
     subscription->is_heard = false;
@@ -45,21 +39,8 @@ bool own_stream_is_accepted(const Subscription *subscription) {
     return subscription->pull->is_connected && !subscription->is_on_trial;
 }
 
-Subscription *filler_start(Store *store, const Subscription *subscription, const Pb__Subscribe *request) {
-    g_autofree char *name = g_strconcat(subscription->changefeed_id, " filler", NULL);
-    Subscription *filler = g_new(Subscription, 1);
-    *filler = (Subscription){.index = subscription->index,
-                             .request = message_copy(request),
-                             .hold = hold_anew(store, name, request, request->checkpoint)};
-    pulls_attach(store, filler);
-    return filler;
-}
-
-void filler_end(Store *store, Subscription *filler) {
-    if (filler == NULL)
-        return;
-    pulls_detach(store, filler);
-    hold_release(filler->hold);
-    message_free(filler->request);
-    g_free(filler);
+void own_stream_announce(Subscription *subscription, const Pb__Subscribe *request, const Pb__Advance *lent) {
+    subscription_start_epoch(subscription, request);
+    subscription->lent = message_copy(lent);
+    subscription->pull->has_news = true;
 }

@@ -35,7 +35,9 @@ struct Subscription {
     Subscription *stands_in_for; /* NULL unless it is a stand-in. */
 
     /* Only in a cluster. See visits.h. */
-    Visit *visit;         /* NULL unless another appliance serves it, or one is being looked for. */
+    Visit *visit; /* NULL unless another appliance serves it, or one is being looked for. */
+    Pb__Advance
+        *lent; /* Its spans are to be announced too, as the host has their earlier rows. May be NULL. */
     uint64_t stranded_ts; /* The last checkpoint from which the source has refused to be read. */
     GQuark route;         /* By which its hold's stream was last read; 0 if that is not known. */
 };

@@ -143,6 +143,9 @@ static void on_message(void *role, const Pb__Control *control, Slice body) {
     case PB__CONTROL__MESSAGE_REUSE:
         visit_on_talk(store, subscription, control->reuse);
         break;
+    case PB__CONTROL__MESSAGE_ADVANCE:
+        visit_on_advance(subscription, control->advance);
+        break;
     case PB__CONTROL__MESSAGE_PRESSURE:
         if (control->pressure->high)
             event_store_flush(store->events);

@@ -54,7 +54,7 @@ static void dismiss(Store *store, Subscription *subscription) {
 }
 
 void subscriptions_take_hold(Store *store, Hold *hold) {
-    if (guests_give_up_hold(store, hold) || visits_give_up_hold(store, hold))
+    if (guests_give_up_hold(store, hold))
         return;
     Subscription *subscription = subscription_of_hold(store, hold);
     if (subscription != NULL)
@@ -86,7 +86,7 @@ static void follow_entry(Store *store, Subscription *subscription, const Pb__Ros
 
 static bool is_needed(Store *store, const Hold *hold) {
     return subscription_of_hold(store, hold) != NULL || reuse_needs_hold(store, hold) ||
-           guests_have_hold(store, hold) || visits_have_hold(store, hold);
+           guests_have_hold(store, hold);
 }
 
 void subscriptions_on_roster(Store *store, const Pb__Roster *roster) {
@@ -150,17 +150,22 @@ void subscription_on_subscribe(Store *store, Subscription *subscription, const P
         subscription_serve(store, subscription, request);
 }
 
+void subscription_start_epoch(Subscription *subscription, const Pb__Subscribe *request) {
+    message_replace(&subscription->request, request);
+    subscription->is_heard = true;
+    subscription->seq = 0;
+    subscription->announced_ts = request->checkpoint->ts;
+    subscription->needs_all_spans = true;
+    g_clear_pointer(&subscription->lent, message_free);
+}
+
 void subscription_serve(Store *store, Subscription *subscription, const Pb__Subscribe *request) {
     if (subscription->request != NULL && !g_str_equal(subscription->request->source_uri, request->source_uri))
         subscription_leave(store, subscription);
     subscription->hold = hold_from_checkpoint(store, subscription, request);
     if (subscription->hold == NULL)
         return;
-    message_replace(&subscription->request, request);
-    subscription->is_heard = true;
-    subscription->seq = 0;
-    subscription->announced_ts = request->checkpoint->ts;
-    subscription->needs_all_spans = true;
+    subscription_start_epoch(subscription, request);
     if (subscription->pull == NULL)
         pulls_attach(store, subscription);
     reuse_settle(store, subscription);
@@ -176,5 +181,5 @@ void subscription_on_checkpoint(Store *store, const Subscription *subscription, 
     if (hold != NULL && ts > hold_ts(hold))
         hold_move(hold, ts);
     if (subscription->visit != NULL)
-        visit_on_checkpoint(store, subscription->visit, ts);
+        visit_on_checkpoint(subscription->visit, ts);
 }

@@ -8,6 +8,8 @@ void subscription_on_subscribe(Store *store, Subscription *subscription, const P
 void subscription_on_checkpoint(Store *store, const Subscription *subscription, uint64_t ts);
 /* From this store, for a changefeed that has its place. */
 void subscription_serve(Store *store, Subscription *subscription, const Pb__Subscribe *request);
+/* Its next Advance is the first for that request. */
+void subscription_start_epoch(Subscription *subscription, const Pb__Subscribe *request);
 /* Takes it off its pull. It keeps its hold. */
 void subscription_leave(Store *store, Subscription *subscription);
 /* Has the collector subscribe again, if that epoch is still its own. */

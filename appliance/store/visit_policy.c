@@ -1,20 +1,9 @@
 #include "appliance/store/visit_policy.h"
 
-#include <glib.h>
-
-enum {
-    PATIENCE_MIN_MS = 700, /* Checkpoints are saved twice a second. */
-    PATIENCE_MAX_MS = 10000,
-    READ_BYTES_PER_MS = 20000, /* It waits about as long as a slow second reading would take. */
-};
-
-bool visit_is_done(VisitReading reading) {
-    bool has_caught_up = reading.resolved_ts >= MAX(reading.relayed_ts, reading.checkpoint_ts);
-    return reading.checkpoint_ts >= reading.floor_ts && (has_caught_up || reading.has_failed);
-}
-
-int64_t visit_patience_ms(bool host_moves, uint64_t backlog_bytes) {
-    if (host_moves)
-        return PATIENCE_MAX_MS;
-    return (int64_t)CLAMP(backlog_bytes / READ_BYTES_PER_MS, PATIENCE_MIN_MS, PATIENCE_MAX_MS);
+/* A stream that stands at its start proves nothing, since TiDB's does until its regions are scanned. That
+ * matters no more once the changefeed has applied all that the host has. */
+bool visit_has_caught_up(VisitReading reading) {
+    bool is_level = reading.resolved_ts >= reading.relayed_ts && reading.resolved_ts >= reading.checkpoint_ts;
+    bool is_proven = reading.resolved_ts > reading.floor_ts || reading.checkpoint_ts >= reading.floor_ts;
+    return reading.has_failed || (is_level && is_proven);
 }

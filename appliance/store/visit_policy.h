@@ -1,4 +1,4 @@
-/* What a changefeed does while another appliance's store serves it. Pure. */
+/* When a changefeed's own store has caught up with another appliance's. Pure. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,11 +13,5 @@ typedef struct {
     bool has_failed; /* For good. Only its own store can tell it so. */
 } VisitReading;
 
-/* Whether its own store can take over without a gap, and without making it wait. */
-bool visit_is_done(VisitReading reading);
-
-/* For how long the checkpoint may stand below its own stream, before the source is read from the checkpoint
- * too. One stuck table keeps the changefeed with its host, and if that host's stream stands, so do all other
- * tables.
- */
-int64_t visit_patience_ms(bool host_moves, uint64_t backlog_bytes);
+/* Whether it can announce in the host's place, without making any table wait. */
+bool visit_has_caught_up(VisitReading reading);

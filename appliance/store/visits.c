@@ -27,6 +27,7 @@ typedef enum {
     VISIT_CALLING,  /* For the host's welcome. */
     VISIT_ON_TRIAL, /* For the source to accept its URI. */
     VISIT_FLOWING,
+    VISIT_SHARING,
     /* These two wait for a Subscribe, which has the checkpoint as it is now. */
     VISIT_BROKEN,
     VISIT_STRANDED, /* The source cannot be read from the checkpoint. */
@@ -47,9 +48,7 @@ struct Visit {
 
     uint64_t checkpoint_ts;
     uint64_t relayed_ts;
-    int64_t patience_ms;
-    int64_t fill_due_ms;
-    Subscription *filler; /* May be NULL. */
+    bool has_caught_up; /* Or the host's stream stands, and there is nothing to catch up with. */
 };
 
 static int64_t now_ms(const Store *store) {
@@ -81,7 +80,6 @@ static void hang_up(const Store *store, const Visit *visit) {
 
 static void visit_free(Store *store, Visit *visit) {
     hang_up(store, visit);
-    filler_end(store, visit->filler);
     visit->subscription->visit = NULL;
     g_ptr_array_remove(store->visits, visit);
     message_free(visit->request);
@@ -90,12 +88,32 @@ static void visit_free(Store *store, Visit *visit) {
     g_free(visit);
 }
 
-/* The filler ends last, so that the hold can go back into what it has read. */
-static void go_home(Store *store, Visit *visit) {
+static void conclude(Store *store, Visit *visit) {
     if (visit->has_flowed)
         g_message("changefeed %s goes on from this appliance's own store", visit->request->changefeed_id);
-    subscription_serve(store, visit->subscription, visit->request);
     visit_free(store, visit);
+}
+
+static void go_home(Store *store, Visit *visit) {
+    subscription_serve(store, visit->subscription, visit->request);
+    conclude(store, visit);
+}
+
+static void ask_to_subscribe(Store *store, Visit *visit) {
+    visit->due_ms = now_ms(store) + RECALL_INTERVAL_MS;
+    subscription_say_lost(store, visit->subscription, visit->request->epoch);
+}
+
+static void await_request(Store *store, Visit *visit, VisitStage stage) {
+    visit->stage = stage;
+    visit->subscription->is_heard = false;
+    ask_to_subscribe(store, visit);
+}
+
+/* Whether it needs rows that its own stream will never have. */
+static bool has_gap(const Visit *visit) {
+    const Pull *pull = visit->subscription->pull;
+    return pull == NULL || visit->checkpoint_ts < stream_floor_ts(pull->stream);
 }
 
 /* It borrows from the request. */
@@ -127,13 +145,15 @@ static void search(Store *store, Visit *visit, int64_t for_ms) {
 }
 
 static void miss(Store *store, Visit *visit) {
-    if (now_ms(store) >= visit->search_ends_ms) {
-        go_home(store, visit);
-        return;
-    }
     hang_up(store, visit);
-    visit->stage = VISIT_RESTING;
-    visit->due_ms = now_ms(store) + REST_MS;
+    if (now_ms(store) < visit->search_ends_ms) {
+        visit->stage = VISIT_RESTING;
+        visit->due_ms = now_ms(store) + REST_MS;
+    } else if (visit->request->checkpoint->ts < visit->checkpoint_ts) {
+        await_request(store, visit, VISIT_BROKEN);
+    } else {
+        go_home(store, visit);
+    }
 }
 
 static void call(Store *store, Visit *visit, const Pb__Host *host) {
@@ -151,17 +171,21 @@ static void call(Store *store, Visit *visit, const Pb__Host *host) {
 }
 
 static void relay(const Store *store, Visit *visit) {
+    visit->has_caught_up = visit->has_caught_up && has_gap(visit);
+    visit->stage = visit->has_caught_up ? VISIT_SHARING : VISIT_FLOWING;
+    visit->subscription->is_heard = false;
     visit->due_ms = 0;
+    Pb__RelayOrder order = PB__RELAY_ORDER__INIT;
+    order.epoch = visit->request->epoch;
+    order.own_floor_ts = visit->has_caught_up ? hold_ts(visit->subscription->hold) : 0;
     process_send(store->process, ROLE_BROKER,
-                 REUSE_TALK(visit->subscription->index, visit->search, RELAY, relay, visit->request->epoch));
+                 REUSE_TALK(visit->subscription->index, visit->search, RELAY, relay, &order));
 }
 
 static void begin_flow(Store *store, Visit *visit) {
     g_message("changefeed %s reads from the store of appliance %s%s", visit->request->changefeed_id,
               visit->host, visit->request->only_reuse ? "" : " until its own has caught up");
-    visit->stage = VISIT_FLOWING;
     visit->has_flowed = true;
-    visit->fill_due_ms = now_ms(store) + visit->patience_ms;
     reuse_set_state(store, visit->subscription, visit->request->only_reuse ? REUSE_CONTAINING : REUSE_EXACT);
     relay(store, visit);
 }
@@ -179,7 +203,7 @@ static void on_welcome(Store *store, Visit *visit, const Pb__Welcome *welcome) {
         return;
     }
     visit->relayed_ts = welcome->resolved->ts;
-    visit->patience_ms = visit_patience_ms(welcome->is_moving, welcome->backlog_bytes);
+    visit->has_caught_up = !welcome->is_moving && !visit->request->only_reuse;
     if (visit->request->only_reuse)
         subscription_leave(store, visit->subscription);
     else
@@ -189,13 +213,8 @@ static void on_welcome(Store *store, Visit *visit, const Pb__Welcome *welcome) {
         begin_flow(store, visit);
 }
 
-static void ask_to_subscribe(Store *store, Visit *visit) {
-    visit->due_ms = now_ms(store) + RECALL_INTERVAL_MS;
-    subscription_say_lost(store, visit->subscription, visit->request->epoch);
-}
-
 static bool is_welcome(const Visit *visit) {
-    return visit->stage == VISIT_ON_TRIAL || visit->stage == VISIT_FLOWING;
+    return visit->stage == VISIT_ON_TRIAL || visit_flows(visit);
 }
 
 static void on_end(Store *store, Visit *visit, const char *why) {
@@ -204,8 +223,7 @@ static void on_end(Store *store, Visit *visit, const char *why) {
     } else if (is_welcome(visit)) {
         g_message("changefeed %s can no longer read from appliance %s: %s", visit->request->changefeed_id,
                   visit->host, why);
-        visit->stage = VISIT_BROKEN;
-        ask_to_subscribe(store, visit);
+        await_request(store, visit, VISIT_BROKEN);
     }
 }
 
@@ -230,14 +248,17 @@ void visit_on_talk(Store *store, Subscription *subscription, const Pb__ReuseTalk
         on_end(store, visit, talk->end);
 }
 
-void visit_on_checkpoint(Store *store, Visit *visit, uint64_t ts) {
+void visit_on_advance(Subscription *subscription, const Pb__Advance *advance) {
+    const Visit *visit = subscription->visit;
+    if (visit != NULL && visit->stage == VISIT_SHARING && advance->epoch == visit->request->epoch)
+        own_stream_announce(subscription, visit->request, advance);
+}
+
+void visit_on_checkpoint(Visit *visit, uint64_t ts) {
     if (ts <= visit->checkpoint_ts)
         return;
     visit->checkpoint_ts = ts;
     visit->breaks = 0;
-    visit->fill_due_ms = now_ms(store) + visit->patience_ms;
-    if (visit->filler != NULL)
-        hold_move(visit->filler->hold, MAX(ts, hold_ts(visit->filler->hold)));
 }
 
 /* Whether a stream that is being read here has the checkpoint, or will come to it. */
@@ -260,8 +281,7 @@ static bool may_visit(const Store *store, const Pb__Subscribe *request) {
 /* One that has been served from here stays here, which rules out going to and fro. */
 static bool wants_visit(const Store *store, const Subscription *subscription, const Pb__Subscribe *request) {
     if (subscription->pull != NULL || subscription->was_left_behind || !may_visit(store, request) ||
-        subscription_can_serve(store, subscription, request) ||
-        !process_link_is_open(store->process, ROLE_COORDINATOR))
+        subscription_can_serve(store, subscription, request))
         return false;
     g_autofree char *route = source_route(request->source_uri);
     Pb__Need need = need_of(request, route);
@@ -287,10 +307,6 @@ static VisitReading reading_of(const Visit *visit) {
                           .has_failed = subscription_has_failed(visit->subscription)};
 }
 
-static bool has_gap(const Visit *visit) {
-    return visit->request->only_reuse || visit->checkpoint_ts < reading_of(visit).floor_ts;
-}
-
 /* It need not be as far as the host any more, which has moved on while the collector was being asked. */
 static bool can_take_over(const Store *store, const Visit *visit) {
     return !has_gap(visit) && (subscription_can_serve(store, visit->subscription, visit->request) ||
@@ -302,9 +318,9 @@ static void on_next_request(Store *store, Visit *visit) {
         search(store, visit, SEARCH_WHEN_STRANDED_MS);
     else if (visit->stage == VISIT_BROKEN && has_gap(visit) && ++visit->breaks <= BREAKS_MAX)
         search(store, visit, SEARCH_AFTER_BREAK_MS);
-    else if (visit->stage == VISIT_BROKEN || (visit->stage == VISIT_FLOWING && can_take_over(store, visit)))
+    else if (visit->stage == VISIT_BROKEN || (visit_flows(visit) && can_take_over(store, visit)))
         go_home(store, visit);
-    else if (visit->stage == VISIT_FLOWING)
+    else if (visit_flows(visit))
         relay(store, visit);
 }
 
@@ -312,7 +328,7 @@ bool visit_take_request(Store *store, Subscription *subscription, const Pb__Subs
     Visit *visit = subscription->visit;
     if (visit != NULL && continues(visit, request)) {
         message_replace(&visit->request, request);
-        visit_on_checkpoint(store, visit, request->checkpoint->ts);
+        visit_on_checkpoint(visit, request->checkpoint->ts);
         on_next_request(store, visit);
         return true;
     }
@@ -322,7 +338,10 @@ bool visit_take_request(Store *store, Subscription *subscription, const Pb__Subs
     }
     if (!wants_visit(store, subscription, request))
         return false;
-    search(store, visit_new(store, subscription, request), 0);
+    const Hold *hold = subscription_hold(store, subscription);
+    bool was_cut_short = hold != NULL && hold_origin(hold) == request->checkpoint->origin &&
+                         hold_ts(hold) > request->checkpoint->ts;
+    search(store, visit_new(store, subscription, request), was_cut_short ? SEARCH_AFTER_BREAK_MS : 0);
     return true;
 }
 
@@ -334,7 +353,7 @@ void visit_cancel(Store *store, Subscription *subscription) {
 }
 
 bool visit_flows(const Visit *visit) {
-    return visit != NULL && visit->stage == VISIT_FLOWING;
+    return visit != NULL && (visit->stage == VISIT_FLOWING || visit->stage == VISIT_SHARING);
 }
 
 static void tend_trial(Store *store, Visit *visit) {
@@ -347,21 +366,20 @@ static void tend_trial(Store *store, Visit *visit) {
     }
 }
 
-/* The next is started only once the checkpoint has moved. */
-static void end_filler(Store *store, Visit *visit) {
-    filler_end(store, g_steal_pointer(&visit->filler));
-    visit->fill_due_ms = INT64_MAX;
+static void tend_flow(Store *store, Visit *visit) {
+    visit->has_caught_up |= visit_has_caught_up(reading_of(visit));
+    if (visit->has_caught_up && now_ms(store) >= visit->due_ms)
+        ask_to_subscribe(store, visit);
 }
 
-static void tend_flow(Store *store, Visit *visit) {
-    if (visit->filler != NULL && subscription_has_failed(visit->filler))
-        end_filler(store, visit);
-    bool wants_filler = visit->filler == NULL && now_ms(store) >= visit->fill_due_ms && has_gap(visit);
-    /* Only a Subscribe has the whole mark to read from. */
-    if (wants_filler && visit->request->checkpoint->ts == visit->checkpoint_ts)
-        visit->filler = filler_start(store, visit->subscription, visit->request);
-    else if ((wants_filler || visit_is_done(reading_of(visit))) && now_ms(store) >= visit->due_ms)
-        ask_to_subscribe(store, visit);
+/* This store announces already, so the collector need not know. */
+static void tend_sharing(Store *store, Visit *visit) {
+    Subscription *subscription = visit->subscription;
+    if (has_gap(visit) || !subscription->is_heard)
+        return;
+    /* Back, if it is another's stream that has closed the gap. */
+    hold_move(subscription->hold, visit->checkpoint_ts);
+    conclude(store, visit);
 }
 
 static void tend(Store *store, Visit *visit) {
@@ -370,6 +388,8 @@ static void tend(Store *store, Visit *visit) {
         tend_trial(store, visit);
     else if (visit->stage == VISIT_FLOWING && !visit->request->only_reuse)
         tend_flow(store, visit);
+    else if (visit->stage == VISIT_SHARING)
+        tend_sharing(store, visit);
     else if (visit->stage == VISIT_RESTING && is_due)
         ask(store, visit);
     else if ((visit->stage == VISIT_ASKING || visit->stage == VISIT_CALLING) && is_due)
@@ -391,8 +411,9 @@ void visits_on_new_broker(Store *store) {
 
 static bool is_stranded(const Store *store, const Subscription *subscription) {
     uint64_t ts = hold_ts(subscription->hold);
-    return subscription->is_heard && !subscription->request->only_reuse && ts != subscription->stranded_ts &&
-           ts == stream_resolved(subscription->pull->stream)->ts && may_visit(store, subscription->request);
+    return subscription->is_heard && subscription->visit == NULL && !subscription->request->only_reuse &&
+           ts != subscription->stranded_ts && ts == stream_resolved(subscription->pull->stream)->ts &&
+           may_visit(store, subscription->request);
 }
 
 void visits_on_problem(Store *store, const Pull *pull) {
@@ -401,29 +422,9 @@ void visits_on_problem(Store *store, const Pull *pull) {
         if (!is_stranded(store, subscription))
             continue;
         subscription->stranded_ts = hold_ts(subscription->hold);
-        Visit *visit = visit_new(store, subscription, subscription->request);
-        visit->stage = VISIT_STRANDED;
-        ask_to_subscribe(store, visit);
+        g_message(
+            "the source refuses changefeed %s at its checkpoint; looking for a store that has what follows",
+            subscription->changefeed_id);
+        await_request(store, visit_new(store, subscription, subscription->request), VISIT_STRANDED);
     }
-}
-
-static Visit *visit_with_hold(const Store *store, const Hold *hold) {
-    for (guint i = 0; i < store->visits->len; i++) {
-        Visit *visit = visit_at(store, i);
-        if (visit->filler != NULL && visit->filler->hold == hold)
-            return visit;
-    }
-    return NULL;
-}
-
-bool visits_have_hold(const Store *store, const Hold *hold) {
-    return visit_with_hold(store, hold) != NULL;
-}
-
-bool visits_give_up_hold(Store *store, const Hold *hold) {
-    Visit *visit = visit_with_hold(store, hold);
-    if (visit == NULL)
-        return false;
-    end_filler(store, visit);
-    return true;
 }

@@ -53,6 +53,10 @@ def received_bytes(member):
     return of_feed(member, "received_bytes_total")
 
 
+def sent_bytes(host):
+    return Metrics(host).value("ringfeed_reuse_sent_bytes_total")
+
+
 def wait_for_guests(host, number):
     host.wait_until(f"{number} guests", lambda: Metrics(host).value("ringfeed_reuse_guests") == number)
 
@@ -85,6 +89,12 @@ def purge(source):
     wait_for("the purge", lambda: len(source.sql(f"PURGE BINARY LOGS TO '{newest}'", "SHOW BINARY LOGS")) == 1)
 
 
+def lose_store(member):
+    os.kill(member.pids()["store"], signal.SIGSTOP)
+    shutil.rmtree(member.data_dir / "store")
+    member.replace_role("store")
+
+
 def keep_all(cluster, source, config=None):
     """Its one appliance follows the source, and drops nothing from now on. Returns it and a new, idle one."""
     host = cluster.any()
@@ -97,12 +107,12 @@ def keep_all(cluster, source, config=None):
     return host, cluster.add()
 
 
-def start_late(cluster, source, target, mib, uri=None, **arguments):
+def start_late(cluster, source, target, mib, start=None, **arguments):
     """Makes a changefeed on the idle appliance that starts before some rows which the other has stored."""
-    start = source.position()
+    start = start or source.position()
     write(source, "stuck", mib * ROWS_PER_MIB)
     cluster.catch_up("live", source)
-    cluster.create("feed", uri or source, target, start_at=str(start), **arguments)
+    cluster.create("feed", source, target, start_at=str(start), **arguments)
 
 
 def test_a_backlog_that_the_source_has_purged_follows_its_changefeed(source, target, new_cluster):
@@ -114,11 +124,13 @@ def test_a_backlog_that_the_source_has_purged_follows_its_changefeed(source, tar
         wait_for_guests(host, 1)
         assert Metrics(host).value("ringfeed_source_streams") == 0
         write(source, "stuck", 10)
+        pass_a_row(source, target)  # The stuck table's backlog holds up no other.
+        assert of_feed(guest, "remote")
     guest.catch_up("feed", source)
     wait_for_own_store(guest)
     wait_for_guests(host, 0)
     over_the_link = received_bytes(guest)
-    assert Metrics(host).value("ringfeed_reuse_sent_bytes_total") >= over_the_link >= 2 * MIB
+    assert sent_bytes(host) >= over_the_link >= 2 * MIB
     write(source, "stuck", 10)
     guest.catch_up("feed", source)
     assert_equal(source, target)
@@ -132,7 +144,9 @@ def test_a_purged_backlog_outlasts_the_death_of_any_role_on_its_way(source, targ
     cluster = new_cluster(1)
     with backlog(cluster, source, target, config={"memory_quota": MIB}) as (host, guest):
         purge(source)
-        cluster.drain(host)
+        with frozen(host.pids()["broker"]):
+            cluster.any().api("POST", f"/captures/{host.id}/drain")
+            guest.wait_for_log("looking for a store that has what follows")
         wait_for_remote_rows(guest)
         for member, role in (host, "broker"), (host, "store"), (guest, "broker"), (guest, "store"):
             visits = guest.log.count(ARRIVED)
@@ -146,37 +160,35 @@ def test_a_purged_backlog_outlasts_the_death_of_any_role_on_its_way(source, targ
     assert_equal(source, target)
 
 
-def test_a_stuck_table_does_not_keep_the_others_at_the_end_of_a_standing_stream(source, target, new_cluster):
-    cluster = new_cluster(1)
-    with backlog(cluster, source, target) as (host, guest):
-        cluster.drain(host)
-        guest.wait_for_log(ARRIVED)
-        pass_a_row(source, target)
-        wait_for_own_store(guest)
-        wait_for_guests(host, 0)
-        assert count(target, "stuck") == 0
-    guest.catch_up("feed", source)
-    assert_equal(source, target)
-
-
 def test_a_host_that_dies_under_load_loses_nothing(source, target, new_cluster):
     create_tables(source, target)
     cluster = new_cluster(1)
     host, guest = keep_all(cluster, source)
-    with locked(target, "stuck"):
-        start_late(cluster, source, target, 2, config={"memory_quota": 4 * MIB})
-        wait_for_remote_rows(guest)
-        load = Load(source, ddl=True)
-        with load:
-            before = received_bytes(guest)
-            load.wait_for_commits(50)
-            wait_for_remote_rows(guest, after=before)
-            host.kill()
-            wait_for_own_store(guest)
-            load.wait_for_flow(target)
+    start = source.position()
+    with Load(source, ddl=True) as load, locked(target, "stuck"):
+        load.wait_for_commits(100)
+        start_late(cluster, source, target, 4, start, config={"memory_quota": 4 * MIB})
+        load.wait_for_flow(target)
+        assert of_feed(guest, "remote") and 0 < received_bytes(guest) < 4 * MIB
+        host.kill()
+        wait_for_own_store(guest)
+        load.wait_for_flow(target)
     guest.catch_up("feed", source)
     assert_equal(source, target)
     assert BROKEN in guest.log
+
+
+def test_a_silent_log_coordinator_is_not_waited_for(source, target, new_cluster):
+    create_tables(source, target)
+    cluster = new_cluster(1)
+    elected, other = cluster.elected(), cluster.add()
+    cluster.drain(elected)
+    cluster.create("feed", source, target)
+    pass_a_row(source, target)
+    with frozen(elected.pids()["coordinator"]):
+        lose_store(other)
+        pass_a_row(source, target)
+    assert not any(elected.restarts().values())
 
 
 def test_a_guest_gets_no_more_than_its_quota_and_a_frozen_one_is_dropped(source, target, new_cluster):
@@ -191,7 +203,7 @@ def test_a_guest_gets_no_more_than_its_quota_and_a_frozen_one_is_dropped(source,
             write(source, "free", 4 * ROWS_PER_MIB)
             host.catch_up("live", source)
             wait_for_guests(host, 0)
-            assert Metrics(host).value("ringfeed_reuse_sent_bytes_total") < 2 * MIB
+            assert sent_bytes(host) < 2 * MIB
     guest.catch_up("feed", source)
     assert_equal(source, target)
 
@@ -212,12 +224,6 @@ def test_a_guest_gives_way_at_the_hosts_disk_cap(source, target, new_cluster):
     assert_equal(source, target)
 
 
-def lose_store(member):
-    os.kill(member.pids()["store"], signal.SIGSTOP)
-    shutil.rmtree(member.data_dir / "store")
-    member.replace_role("store")
-
-
 def test_an_account_that_the_source_refuses_gets_no_rows_from_another_store(source, target, new_cluster):
     create_tables(source, target)
     rights, account = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*", "'reader'@'127.0.0.1'"
@@ -235,7 +241,7 @@ def test_an_account_that_the_source_refuses_gets_no_rows_from_another_store(sour
 
     guest.resume("feed")
     assert "may not read the binlog" in guest.wait_for_state("feed", "failed")["error"]["message"]
-    assert (count(target, "free"), Metrics(host).value("ringfeed_reuse_sent_bytes_total")) == (0, 0)
+    assert (count(target, "free"), sent_bytes(host)) == (0, 0)
 
     source.sql("SET sql_log_bin = 0", f"GRANT {rights} TO {account}")
     guest.resume("feed")
@@ -255,8 +261,8 @@ def test_a_deputy_reads_beside_its_maintainer_in_the_same_place(source, target, 
             load.wait_for_flow(target)
             guest = cluster.add()
             guest.wait_for_log(ARRIVED)
-            guest.wait_until("rows over the link", lambda: load.wait_for_flow(target) or Metrics(host).value(
-                "ringfeed_reuse_sent_bytes_total"))
+            cluster.move_table("feed", "d.stuck", guest)
+            host.wait_until("rows over the link", lambda: sent_bytes(host) >= 10 * 1024)
         guest.wait_for_log(LEFT)
         wait_for_guests(host, 0)
         load.wait_for_flow(target)

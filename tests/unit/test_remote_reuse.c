@@ -1,3 +1,4 @@
+#include "appliance/broker/gates.h"
 #include "appliance/coordinator/cluster/log_directory.h"
 #include "appliance/store/visit_policy.h"
 #include "proto/holding.h"
@@ -142,29 +143,31 @@ START_TEST(test_a_report_counts_until_the_next_or_until_it_is_old) {
 }
 END_TEST
 
-static bool is_done(uint64_t checkpoint_ts, uint64_t relayed_ts, uint64_t resolved_ts, bool has_failed) {
-    return visit_is_done((VisitReading){.checkpoint_ts = checkpoint_ts,
-                                        .relayed_ts = relayed_ts,
-                                        .floor_ts = 100,
-                                        .resolved_ts = resolved_ts,
-                                        .has_failed = has_failed});
+/* The own stream begins at 100. */
+static bool has_caught_up(uint64_t checkpoint_ts, uint64_t relayed_ts, uint64_t resolved_ts,
+                          bool has_failed) {
+    return visit_has_caught_up((VisitReading){.checkpoint_ts = checkpoint_ts,
+                                              .relayed_ts = relayed_ts,
+                                              .floor_ts = 100,
+                                              .resolved_ts = resolved_ts,
+                                              .has_failed = has_failed});
 }
 
-START_TEST(test_the_own_store_takes_over_only_without_a_gap_on_either_side) {
-    ck_assert(is_done(100, 200, 200, false));
-    ck_assert(!is_done(99, 200, 200, false));
-    ck_assert(!is_done(100, 200, 199, false));
-    ck_assert(!is_done(201, 150, 200, false));
-    ck_assert(is_done(100, 200, 100, true));
-    ck_assert(!is_done(99, 200, 100, true));
+START_TEST(test_the_own_store_has_caught_up_once_it_has_moved_and_is_level) {
+    ck_assert(has_caught_up(50, 200, 200, false));
+    ck_assert(!has_caught_up(50, 200, 199, false));
+    ck_assert(!has_caught_up(201, 150, 200, false));
+    ck_assert(!has_caught_up(99, 100, 100, false));
+    ck_assert(has_caught_up(100, 100, 100, false));
+    ck_assert(has_caught_up(50, 200, 100, true));
 }
 END_TEST
 
-START_TEST(test_patience_with_a_standing_host_grows_with_what_it_saves) {
-    ck_assert_int_eq(visit_patience_ms(false, 0), 700);
-    ck_assert_int_eq(visit_patience_ms(false, 100000000), 5000);
-    ck_assert_int_eq(visit_patience_ms(false, UINT64_MAX), 10000);
-    ck_assert_int_eq(visit_patience_ms(true, 0), 10000);
+START_TEST(test_a_host_gets_the_room_that_is_left_between_an_eighth_and_a_half) {
+    ck_assert_uint_eq(host_ceiling((Quota){800, 0}), 400);
+    ck_assert_uint_eq(host_ceiling((Quota){800, 600}), 200);
+    ck_assert_uint_eq(host_ceiling((Quota){800, 900}), 100);
+    ck_assert_uint_eq(host_ceiling((Quota){0, 0}), 0);
 }
 END_TEST
 
@@ -174,5 +177,5 @@ UNIT_SUITE(remote_reuse, test_a_holding_must_begin_by_the_checkpoint_and_have_so
            test_rows_come_first_then_a_stream_that_moves_then_the_furthest,
            test_a_host_that_has_failed_is_the_last_choice,
            test_a_report_counts_until_the_next_or_until_it_is_old,
-           test_the_own_store_takes_over_only_without_a_gap_on_either_side,
-           test_patience_with_a_standing_host_grows_with_what_it_saves)
+           test_the_own_store_has_caught_up_once_it_has_moved_and_is_level,
+           test_a_host_gets_the_room_that_is_left_between_an_eighth_and_a_half)
