@@ -6,6 +6,7 @@ RINGFEED_SEEDS=100-199 runs the random test with those seeds.
 import os
 import random
 import signal
+from collections import Counter
 from urllib.parse import urlencode
 
 import open_protocol
@@ -13,7 +14,8 @@ import pytest
 from harness import SPREAD, ApiError, Load, assert_equal, rows_differ, wait_for
 from kafka_cluster import Cluster as Kafka
 from random_workload import Workload
-from sight import frozen, wait_for_verdict
+from registry import Registry
+from sight import Metrics, frozen, wait_for_verdict
 from test_failover import promote, replica  # noqa: F401
 from test_kafka import assert_watermarks_hold
 from test_lanes import FILL, ROWS, TABLE, committed_lanes, locked
@@ -44,7 +46,8 @@ class Spread:
         return self
 
     def places(self):
-        answer = self.cluster.wait_until("the tables", lambda: self.maintainer.api("GET", f"/changefeeds/{FEED}/tables"))
+        path = f"/changefeeds/{FEED}/tables"
+        answer = self.cluster.wait_until("the tables", lambda: self.maintainer.api("GET", path))
         return {item["table"].replace("`", ""): item for item in answer["items"]}
 
     def order_move(self, table, appliance_id):
@@ -210,6 +213,22 @@ def test_a_locked_table_moves_with_the_lanes_that_have_committed(source, target,
     assert spread.runs == 1
 
 
+def test_a_deputys_store_lets_go_of_what_the_checkpoint_has_passed(source, target, new_cluster):
+    create_tables(source, "a")
+    source.sql("ALTER TABLE d.a ADD body BLOB")
+    spread = Spread(new_cluster(2), source, target, mode="all").catch_up()
+    (deputy,) = spread.deputies
+    spread.move("d.a", deputy)
+
+    def backlog_bytes():
+        return Metrics(deputy).value("ringfeed_store_backlog_bytes")
+
+    with locked(target, "SELECT * FROM ringfeed_meta.checkpoint FOR UPDATE"):
+        source.sql("USE d", "INSERT INTO a SELECT seq, RANDOM_BYTES(1024) FROM seq_1_to_2000")
+        wait_for("the deputy to keep the rows", lambda: backlog_bytes() > 1 << 20)
+    wait_for("the deputy to let them go", lambda: backlog_bytes() < 1 << 20)
+
+
 def test_a_deputys_fault_fails_the_changefeed(source, target, new_cluster):
     source.sql("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)", "CREATE TABLE d.idle (id INT)")
     spread = Spread(new_cluster(2), source, target, mode="all").catch_up()
@@ -235,8 +254,9 @@ def test_a_deputy_that_reads_no_more_gets_no_table_and_gives_back_its_own(source
     spread.move("d.a", deputy)
     with frozen(deputy.pids()["broker"]):
         source.sql("INSERT INTO d.a VALUES (1)", "INSERT INTO d.b VALUES (1)")
-        spread.catch_up()
-        assert_equal(source, target)
+        wait_for("the maintainer to apply the row", lambda: target.count("d.a") == 2)
+    spread.catch_up()
+    assert_equal(source, target)
     assert "its reading of the source has stalled" in spread.maintainer.log
     spread.wait_for_home("d.a", deputy)
     assert spread.runs == 1
@@ -300,7 +320,7 @@ def test_key_ranges_are_spread_and_come_home_to_be_merged(tidb, target, new_clus
     cluster = new_cluster(2)
     spread = Spread(cluster, tidb.uri, target, mode="all", config={"scheduler": scheduler})
     for number in range(2):
-        wait_for("four ranges on both", lambda: len(homes := cluster.tables(FEED)) == 4 and len(set(homes.values())) == 2)
+        wait_for("two ranges on each", lambda: list(Counter(cluster.tables(FEED).values()).values()) == [2, 2])
         assert "is split into key ranges" in refusal(spread.order_move, "shop.t", spread.deputies[0].id)
         tidb.write(table, notes(*(at + number + 1 for at in ids)), delete=notes(*(at + number for at in ids[::2])))
         run(tidb.catalog.add_column(table, Column(f"more{number}", INT, default=1)))
@@ -328,6 +348,19 @@ def test_kafka_gets_each_row_before_the_watermark_that_covers_it(source, new_clu
     events = open_protocol.all_events([message for messages in topics for message in messages])
     open_protocol.assert_rebuilds(events, source, "shop", tables)
     assert spread.runs == 1
+
+
+def test_a_topic_that_must_be_one_tables_is_so_across_appliances(source, new_cluster):
+    with Kafka() as kafka, Registry() as registry:
+        spread = Spread(new_cluster(2), source, kafka.uri("one", "avro") + registry.parameter())
+        source.sql("CREATE DATABASE d", "CREATE TABLE d.a (id INT PRIMARY KEY)", "INSERT INTO d.a VALUES (1)")
+        spread.catch_up().move("d.a", spread.deputies[0])
+        source.sql("RENAME TABLE d.a TO d.b", "INSERT INTO d.b VALUES (2)")
+        spread.catch_up().move("d.b", spread.deputies[0])
+        source.sql("INSERT INTO d.b VALUES (3)")
+        spread.catch_up()
+        source.sql("CREATE TABLE d.c (id INT PRIMARY KEY)", "INSERT INTO d.c VALUES (1)")
+        assert "has the rows of `d`.`b`" in spread.maintainer.wait_for_state(FEED, "failed")["error"]["message"]
 
 
 def test_a_sink_that_cannot_be_shared_says_so(source, new_cluster):
