@@ -38,7 +38,7 @@ struct Subscription {
     Visit *visit; /* NULL unless another appliance serves it, or one is being looked for. */
     Pb__Advance
         *lent; /* Its spans are to be announced too, as the host has their earlier rows. May be NULL. */
-    uint64_t stranded_ts; /* The last checkpoint from which the source has refused to be read. */
+    uint64_t stranded_ts; /* The checkpoint at which the source has refused it, and no host was found. */
     GQuark route;         /* By which its hold's stream was last read; 0 if that is not known. */
 };
 

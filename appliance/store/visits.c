@@ -13,8 +13,7 @@ enum {
     ANSWER_LIMIT_MS = 300,
     WELCOME_LIMIT_MS = 1000,
     REST_MS = 200,
-    /* For how long it asks again: until a host's broker is back, or a new coordinator has heard all stores.
-     */
+    /* How long it goes on asking: until a broker is back, or a new coordinator has heard all stores. */
     SEARCH_AFTER_BREAK_MS = 1500,
     SEARCH_WHEN_STRANDED_MS = 3000,
     BREAKS_MAX = 3, /* At one checkpoint. */
@@ -186,6 +185,7 @@ static void begin_flow(Store *store, Visit *visit) {
     g_message("changefeed %s reads from the store of appliance %s%s", visit->request->changefeed_id,
               visit->host, visit->request->only_reuse ? "" : " until its own has caught up");
     visit->has_flowed = true;
+    visit->subscription->stranded_ts = 0;
     reuse_set_state(store, visit->subscription, visit->request->only_reuse ? REUSE_CONTAINING : REUSE_EXACT);
     relay(store, visit);
 }

@@ -6,7 +6,7 @@ A locked table holds its checkpoint back, which keeps it with its host for as lo
 import os
 import shutil
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from harness import PASSWORD, SPREAD, Load, assert_equal, wait_for
@@ -199,7 +199,7 @@ def test_a_guest_gets_no_more_than_its_quota_and_a_frozen_one_is_dropped(source,
         start_late(cluster, source, target, 8, config={"memory_quota": 2 * MIB})
         wait_for_remote_rows(guest)
         pass_a_row(source, target)
-        with frozen(guest.pids()["broker"]):
+        with suppress(ProcessLookupError), frozen(guest.pids()["broker"]):  # The supervisor may end it first.
             write(source, "free", 4 * ROWS_PER_MIB)
             host.catch_up("live", source)
             wait_for_guests(host, 0)
