@@ -175,6 +175,21 @@ def test_restarting_etcd(new_trial):
     trial.finish()
 
 
+def test_losing_etcd_for_longer_than_the_lease(new_trial):
+    trial = new_trial(SHORT_LEASE_S)
+    cluster = trial.cluster
+    hosts = {member.machine.host for member in cluster.members}
+    for member in cluster.members:
+        trial.expect_work_on(member)
+    cluster.etcd.kill()
+    cluster.wait_until("all to leave the target", lambda: hosts.isdisjoint(trial.target.client_hosts()))
+    trial.write_more()
+    cluster.etcd.start()
+    cluster.wait_for_members()
+    trial.expect_flow()
+    trial.finish()
+
+
 def test_moving_tables_during_ddl(new_trial):
     trial = new_trial(LONG_LEASE_S)
     cluster = trial.cluster
