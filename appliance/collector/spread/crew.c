@@ -52,26 +52,27 @@ static bool deliver(Feed *feed, PeerLink *link, const Pb__SpreadTalk *talk) {
     return talk->talk_case == PB__SPREAD_TALK__TALK_REPORT && spread_on_report(feed, link, talk->report);
 }
 
-static void break_off(Feed *feed, PeerLink *link) {
-    bool is_still_its = peer_link_data(link) != NULL;
-    lose(is_still_its ? feed : NULL, link, &(Parting){.breakage = "it sent a message that is out of place"});
-    peer_link_close(link);
+/* False if it makes no sense. What comes for a run that has said farewell is ignored. */
+static bool take_talk(const Crew *crew, PeerLink *link, uint32_t index, const Pb__SpreadTalk *talk) {
+    Feed *feed = peer_link_data(link);
+    if (talk->talk_case == PB__SPREAD_TALK__TALK_FAREWELL) {
+        lose(feed, link, &(Parting){.problem = talk->farewell->problem});
+        peer_link_close(link);
+        return true;
+    }
+    if (feed == NULL && talk->talk_case == PB__SPREAD_TALK__TALK_OFFER)
+        on_offer(crew, link, index, talk->offer);
+    return feed == NULL || (index == feed->index && deliver(feed, link, talk));
 }
 
 static void on_message(void *owner, PeerLink *link, const Pb__Control *control, Slice body) {
     (void)body;
-    Feed *feed = stir_feed_of(owner, link);
-    const Pb__SpreadTalk *talk = control->spread;
-    if (control->message_case != PB__CONTROL__MESSAGE_SPREAD) {
-        break_off(feed, link);
-    } else if (talk->talk_case == PB__SPREAD_TALK__TALK_FAREWELL) {
-        lose(feed, link, &(Parting){.problem = talk->farewell->problem});
-        peer_link_close(link);
-    } else if (feed == NULL && talk->talk_case == PB__SPREAD_TALK__TALK_OFFER) {
-        on_offer(owner, link, control->feed, talk->offer);
-    } else if (feed != NULL && (control->feed != feed->index || !deliver(feed, link, talk))) {
-        break_off(feed, link);
-    }
+    stir_feed_of(owner, link);
+    if (control->message_case == PB__CONTROL__MESSAGE_SPREAD &&
+        take_talk(owner, link, control->feed, control->spread))
+        return;
+    lose(peer_link_data(link), link, &(Parting){.breakage = "it sent a message that is out of place"});
+    peer_link_close(link);
 }
 
 Crew *crew_new(Process *process, FeedFinder find_feed, void *owner) {
