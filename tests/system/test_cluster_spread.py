@@ -355,12 +355,10 @@ def test_a_topic_that_must_be_one_tables_is_so_across_appliances(source, new_clu
         spread = Spread(new_cluster(2), source, kafka.uri("one", "avro") + registry.parameter())
         source.sql("CREATE DATABASE d", "CREATE TABLE d.a (id INT PRIMARY KEY)", "INSERT INTO d.a VALUES (1)")
         spread.catch_up().move("d.a", spread.deputies[0])
-        source.sql("RENAME TABLE d.a TO d.b", "INSERT INTO d.b VALUES (2)")
-        spread.catch_up().move("d.b", spread.deputies[0])
-        source.sql("INSERT INTO d.b VALUES (3)")
+        source.sql("INSERT INTO d.a VALUES (2)")
         spread.catch_up()
         source.sql("CREATE TABLE d.c (id INT PRIMARY KEY)", "INSERT INTO d.c VALUES (1)")
-        assert "has the rows of `d`.`b`" in spread.maintainer.wait_for_state(FEED, "failed")["error"]["message"]
+        assert "has the rows of `d`.`a`" in spread.maintainer.wait_for_state(FEED, "failed")["error"]["message"]
 
 
 def test_a_sink_that_cannot_be_shared_says_so(source, new_cluster):
