@@ -14,6 +14,7 @@ pytestmark = pytest.mark.flavors("mariadb")
 ODD_NAME = 'a"b\\c\n} 1'
 METRIC_NAME = re.compile(r"\b(?:ticdc|ringfeed|process)_\w+")
 ALERTS = ROOT / "tuning/alerts.yml"
+CLUSTER_ALERTS = ROOT / "tuning/cluster-alerts.yml"
 DASHBOARD = ROOT / "tuning/grafana-dashboard.json"
 
 
@@ -118,6 +119,13 @@ def test_names_stay_text_and_the_files_name_real_metrics(source, target, service
 def test_the_alert_rules():
     promtool("check", "rules", "--lint-fatal", ALERTS)
     promtool("test", "rules", ROOT / "tests/system/alerts_test.yml")
+
+
+def test_a_clusters_alert_rules(new_cluster):
+    real = {name for name, _, _ in Metrics(new_cluster(1).any()).samples}
+    assert set(METRIC_NAME.findall(CLUSTER_ALERTS.read_text())) <= real
+    promtool("check", "rules", "--lint-fatal", CLUSTER_ALERTS)
+    promtool("test", "rules", ROOT / "tests/system/cluster_alerts_test.yml")
 
 
 def test_the_dashboard_keeps_a_changefeeds_sources_apart():
