@@ -13,10 +13,8 @@
 
 /* Whether it was kept for that very changefeed, before that moved or beside it. */
 bool holding_is_own(const Pb__Holding *holding, const Pb__Need *need);
-/* Whether it is of the same source, has the tables, and begins no later than the checkpoint. One that moves
- * may have passed the checkpoint since it was described; any other must have. False for a need without a
- * checkpoint.
- */
+/* Whether it is of the same source, has the tables, and begins no later than the checkpoint. One that stands
+ * must be past the checkpoint; one that moves may be by now. False for a need without a checkpoint. */
 bool holding_fits(const Pb__Holding *holding, const Pb__Need *need);
 /* Of two that fit. `other` may be NULL. */
 bool holding_is_better(const Pb__Holding *holding, const Pb__Holding *other, const Pb__Need *need);

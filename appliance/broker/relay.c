@@ -5,8 +5,7 @@
 #include "proto/holding.h"
 
 enum {
-    /* A host announces at each of its ticks. Counting ticks here leaves out the time that this process stood.
-     */
+    /* A host announces at each of its ticks. Counting ticks leaves out the time that this process stood. */
     SILENT_TICKS_MAX = 3000 / PROCESS_TICK_MS
 };
 

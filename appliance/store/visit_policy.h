@@ -8,7 +8,7 @@ typedef struct {
     uint64_t checkpoint_ts;
     uint64_t relayed_ts; /* The host's resolved-ts, as the collector knew it a moment ago. */
     /* Its own stream */
-    uint64_t floor_ts;
+    uint64_t start_ts;
     uint64_t resolved_ts;
     bool has_failed; /* For good. Only its own store can tell it so. */
 } VisitReading;

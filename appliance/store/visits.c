@@ -8,6 +8,7 @@
 #include "appliance/store/visit_policy.h"
 #include "proto/holding.h"
 #include "proto/scope.h"
+#include "proto/tso.h"
 
 enum {
     ANSWER_LIMIT_MS = 300,
@@ -47,7 +48,8 @@ struct Visit {
 
     uint64_t checkpoint_ts;
     uint64_t relayed_ts;
-    bool has_caught_up; /* Or the host's stream stands, and there is nothing to catch up with. */
+    uint64_t start_ts; /* The host's resolved-ts at the welcome. */
+    bool has_caught_up;
 };
 
 static int64_t now_ms(const Store *store) {
@@ -203,7 +205,10 @@ static void on_welcome(Store *store, Visit *visit, const Pb__Welcome *welcome) {
         return;
     }
     visit->relayed_ts = welcome->resolved->ts;
-    visit->has_caught_up = !welcome->is_moving && !visit->request->only_reuse;
+    visit->start_ts = welcome->resolved->ts;
+    /* A binlog is read from any mark at once, and a stream that stands leaves nothing to catch up with. */
+    bool follows_host = mark_is_tso(welcome->resolved) && welcome->is_moving;
+    visit->has_caught_up = !follows_host && !visit->request->only_reuse;
     if (visit->request->only_reuse)
         subscription_leave(store, visit->subscription);
     else
@@ -302,15 +307,16 @@ static VisitReading reading_of(const Visit *visit) {
     const Stream *stream = visit->subscription->pull->stream;
     return (VisitReading){.checkpoint_ts = visit->checkpoint_ts,
                           .relayed_ts = visit->relayed_ts,
-                          .floor_ts = stream_floor_ts(stream),
+                          .start_ts = visit->start_ts,
                           .resolved_ts = stream_resolved(stream)->ts,
                           .has_failed = subscription_has_failed(visit->subscription)};
 }
 
 /* It need not be as far as the host any more, which has moved on while the collector was being asked. */
 static bool can_take_over(const Store *store, const Visit *visit) {
-    return !has_gap(visit) && (subscription_can_serve(store, visit->subscription, visit->request) ||
-                               subscription_has_failed(visit->subscription));
+    return visit->has_caught_up && !has_gap(visit) &&
+           (subscription_can_serve(store, visit->subscription, visit->request) ||
+            subscription_has_failed(visit->subscription));
 }
 
 static void on_next_request(Store *store, Visit *visit) {

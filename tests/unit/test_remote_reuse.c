@@ -148,7 +148,7 @@ static bool has_caught_up(uint64_t checkpoint_ts, uint64_t relayed_ts, uint64_t 
                           bool has_failed) {
     return visit_has_caught_up((VisitReading){.checkpoint_ts = checkpoint_ts,
                                               .relayed_ts = relayed_ts,
-                                              .floor_ts = 100,
+                                              .start_ts = 100,
                                               .resolved_ts = resolved_ts,
                                               .has_failed = has_failed});
 }
@@ -157,8 +157,8 @@ START_TEST(test_the_own_store_has_caught_up_once_it_has_moved_and_is_level) {
     ck_assert(has_caught_up(50, 200, 200, false));
     ck_assert(!has_caught_up(50, 200, 199, false));
     ck_assert(!has_caught_up(201, 150, 200, false));
-    ck_assert(!has_caught_up(99, 100, 100, false));
-    ck_assert(has_caught_up(100, 100, 100, false));
+    ck_assert(!has_caught_up(100, 100, 100, false));
+    ck_assert(has_caught_up(100, 100, 101, false));
     ck_assert(has_caught_up(50, 200, 100, true));
 }
 END_TEST
