@@ -7,7 +7,7 @@ info:
     unlock work. A ts may be above 2^53, so read it as a 64-bit integer. Without a token, a changefeed that uses the
     service's secrets or folders cannot be created, updated or have its DDL replaced over the port. In a cluster any appliance
     answers for all, and shows every order that has been answered. Only /status, /health, /pipeline and /metrics are
-    its own.
+    its own. A reading for which a changefeed's appliance did not answer has `warnings`, and /synced is then a 503.
 servers:
   - url: http://127.0.0.1:8300
 security:
@@ -596,6 +596,7 @@ components:
       required: [total, items]
       properties:
         total: {type: integer}
+        warnings: {$ref: "#/components/schemas/Texts"}
         items:
           type: array
           items:
@@ -620,6 +621,7 @@ components:
         checkpoint_ts: {$ref: "#/components/schemas/Ts"}
         last_error: {$ref: "#/components/schemas/RunningError"}
         last_warning: {$ref: "#/components/schemas/RunningError"}
+        warnings: {$ref: "#/components/schemas/Texts"}
 
     Synced:
       type: object
@@ -697,6 +699,7 @@ components:
         version: {type: string}
         pages: {type: string, enum: [huge, normal]}
         cluster_error: {type: string, description: Why it is out of touch with its cluster. Missing while it is not}
+        warnings: {$ref: "#/components/schemas/Texts"}
         processes:
           type: array
           items:

@@ -66,17 +66,21 @@ void changefeed_warn(const char *warning) {
     fprintf(stderr, "warning: %s\n", log_make_printable(text));
 }
 
+void changefeed_warn_of_all(const json_t *answer) {
+    const json_t *warnings = json_object_get(answer, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        if (json_is_string(json_array_get(warnings, i)))
+            changefeed_warn(json_string_value(json_array_get(warnings, i)));
+    }
+}
+
 json_t *changefeed_call(const ChangefeedCommand *command, const char *method, const char *suffix,
                         const json_t *body, GError **error) {
     g_autofree char *target = command->id == NULL
                                   ? g_strconcat("/api/v2/changefeeds", suffix, NULL)
                                   : g_strconcat("/api/v2/changefeeds/", command->id, suffix, NULL);
     json_t *answer = api_client_call(&command->client, method, target, body, ANSWER_LIMIT_S, error);
-    const json_t *warnings = json_object_get(answer, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        if (json_is_string(json_array_get(warnings, i)))
-            changefeed_warn(json_string_value(json_array_get(warnings, i)));
-    }
+    changefeed_warn_of_all(answer);
     json_object_del(answer, "warnings");
     return answer;
 }

@@ -34,6 +34,8 @@ bool changefeed_set_text(json_t *body, const char *name, const char *flag, const
 /* Asks on standard error, and fails unless the answer is yes. */
 bool changefeed_confirm(const char *question, GError **error);
 void changefeed_warn(const char *warning);
+/* Prints the `warnings` of an answer, which may be NULL. */
+void changefeed_warn_of_all(const json_t *answer);
 /* `label`, the JSON and a line's end. */
 void changefeed_print(const char *label, const json_t *json, size_t json_flags);
 

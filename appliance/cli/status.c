@@ -1,4 +1,5 @@
 /* ringfeed status */
+#include "appliance/cli/changefeed.h"
 #include "appliance/cli/client_flags.h"
 #include "appliance/cli/commands.h"
 #include "appliance/cli/options.h"
@@ -97,6 +98,7 @@ bool command_status(int argc, char **argv, GError **error) {
         api_client_call(&client, "GET", "/api/v2/appliance", NULL, ANSWER_LIMIT_S, error);
     if (status == NULL)
         return false;
+    changefeed_warn_of_all(status);
     if (as_json) {
         json_dumpf(status, stdout, JSON_INDENT(2));
         printf("\n");

@@ -49,6 +49,7 @@ struct ApiRequest {
     json_t *body;
     bool is_suspended;
     GPtrArray *headers; /* Names and values in turn. */
+    json_t *warnings;   /* NULL if there are none. */
     unsigned http_status;
     struct MHD_Response *response; /* NULL until it is answered. */
 };
@@ -89,6 +90,12 @@ void api_add_header(ApiRequest *request, const char *name, const char *value) {
     g_ptr_array_add(request->headers, (char *)value);
 }
 
+void api_add_warning(ApiRequest *request, const char *text) {
+    if (request->warnings == NULL)
+        request->warnings = json_array();
+    json_array_append_new(request->warnings, json_text(text));
+}
+
 static void respond(ApiRequest *request, unsigned http_status, const char *content_type, Slice text) {
     if (request->call != NULL) {
         g_ptr_array_add(request->api->spent, request);
@@ -117,6 +124,8 @@ void api_relay(ApiRequest *request, unsigned http_status, Slice json) {
 }
 
 void api_answer(ApiRequest *request, unsigned http_status, json_t *body) {
+    if (request->warnings != NULL && http_status == HTTP_OK)
+        json_object_set(body, "warnings", request->warnings);
     g_autofree char *text = json_dumps(body, JSON_COMPACT | JSON_ENCODE_ANY);
     json_decref(body);
     api_relay(request, http_status, slice_of_text(text));
@@ -266,6 +275,7 @@ static void request_free(void *data) {
     g_clear_pointer(&request->response, MHD_destroy_response);
     g_ptr_array_unref(request->headers);
     json_decref(request->body);
+    json_decref(request->warnings);
     buffer_free(&request->upload);
     message_free(request->call);
     g_free(request->path);

@@ -62,6 +62,8 @@ void api_refuse(ApiRequest *request, ApiErrorCode code, const char *format, ...)
 void api_fail(ApiRequest *request, const GError *error);
 /* A header for the answer to come. Both texts must be static. */
 void api_add_header(ApiRequest *request, const char *name, const char *value);
+/* It goes into the `warnings` of a successful api_answer, which must have none of its own. */
+void api_add_warning(ApiRequest *request, const char *text);
 
 /* The rest lets a cluster have a request answered on another appliance. */
 

@@ -380,6 +380,17 @@ void changefeeds_on_link(Changefeeds *changefeeds, Role peer) {
         send_order(changefeeds, index);
 }
 
+void changefeeds_on_no_collector(Changefeeds *changefeeds) {
+    for (uint32_t index = 0; index < LEDGER_FEEDS_MAX; index++) {
+        Changefeed *part = changefeeds->places[index];
+        if (part == NULL)
+            continue;
+        part->has_stopped |= !awaits_duty(changefeeds, part) && !runs_here(part);
+        part->deputed_tables = 0;
+        g_clear_pointer(&part->status->insight, message_free);
+    }
+}
+
 static void note_changes(const Changefeeds *changefeeds, Changefeed *changefeed) {
     const FeedLedger *cells = cells_at(changefeeds, changefeed->index);
     uint64_t changes = ledger_get(&cells->rows) + ledger_get(&cells->ddls);

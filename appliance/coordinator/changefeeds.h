@@ -95,4 +95,6 @@ void changefeeds_send_orders(const Changefeeds *changefeeds, const Pb__Record *r
 
 /* False if the report is about an earlier order, about none, or not the maintainer's. */
 bool changefeeds_on_status(Changefeeds *changefeeds, uint32_t index, const Pb__Status *status);
+/* The collector's process is gone, so it writes nothing, and its successor will get the latest orders. */
+void changefeeds_on_no_collector(Changefeeds *changefeeds);
 void changefeeds_on_link(Changefeeds *changefeeds, Role peer);

@@ -137,6 +137,9 @@ START_TEST(test_a_second_reading_names_what_has_changed_and_notices_a_loss) {
     ck_assert_uint_eq(view.losses, 1);
     load(&view, "two", 9, ENTRIES(ENTRY("a", "", 1)), "c");
     ck_assert_uint_eq(view.losses, 2);
+    load(&view, "two", 10, ENTRIES(ENTRY("a", "", 10)), "a");
+    load(&view, "two", 20, ENTRIES(ENTRY("a", "", 1)), "a");
+    ck_assert_uint_eq(view.losses, 3);
     view_clear(&view);
 }
 END_TEST

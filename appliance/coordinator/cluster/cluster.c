@@ -73,7 +73,14 @@ void cluster_on_link(Cluster *cluster, Role peer) {
     changefeeds_on_link(cluster->changefeeds, peer);
 }
 
+static bool has_collector(const Cluster *cluster) {
+    return ledger_get(&process_ledger(cluster->process)->roles[ROLE_COLLECTOR].pid) != 0;
+}
+
+/* One that keeps dying never reports, and would tie its changefeeds to this appliance. */
 void cluster_on_tick(Cluster *cluster) {
+    if (!has_collector(cluster))
+        changefeeds_on_no_collector(cluster->changefeeds);
     cluster->is_due = true;
 }
 
@@ -118,7 +125,7 @@ bool cluster_may_stop(Cluster *cluster) {
         return true;
     if (cluster->departure == DEPARTURE_NONE)
         cluster->departure = DEPARTURE_STOPPING;
-    if (cluster->departure == DEPARTURE_STOPPING && ledger_get(&ledger->roles[ROLE_COLLECTOR].pid) == 0) {
+    if (cluster->departure == DEPARTURE_STOPPING && !has_collector(cluster)) {
         save_all(cluster);
         cluster->departure = DEPARTURE_SAVING;
         cluster->leave_due_ms = now_ms + LAST_SAVE_LIMIT_MS;

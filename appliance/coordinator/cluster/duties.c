@@ -5,8 +5,7 @@
 
 enum {
     /* After a changefeed has left, so that its next appliance can read from this store. */
-    KEEP_ROWS_MS = 60000,
-    LONG_DDL_MS = 1000,
+    KEEP_ROWS_MS = 60000
 };
 
 static bool wants_deputies(const Changefeed *changefeed) {
@@ -17,28 +16,8 @@ static bool wants_deputies(const Changefeed *changefeed) {
     return false;
 }
 
-/* A handover would break a sync point, and would make all tables wait for a long DDL. */
-static bool is_at_bad_moment(const Changefeed *changefeed) {
-    for (size_t i = 0; i < changefeed_part_count(changefeed); i++) {
-        const Changefeed *part = changefeed_part(changefeed, i);
-        const Pb__Insight *insight = changefeed_is_running(part) ? part->status->insight : NULL;
-        const Pb__FirstBarrier *ddl = insight == NULL ? NULL : insight->barrier;
-        if (insight != NULL && insight->is_held)
-            return true;
-        if (ddl != NULL && ddl->stage == PB__FIRST_BARRIER__STAGE__RUNNING && ddl->running_ms >= LONG_DDL_MS)
-            return true;
-    }
-    return false;
-}
-
-static bool is_handing_over(const Docket *docket) {
-    const Pb__Duty *duty = docket->changefeed->duty;
-    bool maintains = duty != NULL && duty->kind == PB__DUTY__KIND__MAINTAINER;
-    return docket->assignment->heir != NULL && !(maintains && is_at_bad_moment(docket->changefeed));
-}
-
 /* False if it cannot be told yet: a run that an earlier coordinator has ordered must go on meanwhile. */
-static bool choose_duty(const Cluster *cluster, const Docket *docket, Pb__Duty *duty) {
+static bool choose_duty(const Cluster *cluster, Docket *docket, Pb__Duty *duty) {
     if (!membership_is_registered(cluster->membership))
         return cluster->has_been_registered || cluster->needs_lease;
     const Pb__Member *holder = docket_holder(cluster, docket);
@@ -51,7 +30,7 @@ static bool choose_duty(const Cluster *cluster, const Docket *docket, Pb__Duty *
     duty->cluster = (char *)membership_cluster(cluster->membership);
     if (!docket->is_held)
         duty->kind = PB__DUTY__KIND__DEPUTY;
-    else if (!is_handing_over(docket))
+    else if (!handover_follow(docket, process_now_ms(cluster->process)))
         duty->kind = PB__DUTY__KIND__MAINTAINER;
     return true;
 }

@@ -1,6 +1,6 @@
 /* Has each request answered by the appliance that its route names. An order is sent only over an open link,
- * and again only if the other end says that it has not carried it out. A reading falls back on what is known
- * here. */
+ * and again only if the other end says that it has not carried it out, or if it is a pause. A reading falls
+ * back on what is known here, with a warning. */
 #include "appliance/coordinator/cluster/freshness.h"
 #include "appliance/coordinator/cluster/list_merge.h"
 #include "appliance/coordinator/cluster/state.h"
@@ -21,7 +21,8 @@ typedef struct {
     int64_t gives_up_ms;
     int64_t retry_ms;
     GHashTable *awaited; /* The appliances that have the call. */
-    json_t *answers;     /* Only for a list, once it has been asked for. */
+    json_t *answers;     /* Only for a list: by appliance, and null for one that has given none. */
+    bool was_lost;       /* With an appliance that may have carried it out. */
     bool is_over;
 } Errand;
 
@@ -68,6 +69,36 @@ static void answer_here(Errand *errand) {
     api_dispatch(errand->request);
 }
 
+static bool has_route(const Errand *errand, const char *end) {
+    return g_str_has_suffix(api_route(errand->request)->path, end);
+}
+
+/* `holder` may be NULL. */
+static void warn_of_copy(const Errand *errand, const Pb__Member *holder) {
+    bool is_silent = holder != NULL && !cluster_is_self(errand->forwarder->cluster, holder->id);
+    g_autofree char *text =
+        is_silent ? g_strdup_printf("the appliance at %s does not answer, so its changefeeds are shown as "
+                                    "etcd has them, and may be out of date",
+                                    holder->address)
+                  : g_strdup("no appliance runs the changefeed at the moment, so this may be out of date");
+    api_add_warning(errand->request, text);
+}
+
+/* Clients switch over to the target when they read "synced", so that is never guessed. */
+static void answer_from_copy(Errand *errand) {
+    const Cluster *cluster = errand->forwarder->cluster;
+    if (has_route(errand, "/synced")) {
+        errand->is_over = true;
+        api_refuse(errand->request, API_UNAVAILABLE,
+                   "only the changefeed's appliance can tell, and that does not answer\nhint: `ringfeed "
+                   "diagnose` says why. Then try again.");
+        return;
+    }
+    if (api_route(errand->request)->venue == API_AT_MAINTAINER)
+        warn_of_copy(errand, docket_holder(cluster, docket_find(cluster, api_path_id(errand->request))));
+    answer_here(errand);
+}
+
 static const char *holder_of(void *cluster, const char *changefeed_id) {
     const Pb__Member *holder = docket_holder(cluster, docket_find(cluster, changefeed_id));
     return holder == NULL ? NULL : holder->id;
@@ -96,8 +127,19 @@ static void ask_holders(Errand *errand) {
         const char *id = changefeeds_at(cluster->changefeeds, i)->definition->id;
         const char *holder = only[0] == '\0' || g_str_equal(only, id) ? holder_of(cluster, id) : NULL;
         if (holder != NULL && !cluster_is_self(cluster, holder) &&
-            !g_hash_table_contains(errand->awaited, holder))
+            json_object_get(errand->answers, holder) == NULL) {
+            json_object_set_new(errand->answers, holder, json_null());
             send_call(errand, holder);
+        }
+    }
+}
+
+static void warn_of_silent_holders(const Errand *errand) {
+    for (void *next = json_object_iter(errand->answers); next != NULL;
+         next = json_object_iter_next(errand->answers, next)) {
+        const Pb__Member *holder = members_find(errand->forwarder->cluster, json_object_iter_key(next));
+        if (holder != NULL && json_is_null(json_object_iter_value(next)))
+            warn_of_copy(errand, holder);
     }
 }
 
@@ -108,6 +150,7 @@ static void tend_list(Errand *errand) {
     if (g_hash_table_size(errand->awaited) > 0 && now_ms(errand->forwarder) < errand->gives_up_ms)
         return;
     errand->is_over = true;
+    warn_of_silent_holders(errand);
     ApiRequest *own = api_request_new(errand->forwarder->api, errand->call, api_upload(errand->request),
                                       on_own_list, errand);
     if (own != NULL)
@@ -137,7 +180,11 @@ static const char *find_venue(const Cluster *cluster, const ApiRequest *request)
 static void refuse_unserved(Errand *errand) {
     const char *trouble = membership_trouble(errand->forwarder->cluster->membership);
     errand->is_over = true;
-    if (trouble != NULL)
+    if (errand->was_lost)
+        api_refuse(errand->request, API_UNAVAILABLE,
+                   "the appliance that had this order was lost before it answered\nhint: See with `ringfeed "
+                   "changefeed query` whether it was carried out, and repeat it if not.");
+    else if (trouble != NULL)
         api_refuse(errand->request, API_UNAVAILABLE, "nothing was done: %s", trouble);
     else if (!errand->forwarder->cluster->has_loaded)
         api_refuse(errand->request, API_UNAVAILABLE,
@@ -155,7 +202,7 @@ static void tend_single(Errand *errand) {
     bool reads = is_reading(errand->request);
     bool is_late = now_ms(errand->forwarder) >= errand->gives_up_ms;
     if (reads && is_late) {
-        answer_here(errand);
+        answer_from_copy(errand);
         return;
     }
     if (g_hash_table_size(errand->awaited) > 0 || now_ms(errand->forwarder) < errand->retry_ms)
@@ -244,17 +291,17 @@ void forwarder_on_talk(Forwarder *forwarder, const char *sender, const Pb__Captu
     }
 }
 
+/* A second pause does no harm, and whoever gives one must be able to count on it. */
 static void on_call_lost(Errand *errand) {
     if (errand->answers != NULL)
         return;
     if (is_reading(errand->request)) {
-        answer_here(errand);
+        answer_from_copy(errand);
         return;
     }
-    errand->is_over = true;
-    api_refuse(errand->request, API_UNAVAILABLE,
-               "the appliance that had this order was lost before it answered\nhint: See with `ringfeed "
-               "changefeed query` whether it was carried out, and repeat it if not.");
+    errand->was_lost = true;
+    if (!has_route(errand, "/pause"))
+        refuse_unserved(errand);
 }
 
 void forwarder_on_lost(Forwarder *forwarder, const char *appliance) {

@@ -36,7 +36,7 @@ void list_merge(json_t *own, json_t *answers, HolderOf holder_of, void *context)
     g_autoptr(GPtrArray) merged = g_ptr_array_new();
     for (size_t i = 0; i < json_array_size(items); i++) {
         const char *holder = holder_of(context, text_at(json_array_get(items, i), "id"));
-        if (holder == NULL || json_object_get(answers, holder) == NULL)
+        if (holder == NULL || !json_is_object(json_object_get(answers, holder)))
             g_ptr_array_add(merged, json_incref(json_array_get(items, i)));
     }
     for (void *next = json_object_iter(answers); next != NULL; next = json_object_iter_next(answers, next)) {

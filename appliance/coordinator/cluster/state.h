@@ -12,6 +12,13 @@ enum {
     CLUSTER_RETRY_MS = 500 /* After a write to etcd has failed. */
 };
 
+/* The holder's tries to stop a changefeed for its heir. */
+typedef struct {
+    unsigned failures;
+    int64_t due_ms;
+    int64_t gives_up_ms;
+} Handover;
+
 /* What is known here under one changefeed's id. */
 typedef struct {
     char *id;
@@ -23,6 +30,7 @@ typedef struct {
     bool is_held;       /* By this appliance. */
     uint64_t own_term;  /* The last for which it has fetched the sink's state. */
     uint64_t left_term; /* The last that it has begun to pass on, after which it writes nothing more. */
+    Handover handover;
     int64_t keeps_rows_until_ms;
     int64_t retry_ms;
     char *trouble; /* Why the last chore failed, or the record cannot be read; or NULL. */
@@ -106,6 +114,10 @@ void docket_set_trouble(Docket *docket, const GError *error);
 /* Gives the store and the collector what the assignments mean for this appliance. */
 void duties_follow(Cluster *cluster);
 bool duties_are_given_up(Cluster *cluster);
+
+/* handover.c */
+/* For one that this appliance holds and has taken over. Whether it is to be stopped now, for its heir. */
+bool handover_follow(Docket *docket, int64_t now_ms);
 
 /* tenure.c */
 /* Takes over, passes on or gives up a changefeed that this appliance holds, if any of that is due. */

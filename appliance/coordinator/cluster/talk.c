@@ -9,7 +9,7 @@ typedef struct {
     void *owner;
 } Listener;
 
-/* The link on which this appliance sends to another. If both have dialled, the second link only receives. */
+/* A link's data. This appliance sends to another on the one in `lines`; any second link only receives. */
 typedef struct {
     char *appliance;
     PeerLink *link;
@@ -30,18 +30,20 @@ struct Talk {
     GQueue own_letters;
 };
 
-static void line_free(void *data) {
-    Line *line = data;
+static void line_free(Line *line) {
     g_free(line->appliance);
     g_free(line);
 }
 
-static Line *add_line(Talk *talk, const char *appliance, PeerLink *link) {
+static Line *line_new(const char *appliance, PeerLink *link) {
     Line *line = g_new(Line, 1);
     *line = (Line){.appliance = g_strdup(appliance), .link = link};
     peer_link_set_data(link, line);
-    g_hash_table_insert(talk->lines, line->appliance, line);
     return line;
+}
+
+static void send_by(Talk *talk, Line *line) {
+    g_hash_table_replace(talk->lines, line->appliance, line);
 }
 
 static void deliver(const Talk *talk, const char *sender, const Pb__Control *control, Slice body) {
@@ -52,19 +54,22 @@ static void deliver(const Talk *talk, const char *sender, const Pb__Control *con
     }
 }
 
+/* A dial that was overtaken and never opened has carried no order. */
 static void lose(Talk *talk, PeerLink *link) {
-    const Line *line = peer_link_data(link);
-    g_autofree char *appliance = g_strdup(line != NULL ? line->appliance : peer_link_appliance(link));
-    if (line != NULL)
-        g_hash_table_remove(talk->lines, appliance);
-    for (guint i = 0; i < talk->listeners->len; i++) {
+    Line *line = peer_link_data(link);
+    bool is_in_use = g_hash_table_lookup(talk->lines, line->appliance) == line;
+    if (is_in_use)
+        g_hash_table_remove(talk->lines, line->appliance);
+    for (guint i = 0; (is_in_use || line->is_open) && i < talk->listeners->len; i++) {
         const Listener *listener = &g_array_index(talk->listeners, Listener, i);
         if (listener->on_lost != NULL)
-            listener->on_lost(listener->owner, appliance);
+            listener->on_lost(listener->owner, line->appliance);
     }
+    line_free(line);
 }
 
-/* Another appliance may have got the port of one that has gone. */
+/* Another appliance may have got the port of one that has gone. An open link overtakes a dial, which may
+ * never get through: else one that can dial but cannot be dialled would get no answers. */
 static void on_open(void *owner, PeerLink *link) {
     Talk *talk = owner;
     Line *line = peer_link_data(link);
@@ -74,10 +79,12 @@ static void on_open(void *owner, PeerLink *link) {
         peer_link_close(link);
         return;
     }
-    if (line == NULL && !g_hash_table_contains(talk->lines, appliance))
-        line = add_line(talk, appliance, link);
-    if (line != NULL)
-        line->is_open = true;
+    if (line == NULL)
+        line = line_new(appliance, link);
+    line->is_open = true;
+    const Line *in_use = g_hash_table_lookup(talk->lines, appliance);
+    if (in_use == NULL || !in_use->is_open)
+        send_by(talk, line);
 }
 
 static void on_message(void *owner, PeerLink *link, const Pb__Control *control, Slice body) {
@@ -95,7 +102,7 @@ Talk *talk_new(Process *process, const Membership *membership) {
     *talk = (Talk){.process = process,
                    .membership = membership,
                    .listeners = g_array_new(false, false, sizeof(Listener)),
-                   .lines = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, line_free)};
+                   .lines = g_hash_table_new(g_str_hash, g_str_equal)};
     talk->peers = peers_new(process, ROLE_COORDINATOR, &handlers, talk);
     return talk;
 }
@@ -123,8 +130,10 @@ static Line *line_to(Talk *talk, const char *appliance) {
     const GPtrArray *members = membership_members(talk->membership);
     for (guint i = 0; line == NULL && i < members->len; i++) {
         const Pb__Member *member = members->pdata[i];
-        if (g_str_equal(member->id, appliance))
-            line = add_line(talk, appliance, peers_dial(talk->peers, member->peer_address));
+        if (!g_str_equal(member->id, appliance))
+            continue;
+        line = line_new(appliance, peers_dial(talk->peers, member->peer_address));
+        send_by(talk, line);
     }
     return line;
 }

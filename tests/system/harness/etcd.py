@@ -70,6 +70,14 @@ class Etcd:
         """Makes a stopped one forget everything."""
         shutil.rmtree(self.folder / "data", ignore_errors=True)
 
+    def restore(self, snapshot):
+        """Starts it again with the keys and leases of that file, from `etcdctl snapshot save`."""
+        self.kill()
+        self.wipe()
+        self.ctl("snapshot", "restore", snapshot, "--name=only", f"--data-dir={self.folder}/data",
+                 f"--initial-advertise-peer-urls={self._peer_url}", f"--initial-cluster=only={self._peer_url}")
+        self.start()
+
     def ctl(self, *arguments, given=""):
         """Runs etcdctl, which must succeed, and returns what it prints."""
         done = self._ctl("--dial-timeout=30s", "--command-timeout=30s", *arguments, given=given)

@@ -55,7 +55,7 @@ static bool renew(const Shared *shared, int64_t lease, bool *is_lost, GError **e
     if (!etcd_lease_renew(shared->etcd, lease, &ttl_s, error) ||
         !etcd_get(shared->etcd, shared->member_key, &member, error))
         return false;
-    *is_lost = member == NULL || member->lease != lease;
+    *is_lost = member == NULL || member->lease != lease || lease == shared->void_lease;
     if (*is_lost)
         ledger_set(&shared_ledger(shared)->lease_ends_ms, 0);
     else if (ttl_s > 0)

@@ -51,7 +51,7 @@ Membership *membership_start(Process *process, const MembershipHandlers *handler
 static Standing current_standing(const Membership *membership) {
     int64_t lease = (int64_t)ledger_get(&shared_ledger(&membership->shared)->lease_id);
     const EtcdEntry *member = view_get(&membership->view, membership->shared.member_key);
-    if (lease == 0 || member == NULL || member->lease != lease)
+    if (lease == 0 || lease == membership->shared.void_lease || member == NULL || member->lease != lease)
         return (Standing){0};
     const EtcdEntry *elected = view_get(&membership->view, KEY_ELECTED);
     return (Standing){lease, member->revision,
@@ -77,12 +77,23 @@ static bool renew_standing(Membership *membership) {
     return true;
 }
 
+/* A restored etcd may bring the lease back with assignments of old, whose terms the targets' fences refuse. A
+ * new registration ends those tenures, and the next terms come from the clock. */
+static void void_lease(Membership *membership) {
+    g_warning("etcd has lost data, or its cluster has been begun anew");
+    if (membership->standing.lease != 0)
+        membership->shared.void_lease = membership->standing.lease;
+}
+
 static void take_news(Membership *membership) {
+    uint64_t losses = membership->view.losses;
     g_autoptr(GHashTable) changed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (ViewNews *news = NULL; (news = g_async_queue_try_pop(membership->news)) != NULL;) {
         view_apply(&membership->view, news, changed);
         view_news_free(news);
     }
+    if (membership->view.losses != losses)
+        void_lease(membership);
     if (!renew_standing(membership) && g_hash_table_size(changed) == 0)
         return;
     g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(changed), (GCompareFunc)strcmp);

@@ -32,6 +32,7 @@ typedef struct {
 
     _Atomic bool must_reload; /* Asks the watcher to read all keys again. */
     _Atomic bool has_left;
+    _Atomic int64_t void_lease; /* One that counts as lost, although etcd may have it. */
 
     GMutex lock; /* For the rest. */
     GCond changed;

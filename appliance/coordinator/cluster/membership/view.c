@@ -47,6 +47,17 @@ static void note_differences(GTree *entries, GTree *others, GHashTable *changed)
     }
 }
 
+/* etcd's own revision does not show that, once others have written enough since. */
+static bool has_gone_back(GTree *earlier, GTree *entries) {
+    for (GTreeNode *node = g_tree_node_first(entries); node != NULL; node = g_tree_node_next(node)) {
+        const EtcdEntry *entry = g_tree_node_value(node);
+        const EtcdEntry *known = g_tree_lookup(earlier, entry->key);
+        if (known != NULL && entry->revision < known->revision)
+            return true;
+    }
+    return false;
+}
+
 static void replace_all(View *view, ViewNews *news, GHashTable *changed) {
     g_autoptr(GTree) earlier = view->entries;
     view->entries = new_entries();
@@ -57,7 +68,8 @@ static void replace_all(View *view, ViewNews *news, GHashTable *changed) {
     note_differences(earlier, view->entries, changed);
     note_differences(view->entries, earlier, changed);
     if (view->revision != 0 &&
-        (news->revision < view->revision || !g_str_equal(news->identity, view->identity)))
+        (news->revision < view->revision || !g_str_equal(news->identity, view->identity) ||
+         has_gone_back(earlier, view->entries)))
         view->losses++;
     g_strlcpy(view->identity, news->identity, sizeof view->identity);
 }
