@@ -3,6 +3,8 @@
 
 #include "sinks/objects/object_store.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     ObjectStore *(*clone)(const ObjectStore *store);
     void (*free)(ObjectStore *store);
@@ -21,9 +23,12 @@ struct ObjectStore {
     const ObjectStoreOps *ops;
     char *location;
     bool is_for_readers;
-    const SinkLease *lease; /* May be NULL. */
+    const SinkLease *lease;    /* May be NULL. */
+    atomic_bool *is_abandoned; /* Comes with the lease, and is shared by the clones. */
 };
 
+/* Whether another appliance may have written here before, or will after. */
+bool object_store_is_in_cluster(const ObjectStore *store);
 /* To ask right before each step that others would see. */
 bool object_store_may_change(const ObjectStore *store, GError **error);
 

@@ -136,13 +136,18 @@ static bool draft_link(const Draft *draft, const char *name) {
     return linkat(AT_FDCWD, unnamed, folder_fd, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-static bool draft_replace(Draft *draft, const char *name) {
-    if (draft->name == NULL) {
-        g_autofree char *own_name = new_draft_name();
-        if (!draft_link(draft, own_name))
-            return false;
-        draft->name = g_steal_pointer(&own_name);
-    }
+/* Only a file that has a name can replace another. */
+static bool draft_name(Draft *draft) {
+    if (draft->name != NULL)
+        return true;
+    g_autofree char *own_name = new_draft_name();
+    if (!draft_link(draft, own_name))
+        return false;
+    draft->name = g_steal_pointer(&own_name);
+    return true;
+}
+
+static bool draft_replace(const Draft *draft, const char *name) {
     return renameat(draft->folder_fd, draft->name, draft->folder_fd, name) == 0;
 }
 
@@ -162,7 +167,8 @@ static int write_file(const FolderStore *store, const char *path, Slice bytes, b
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     g_auto(Draft) draft = {.folder_fd = -1, .fd = -1};
-    if (!draft_open(&draft, store, folder) || !draft_fill(&draft, bytes))
+    if (!draft_open(&draft, store, folder) || !draft_fill(&draft, bytes) ||
+        (is_put == NULL && !draft_name(&draft)))
         return errno;
     if (!object_store_may_change(&store->store, NULL))
         return ECANCELED;
@@ -178,7 +184,7 @@ static int write_file(const FolderStore *store, const char *path, Slice bytes, b
 
 static bool put(ObjectStore *store, const char *key, Slice bytes, bool *is_put, GError **error) {
     g_autofree char *path = path_of(store, key);
-    int cause = ENOENT; /* A delete has taken the folder away while it was empty. */
+    int cause = ENOENT; /* A delete has taken the empty folder away, or another writer the draft. */
     for (unsigned tries = 0; cause == ENOENT && tries < PUT_TRIES; tries++)
         cause = write_file((const FolderStore *)store, path, bytes, is_put);
     if (cause == ECANCELED && !object_store_may_change(store, error))
@@ -186,9 +192,35 @@ static bool put(ObjectStore *store, const char *key, Slice bytes, bool *is_put, 
     return cause == 0 || fail_at(error, "write", path, cause);
 }
 
-/* A file system does nothing after the call has returned. */
+/* Returns 0, or why it failed as an errno. */
+static int delete_drafts_in(DIR *listing) {
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (entry == NULL)
+            return errno;
+        if (g_str_has_prefix(entry->d_name, DRAFT_PREFIX) &&
+            unlinkat(dirfd(listing), entry->d_name, 0) != 0 && errno != ENOENT)
+            return errno;
+    }
+}
+
+static bool delete_drafts_beside(const ObjectStore *store, const char *key, GError **error) {
+    g_autofree char *path = path_of(store, key);
+    g_autofree char *folder = g_path_get_dirname(path);
+    DIR *listing = opendir(folder);
+    if (listing == NULL)
+        return errno == ENOENT || fail_at(error, "list", folder, errno);
+    int cause = delete_drafts_in(listing);
+    closedir(listing);
+    return cause == 0 || fail_at(error, "delete the drafts in", folder, cause);
+}
+
+/* A file system does nothing after the call has returned, but another appliance may be frozen just before its
+ * rename. It named its draft before it looked at its lease, so that rename now finds nothing. */
 static bool replace(ObjectStore *store, const char *key, Slice bytes, GError **error) {
-    return put(store, key, bytes, NULL, error);
+    return (!object_store_is_in_cluster(store) || delete_drafts_beside(store, key, error)) &&
+           put(store, key, bytes, NULL, error);
 }
 
 static bool read_all(int fd, size_t size, Buffer *out) {

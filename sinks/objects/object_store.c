@@ -48,25 +48,40 @@ void object_store_admit_readers(ObjectStore *store) {
 
 void object_store_obey_lease(ObjectStore *store, const SinkLease *lease) {
     store->lease = lease;
+    store->is_abandoned = g_atomic_rc_box_new0(atomic_bool);
 }
 
+bool object_store_is_in_cluster(const ObjectStore *store) {
+    return store->lease != NULL && store->lease->is_held != NULL;
+}
+
+/* After a handover the lease is still held, while a write that a slow disk has kept may be under way. */
 bool object_store_may_change(const ObjectStore *store, GError **error) {
-    return store->lease == NULL || sink_lease_check(*store->lease, error);
+    if (!object_store_is_in_cluster(store))
+        return true;
+    if (atomic_load(store->is_abandoned))
+        return fail_as(error, RF_ERROR_PASSING, "the changefeed's run has ended");
+    return sink_lease_check(*store->lease, error);
 }
 
 ObjectStore *object_store_clone(const ObjectStore *store) {
     ObjectStore *clone = store->ops->clone(store);
     clone->is_for_readers = store->is_for_readers;
     clone->lease = store->lease;
+    if (store->is_abandoned != NULL)
+        clone->is_abandoned = g_atomic_rc_box_acquire(store->is_abandoned);
     return clone;
 }
 
 void object_store_abandon(ObjectStore *store) {
+    if (store->is_abandoned != NULL)
+        atomic_store(store->is_abandoned, true);
     if (store->ops->abandon != NULL)
         store->ops->abandon(store);
 }
 
 void object_store_free(ObjectStore *store) {
+    g_clear_pointer(&store->is_abandoned, g_atomic_rc_box_release);
     g_free(store->location);
     store->ops->free(store);
 }

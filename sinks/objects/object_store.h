@@ -21,7 +21,8 @@ ObjectStore *object_store_open_with(const char *uri, const char *setting, Parame
                                     GError **error);
 /* Lets whoever may enter a folder read what is put into it from now on, whatever the umask. */
 void object_store_admit_readers(ObjectStore *store);
-/* From now on it and its clones change nothing without the lease, which must outlive them. */
+/* In a cluster, it and its later clones change nothing without the lease, which must outlive them, nor once
+ * they are abandoned. Call it once. */
 void object_store_obey_lease(ObjectStore *store, const SinkLease *lease);
 /* A handle for another thread. Any thread may call this, even while `store` is in use. */
 ObjectStore *object_store_clone(const ObjectStore *store);

@@ -53,6 +53,47 @@ START_TEST(test_without_the_lease_a_clone_changes_nothing) {
 }
 END_TEST
 
+static bool is_always_held(const void *holder) {
+    (void)holder;
+    return true;
+}
+
+/* Its holder freezes just after its first look, and wakes when the successor has written. */
+static bool is_held_until_frozen(const void *successor) {
+    static unsigned looks;
+    return looks++ == 0 && object_replace((ObjectStore *)successor, "d/index", slice_of_text("newer"), NULL);
+}
+
+START_TEST(test_a_writer_that_wakes_does_not_undo_its_successors_file) {
+    g_autoptr(ObjectStore) successor = open_scratch();
+    g_autoptr(ObjectStore) frozen = object_store_open(object_store_location(successor), "it", NULL);
+    SinkLease leases[] = {{is_always_held, NULL}, {is_held_until_frozen, successor}};
+    object_store_obey_lease(successor, &leases[0]);
+    object_store_obey_lease(frozen, &leases[1]);
+    bool is_so = object_replace(frozen, "d/index", slice_of_text("older"), NULL);
+    g_auto(Buffer) bytes = {0};
+    ck_assert(object_get(successor, "d/index", 5, &bytes, &(bool){0}, NULL));
+    ck_assert_str_eq(buffer_text(&bytes), "newer");
+    ck_assert(!is_so);
+    ck_assert(scratch_remove(successor));
+}
+END_TEST
+
+START_TEST(test_in_a_cluster_an_ended_run_changes_nothing_though_the_lease_is_held) {
+    SinkLease lease = {is_always_held, NULL};
+    g_autoptr(ObjectStore) store = open_scratch();
+    g_autoptr(ObjectStore) heir = object_store_clone(store);
+    object_store_obey_lease(store, &lease);
+    g_autoptr(ObjectStore) clone = object_store_clone(store);
+    ck_assert(object_replace(clone, "a", slice_of_text("first"), NULL));
+    object_store_abandon(store);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!object_replace(clone, "a", slice_of_text("late"), &error));
+    ck_assert(error_is(error, RF_ERROR_PASSING));
+    ck_assert(scratch_remove(heir));
+}
+END_TEST
+
 START_TEST(test_a_listing_is_sorted_and_its_prefix_may_end_anywhere) {
     static const char *const keys[] = {"d/ab/2", "d/b", "d/a", "d/ab/1", "da"};
     g_autoptr(ObjectStore) store = open_scratch();
@@ -192,6 +233,8 @@ START_TEST(test_a_page_is_read_whole_or_refused) {
 END_TEST
 
 UNIT_SUITE(object_store, test_only_a_plain_put_replaces, test_without_the_lease_a_clone_changes_nothing,
+           test_a_writer_that_wakes_does_not_undo_its_successors_file,
+           test_in_a_cluster_an_ended_run_changes_nothing_though_the_lease_is_held,
            test_a_listing_is_sorted_and_its_prefix_may_end_anywhere, test_a_key_cannot_leave_the_folder,
            test_a_bad_uri_is_refused_without_showing_its_secret, test_where_the_bucket_is_named,
            test_a_header_is_signed_before_a_longer_one_that_starts_with_its_name,
