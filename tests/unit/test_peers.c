@@ -1,8 +1,10 @@
 /* Two appliances in one process, on loopback. The test takes their loops' turns. */
 #include "appliance/peers/peers.h"
+#include "appliance/peers/tls.h"
 #include "appliance/supervisor/peer_port.h"
 #include "tests/unit/unit.h"
 
+#include <openssl/ssl.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -164,6 +166,44 @@ START_TEST(another_key_is_refused_with_the_remedy) {
 }
 END_TEST
 
+static X509 *self_signed_certificate(EVP_PKEY *key) {
+    X509 *certificate = X509_new();
+    X509_gmtime_adj(X509_getm_notBefore(certificate), -3600);
+    X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
+    ck_assert(X509_set_pubkey(certificate, key) && X509_sign(certificate, key, EVP_sha256()));
+    return certificate;
+}
+
+/* The second time, as if OpenSSL's configuration had made it trust that certificate. */
+START_TEST(a_certificate_does_not_stand_in_for_the_key) {
+    static ClusterLedger cluster;
+    EVP_PKEY *key = EVP_EC_gen("P-256");
+    X509 *certificate = self_signed_certificate(key);
+    SSL_CTX *ours = tls_context_new(&cluster, NULL);
+    SSL_CTX *theirs = SSL_CTX_new(TLS_server_method());
+    ck_assert(SSL_CTX_use_certificate(theirs, certificate) && SSL_CTX_use_PrivateKey(theirs, key));
+    static const char *const causes[] = {"certificate verify failed", "did not prove"};
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
+        int pair[2];
+        ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair), 0);
+        SSL *dialler = tls_new(ours, pair[0], true);
+        SSL *server = tls_new(theirs, pair[1], false);
+        g_autoptr(GError) error = NULL;
+        while (tls_shake_hands(dialler, &error) == TLS_WANTS_READ)
+            SSL_do_handshake(server);
+        ck_assert_ptr_nonnull(error);
+        assert_contains(error->message, causes[i]);
+        tls_free(dialler);
+        tls_free(server);
+        X509_STORE_add_cert(SSL_CTX_get_cert_store(ours), certificate);
+    }
+    SSL_CTX_free(ours);
+    SSL_CTX_free(theirs);
+    X509_free(certificate);
+    EVP_PKEY_free(key);
+}
+END_TEST
+
 START_TEST(a_dial_that_cannot_work_is_reported) {
     start_both();
     peers_dial(north.broker.peers, "no address");
@@ -217,5 +257,6 @@ END_TEST
 
 UNIT_SUITE(peers, messages_of_any_size_come_whole_and_in_order_without_the_coordinator,
            a_link_waits_for_a_late_key_and_for_a_name, another_key_is_refused_with_the_remedy,
-           a_dial_that_cannot_work_is_reported, a_handler_may_close_its_link_and_hears_no_more_of_it,
-           a_message_for_no_changefeed_ends_the_link, a_frozen_end_is_given_up_and_an_idle_one_is_not)
+           a_certificate_does_not_stand_in_for_the_key, a_dial_that_cannot_work_is_reported,
+           a_handler_may_close_its_link_and_hears_no_more_of_it, a_message_for_no_changefeed_ends_the_link,
+           a_frozen_end_is_given_up_and_an_idle_one_is_not)
