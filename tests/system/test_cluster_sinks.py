@@ -45,6 +45,10 @@ def messages_of(kafka):
     return [json.loads(message.value) for message in kafka.read("t")]
 
 
+def commit_ts(message):
+    return message["_tidb"]["commitTs"]
+
+
 def count_of(messages, kind):
     return [message["type"] for message in messages].count(kind)
 
@@ -123,6 +127,73 @@ def test_without_etcd_rows_flow_and_the_checkpoint_stands(source, target, new_cl
     assert cluster.any().log.count("changefeed feed goes on from") == 1
     Reader(folder, target).read()
     assert_equal(source, target)
+
+
+def test_a_new_coordinator_role_knows_what_another_appliance_has_kept(source, target, new_cluster, folder):
+    cluster = new_cluster(2)
+    fill(source)
+    create_with_files(cluster, source, folder)
+    cluster.catch_up("feed")
+    cluster.any().pause("feed")
+    cluster.maintainer("feed").stop()
+    member = cluster.any()
+    member.wait_for_log("feed is assigned to this appliance")
+    member.replace_role("coordinator")
+    cluster.wait_until("a resume", lambda: member.resume("feed") == {})
+    change(source, 1)
+    cluster.catch_up("feed")
+    Reader(folder, target).read()
+    assert_equal(source, target)
+
+    member.pause("feed")
+    member.replace_role("coordinator")
+    cluster.wait_until("a removal", lambda: member.remove("feed") == {})
+    assert cluster.etcd.items(KEPT) == {}
+
+
+def rows_in_commit_order(messages):
+    """As a reader has them that sorts up to each watermark, and drops what comes behind one."""
+    rows, waiting, watermark = [], [], 0
+    for message in messages:
+        if message["type"] == "TIDB_WATERMARK":
+            watermark = max(watermark, message["_tidb"]["watermarkTs"])
+            rows += sorted((row for row in waiting if commit_ts(row) <= watermark), key=commit_ts)
+            waiting = [row for row in waiting if commit_ts(row) > watermark]
+        elif commit_ts(message) > watermark:
+            waiting.append(message)
+    return rows + sorted(waiting, key=commit_ts)
+
+
+def test_an_appliance_wakes_with_rows_in_hand_for_files_and_kafka(source, target, new_cluster, folder, kafka):
+    cluster = new_cluster(1, lease=SHORT_LEASE)
+    frozen = cluster.any()
+    cluster.create("topic", source, kafka.uri("t", "canal-json", enable_tidb_extension="true", write_timeout="5m"))
+    fill(source)
+    create_with_files(cluster, source, folder)
+
+    def catch_up():
+        cluster.catch_up("feed")
+        cluster.catch_up("topic")
+
+    catch_up()
+    reader = Reader(folder, target).read()
+    kafka.refuse_writes(kafka_cluster.NOT_ENOUGH_REPLICAS, 10_000)
+    source.sql("UPDATE d.t SET n = -1")
+    cluster.catch_up("feed")
+    change(source, 1)
+    frozen.freeze()
+    kafka.accept_writes()
+    cluster.new_member().start()
+    change(source, 2)
+    catch_up()
+    reader.read()
+    frozen.wake()
+    cluster.wait_for_members()
+    change(source, 3)
+    catch_up()
+    reader.read().assert_files_unchanged()
+    assert_equal(source, target)
+    canal.assert_rebuilds(rows_in_commit_order(messages_of(kafka)), source, "d")
 
 
 def test_each_leg_and_a_large_file_move_and_are_removed(source, second_source, new_cluster, folder):

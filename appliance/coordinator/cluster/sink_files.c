@@ -144,9 +144,9 @@ static bool fetch_legs(const SinkFiles *files, Holding *holding, int64_t lease, 
     if (!g_file_get_contents(path, &last_note, NULL, &cause) &&
         !g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
         return fail(error, "%s\nhint: Let this user read the data folder.", cause->message);
+    add_legs_in_folder(files, holding);
     if (term != 0 && g_strcmp0(note, last_note) == 0)
         return load_legs(files, holding, entries, false, error);
-    add_legs_in_folder(files, holding);
     bool predates_cluster = term == 0 && last_note == NULL && entries->len == 0;
     bool agrees = predates_cluster ? flush_legs(files, holding, error)
                                    : load_legs(files, holding, entries, true, error);
