@@ -224,6 +224,7 @@ struct Sink {
     /* What a deputy's sink needs in Duty.fence. The sink owns it, and it is there once `load` has succeeded.
      * Empty outside a cluster, and for a sink that can have no deputies. */
     Slice fence;
+    bool is_fenced; /* The next run shuts this one's sessions out, so it need not wait for them. */
 };
 
 /* Whether it runs DDL on tables of its own, rather than passing it on. */

@@ -284,10 +284,21 @@ static void tend_run(Slot *slot) {
         slot->has_news = true;
 }
 
+/* A write may get no answer for many minutes, and a way to the target that is cut is a reason to drain. */
+static bool may_leave_runs_to_successor(const Slot *slot) {
+    const Pb__Duty *duty = slot->definition->duty;
+    for (guint i = 0; i < slot->ended->len; i++) {
+        const Feed *feed = slot->ended->pdata[i];
+        if (feed->sink == NULL || !feed->sink->is_fenced)
+            return false;
+    }
+    return duty != NULL && duty->kind == PB__DUTY__KIND__NONE;
+}
+
 /* Freeing a run waits for its connections to close, which ends their open transactions. */
 static void tend_pause(Slot *slot) {
     free_ended_runs(slot);
-    if (slot->ended->len == 0)
+    if (slot->ended->len == 0 || may_leave_runs_to_successor(slot))
         set_state(slot, PB__STATUS__STATE__STOPPED, "");
 }
 

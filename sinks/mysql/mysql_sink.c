@@ -122,6 +122,7 @@ static bool take_duty(MysqlSink *sink, const Pb__Changefeed *definition, GError 
     if (duty_is_deputy(sink->duty) && !join_maintainer(sink, error))
         return false;
     sink->sink.fence = slice_of_text(sink->witness_lock);
+    sink->sink.is_fenced = true;
     return true;
 }
 
