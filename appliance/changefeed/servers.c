@@ -9,6 +9,8 @@
 #include "proto/binlog_ts.h"
 #include "proto/tso.h"
 #include "sinks/checkpoint_file.h"
+#include "sinks/mysql/fence.h"
+#include "sinks/mysql/meta.h"
 #include "sinks/mysql/meta_erase.h"
 #include "sinks/mysql/meta_settle.h"
 #include "sinks/redo/settings.h"
@@ -147,11 +149,19 @@ bool servers_forget_checkpoint(const Pb__Changefeed *definition, const char *dat
     return true;
 }
 
-bool servers_are_cut_over(const Pb__Changefeed *definition, const char *data_dir) {
+static Db *connect_if_possible(const Pb__Changefeed *definition, const char *data_dir) {
     g_autoptr(Endpoints) endpoints = open_endpoints(definition, data_dir, NULL);
-    if (endpoints == NULL || endpoints->target == NULL)
-        return false;
-    g_autoptr(Db) target = db_connect(endpoints->target, NULL);
+    return endpoints == NULL || endpoints->target == NULL ? NULL : db_connect(endpoints->target, NULL);
+}
+
+bool servers_are_taken_over(const Pb__Changefeed *definition, const char *data_dir) {
+    g_autoptr(Db) target = connect_if_possible(definition, data_dir);
+    g_autofree char *id = meta_changefeed_literal(definition->id);
+    return target != NULL && fence_is_later(target, id, definition->revision);
+}
+
+bool servers_are_cut_over(const Pb__Changefeed *definition, const char *data_dir) {
+    g_autoptr(Db) target = connect_if_possible(definition, data_dir);
     return target != NULL && stored_feed_is_cut_over(target, definition->id);
 }
 

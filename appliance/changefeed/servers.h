@@ -24,6 +24,9 @@ bool servers_await_writes(const Pb__Changefeed *definition, const char *data_dir
                           GError **error);
 /* Makes the sink forget this id. Nothing may be writing for it. */
 bool servers_forget_checkpoint(const Pb__Changefeed *definition, const char *data_dir, GError **error);
+/* Whether the changefeed has moved into or out of a cluster since the order with this definition's revision.
+ * False also if the target will not say. */
+bool servers_are_taken_over(const Pb__Changefeed *definition, const char *data_dir);
 /* Whether `ringfeed cutover` has made this target take over. False also if the target will not say. */
 bool servers_are_cut_over(const Pb__Changefeed *definition, const char *data_dir);
 

@@ -168,7 +168,11 @@ static bool clean_sink(const Operation *operation, const GPtrArray *parts, GErro
     for (guint i = 0; i < parts->len; i++) {
         if (servers_are_cut_over(parts->pdata[i], data_dir))
             return fail(error, "it is part of the record of the cutover");
-        if (!servers_forget_checkpoint(parts->pdata[i], data_dir, error))
+        if (servers_are_taken_over(parts->pdata[i], data_dir))
+            g_ptr_array_add(operation->warnings,
+                            leg_name_in_text(parts->pdata[i], "it has since run elsewhere, so its checkpoint "
+                                                              "stays in the target"));
+        else if (!servers_forget_checkpoint(parts->pdata[i], data_dir, error))
             return false;
     }
     return true;
@@ -191,6 +195,8 @@ bool order_remove(Operation *operation, GError **error) {
     if (record == NULL)
         return true;
     g_autoptr(GPtrArray) parts = legs_complete(record->definition, operation->settings);
+    for (guint i = 0; i < parts->len; i++)
+        ((Pb__Changefeed *)parts->pdata[i])->revision = record_part(record, i)->definition->revision;
     mark_removed(record);
     for (size_t i = 0; i < record->n_legs; i++)
         mark_removed(record->legs[i]);

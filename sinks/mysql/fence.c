@@ -173,6 +173,12 @@ bool fence_raise(Db *db, Fence fence, const Pb__Duty *duty, uint64_t revision, G
     return fence_admit(db, fence, error) && evict_all(db, fence, error);
 }
 
+bool fence_is_later(Db *db, const char *changefeed, uint64_t revision) {
+    g_autofree char *last =
+        db_value(db, NULL, "SELECT revision FROM ringfeed_meta.fence WHERE changefeed = %s", changefeed);
+    return db_number(last) > revision;
+}
+
 /* To shut the fence is to raise one for a run that does not exist. */
 bool fence_shut(Db *db, const char *changefeed, uint64_t revision, GError **error) {
     g_autofree char *run = read_run(db, changefeed, error);

@@ -26,6 +26,10 @@ bool fence_admit(Db *db, Fence fence, GError **error);
 /* Kills a spared connection that holds the lock of this DDL, if its statement has ended. */
 bool fence_free_ddl_lock(Db *db, Fence fence, const char *token, GError **error);
 
+/* Whether the changefeed has run or been stopped under a later order than this. False if the target will not
+ * say. */
+bool fence_is_later(Db *db, const char *changefeed, uint64_t revision);
+
 /* These two do nothing for a changefeed that has not run in a cluster. */
 
 /* Shuts out every run, unless one has a later revision than this, with which the changefeed was stopped. */

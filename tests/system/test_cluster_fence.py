@@ -194,6 +194,40 @@ def test_a_pause_and_a_removal_do_not_wait_for_a_frozen_appliances_locks(source,
 
 
 @mariadb_only
+def test_a_drain_does_not_wait_for_a_write_that_gets_no_answer(source, target, link, new_cluster):
+    cluster = new_cluster(2)
+    cluster.create("feed", source, link.uri)
+    create_tables(source, "t")
+    cluster.catch_up("feed")
+    hold_before_commit(link, source, "t")
+    cluster.drain(cluster.maintainer("feed"))
+    cluster.catch_up("feed")
+    link.release()
+    insert(source, "t", "later")
+    cluster.catch_up("feed")
+    assert_equal(source, target)
+
+
+@mariadb_only
+def test_removing_what_a_single_appliance_has_left_spares_the_clusters_checkpoint(source, target, service,
+                                                                                  new_cluster):
+    service.create("feed", source, target)
+    create_tables(source, "t")
+    service.catch_up("feed")
+    service.pause("feed")
+    cluster = new_cluster(1)
+    cluster.create("feed", source, target)
+    insert(source, "t", "once")
+    cluster.catch_up("feed")
+    answer = service.remove("feed")
+    insert(source, "t", "later")
+    cluster.catch_up("feed")
+    assert_equal(source, target)
+    assert "has since run elsewhere" in answer["warnings"][0]
+    assert not service.list()
+
+
+@mariadb_only
 def test_a_changefeed_goes_from_one_appliance_into_a_cluster_and_back(source, target, service, new_cluster):
     service.create("feed", source, target)
     create_tables(source, "t")
