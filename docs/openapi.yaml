@@ -234,7 +234,11 @@ paths:
           required: true
           description: DATABASE.TABLE on the source, or a name as the list of tables gives it
           schema: {type: string}
-        - {name: targetNodeID, in: query, required: true, description: An id from /api/v2/captures, schema: {type: string}}
+        - name: targetNodeID
+          in: query
+          required: true
+          description: An id from /api/v2/captures, or `any` to leave the table to balancing again
+          schema: {type: string}
         - *source
       responses:
         "200":

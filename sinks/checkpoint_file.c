@@ -10,7 +10,7 @@ enum {
 
 static const char *const endings[SINK_FILE_KINDS] = {
     [SINK_FILE_CHECKPOINT] = "",    [SINK_FILE_COPYING] = ".copying", [SINK_FILE_PROGRESS] = ".progress",
-    [SINK_FILE_TABLES] = ".tables", [SINK_FILE_RULES] = "",
+    [SINK_FILE_TABLES] = ".tables", [SINK_FILE_RULES] = "",           [SINK_FILE_PINS] = ".pins",
 };
 
 char *sink_file_path(const char *data_dir, const char *changefeed_id, SinkFileKind kind) {
@@ -61,7 +61,8 @@ bool checkpoint_file_write(const char *path, const Pb__Mark *checkpoint, GError 
                    cause->message);
 }
 
-static bool delete_file(const char *path, GError **error) {
+bool sink_file_delete(const char *data_dir, const char *changefeed_id, SinkFileKind kind, GError **error) {
+    g_autofree char *path = sink_file_path(data_dir, changefeed_id, kind);
     return unlink(path) == 0 || errno == ENOENT ||
            fail(error, "could not delete %s: %s\nhint: Let this user write to the data folder.", path,
                 g_strerror(errno));
@@ -69,8 +70,7 @@ static bool delete_file(const char *path, GError **error) {
 
 bool checkpoint_file_forget(const char *data_dir, const char *changefeed_id, GError **error) {
     for (SinkFileKind kind = 0; kind < SINK_FILE_KINDS; kind++) {
-        g_autofree char *path = sink_file_path(data_dir, changefeed_id, kind);
-        if (!delete_file(path, error))
+        if (!sink_file_delete(data_dir, changefeed_id, kind, error))
             return false;
     }
     return true;

@@ -12,6 +12,7 @@ typedef enum {
     SINK_FILE_PROGRESS,
     SINK_FILE_TABLES,
     SINK_FILE_RULES,
+    SINK_FILE_PINS, /* In a cluster, for any sink. */
     SINK_FILE_KINDS,
 } SinkFileKind;
 
@@ -23,5 +24,7 @@ char *checkpoint_file_path(const char *data_dir, const char *changefeed_id);
 /* Leaves *checkpoint NULL if there is no file. */
 bool checkpoint_file_read(const char *path, Pb__Mark **checkpoint, GError **error);
 bool checkpoint_file_write(const char *path, const Pb__Mark *checkpoint, GError **error);
+/* It need not exist. */
+bool sink_file_delete(const char *data_dir, const char *changefeed_id, SinkFileKind kind, GError **error);
 /* Deletes the checkpoint, if there is one, and what sinks keep in the data folder beside it. */
 bool checkpoint_file_forget(const char *data_dir, const char *changefeed_id, GError **error);

@@ -142,6 +142,7 @@ bool servers_forget_checkpoint(const Pb__Changefeed *definition, const char *dat
         return false;
     if (endpoints->target == NULL)
         return checkpoint_file_forget(data_dir, definition->id, error);
+    sink_file_delete(data_dir, definition->id, SINK_FILE_PINS, NULL);
     g_autoptr(Db) target = db_connect(endpoints->target, error);
     if (target == NULL || !meta_erase(target, definition->id, error))
         return false;

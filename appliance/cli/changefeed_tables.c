@@ -47,7 +47,8 @@ bool changefeed_move_table(int argc, char **argv, GError **error) {
     gboolean ignored = false;
     const GOptionEntry entries[] = {
         {"table", 't', 0, G_OPTION_ARG_FILENAME, &table, "Its name on the source", "DB.TABLE"},
-        {"target-node-id", 'd', 0, G_OPTION_ARG_FILENAME, &appliance, "From `ringfeed capture list`", "ID"},
+        {"target-node-id", 'd', 0, G_OPTION_ARG_FILENAME, &appliance,
+         "From `ringfeed capture list`, or `any` to leave it to balancing", "ID"},
         {"wait", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, "", NULL},
         {0},
     };

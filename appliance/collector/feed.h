@@ -121,7 +121,6 @@ struct Feed {
     bool source_lacks_names;   /* Its binlog_row_metadata is not FULL, or was not for some row. */
     bool must_move;
     bool is_stopping;
-    int64_t restart_wait_ms; /* The next run must wait at least this long. */
 
     Crew *crew;     /* NULL outside a cluster. */
     Spread *spread; /* See spread/spread.h. */

@@ -6,6 +6,7 @@
 #include "appliance/collector/lease_guard.h"
 #include "appliance/collector/redo.h"
 #include "appliance/collector/shard/shards.h"
+#include "appliance/collector/spread/crew.h"
 #include "proto/backoff.h"
 #include "proto/duty.h"
 
@@ -164,7 +165,7 @@ static void give_up(Slot *slot, const char *fault) {
     stop_run(slot);
 }
 
-static void after_fault(Slot *slot, const GError *error, int64_t least_wait_ms) {
+static void after_fault(Slot *slot, const GError *error) {
     int64_t now_ms = process_now_ms(slot->process);
     slot->must_move = error_is(error, RF_ERROR_NEW_SERVER);
     if (!error_is(error, RF_ERROR_PASSING) && !slot->must_move && !is_deputy(slot)) {
@@ -176,7 +177,7 @@ static void after_fault(Slot *slot, const GError *error, int64_t least_wait_ms) 
         return;
     }
     slot->failures = now_ms - slot->started_ms >= STEADY_MS ? 0 : slot->failures + 1;
-    int64_t wait_ms = MAX(MIN(backoff_ms(slot->failures), RESTART_WAIT_MAX_MS), least_wait_ms);
+    int64_t wait_ms = MIN(backoff_ms(slot->failures), RESTART_WAIT_MAX_MS);
     slot->start_due_ms = now_ms + wait_ms;
     set_state(slot, PB__STATUS__STATE__WARNING, error->message);
     g_log(G_LOG_DOMAIN, is_deputy(slot) ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_WARNING,
@@ -207,7 +208,7 @@ static void retire(Slot *slot) {
         set_state(slot, PB__STATUS__STATE__FINISHED, "");
         return;
     }
-    after_fault(slot, feed->error, feed->restart_wait_ms);
+    after_fault(slot, feed->error);
     if (slot->status->state == PB__STATUS__STATE__FAILED)
         message_replace(&slot->status->failed_ddl, feed->failed_ddl);
 }
@@ -225,7 +226,7 @@ static void start_run(Slot *slot) {
     if (slot->feed != NULL)
         return;
     message_free(definition);
-    after_fault(slot, error, 0);
+    after_fault(slot, error);
 }
 
 static bool is_flowing(const Slot *slot) {
@@ -307,9 +308,10 @@ void slot_on_turn(Slot *slot) {
         tend_run(slot);
     if (slot->definition == NULL)
         return;
-    if (slot->feed == NULL && slot->definition->is_stopped)
+    bool is_free = slot->feed == NULL && crew_is_clear(slot->crew, slot->index);
+    if (is_free && slot->definition->is_stopped)
         tend_pause(slot);
-    else if (slot->feed == NULL && !is_over(slot) && !slot->is_closed &&
+    else if (is_free && !is_over(slot) && !slot->is_closed &&
              process_now_ms(slot->process) >= slot->start_due_ms)
         start_run(slot);
     if (slot->has_news)

@@ -4,6 +4,7 @@
 #include "appliance/peers/doorway.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/epoll.h>
 
 enum {
@@ -315,6 +316,11 @@ size_t peer_link_backlog_bytes(const PeerLink *link) {
 
 const char *peer_link_appliance(const PeerLink *link) {
     return link->appliance == NULL ? "" : link->appliance;
+}
+
+bool peer_link_is_hung_up(const PeerLink *link) {
+    struct pollfd state = {.fd = link->connection.fd, .events = POLLRDHUP};
+    return link->appliance != NULL && poll(&state, 1, 0) == 1 && (state.revents & POLLRDHUP) != 0;
 }
 
 void peer_link_set_data(PeerLink *link, void *data) {

@@ -35,6 +35,8 @@ size_t peer_link_backlog_bytes(const PeerLink *link);
 
 /* The id of the appliance at the other end; empty until it opens. */
 const char *peer_link_appliance(const PeerLink *link);
+/* For on_closed: whether the other end has closed it, and so knows that it is gone. */
+bool peer_link_is_hung_up(const PeerLink *link);
 /* The owner's own pointer, NULL at first. */
 void peer_link_set_data(PeerLink *link, void *data);
 void *peer_link_data(const PeerLink *link);

@@ -6,12 +6,13 @@ RINGFEED_SEEDS=100-199 runs the random test with those seeds.
 import os
 import random
 import signal
+import time
 from collections import Counter
 from urllib.parse import urlencode
 
 import open_protocol
 import pytest
-from harness import SPREAD, ApiError, Load, assert_equal, rows_differ, wait_for
+from harness import PASSWORD, SPREAD, ApiError, Load, assert_equal, rows_differ, wait_for
 from kafka_cluster import Cluster as Kafka
 from random_workload import Workload
 from registry import Registry
@@ -153,6 +154,71 @@ def test_deputies_may_die_leave_and_drain(source, target, new_cluster):
     assert spread.runs == runs
 
 
+def test_a_deputy_that_keeps_dying_gets_no_more_tables(source, target, new_cluster):
+    load = Load(source)
+    spread = Spread(new_cluster(2), source, target.uri + "?transaction-atomicity=table", mode="all").catch_up()
+    (deputy,) = spread.deputies
+    spread.move("shop.journal", deputy)
+    with load:
+        for runs in 1, 2, 3:
+            spread.wait_for_home("shop.journal", deputy)
+            load.wait_for_commits(20)
+            killed_at = time.monotonic()
+            deputy.replace_role("collector")
+            wait_for("another run", lambda runs=runs: spread.runs > runs)
+    assert f"gives no tables to the appliance {deputy.id} for 10 s" in spread.maintainer.log
+    wait_for("it to offer itself", lambda: deputy.log.count("is a deputy of") > 3)
+    source.sql("INSERT INTO shop.journal VALUES (0, 0)")
+    homes = {place["node_id"] for place in spread.catch_up().places().values()}
+    assert homes == {spread.maintainer.id} or time.monotonic() > killed_at + 10
+    spread.move("shop.seat", deputy)
+    assert_equal(source, target)
+
+
+def test_deputies_that_lack_a_password_are_done_without(source, target, new_cluster):
+    def by_variable(server, name):
+        return server.uri.replace(f":{PASSWORD}@", "@") + f"?password-env={name}"
+
+    create_tables(source, "a", "b", "c")
+    cluster = new_cluster(1, env={"SOURCE_SECRET": PASSWORD, "SINK_SECRET": PASSWORD})
+    cluster.any().is_trusted = True
+    spread = Spread(cluster, by_variable(source, "SOURCE_SECRET"), by_variable(target, "SINK_SECRET"), mode="all")
+    for known in "SOURCE_SECRET", "SINK_SECRET":
+        deputy = cluster.new_member()
+        deputy.env = {known: PASSWORD}
+        deputy.start()
+    for deputy in cluster.others(spread.maintainer):
+        wait_for("it to try again", lambda deputy=deputy: deputy.log.count("starts again") > 2)
+    source.sql(*(f"INSERT INTO d.{name} VALUES (1)" for name in "abc"))
+    cluster.catch_up(FEED, source)
+    assert_equal(source, target)
+    assert spread.runs == 1
+    assert spread.maintainer.log.count("does without the appliance") == 1
+
+
+def test_a_pin_outlasts_the_maintainer_but_not_the_changefeed(source, target, new_cluster):
+    def pinned():
+        return {name for name, place in spread.places().items() if place["is_pinned"]}
+
+    create_tables(source, "a", "b")
+    spread = Spread(new_cluster(2), source, target, mode="all").catch_up()
+    (heir,) = spread.deputies
+    spread.move("d.a", heir)
+    spread.move("d.b", heir)
+    assert not spread.order_move("d.b", "any")["items"][0]["is_pinned"]
+    spread.cluster.drain(spread.maintainer)
+    spread.maintainer = heir
+    source.sql("INSERT INTO d.a VALUES (1)", "INSERT INTO d.b VALUES (1)")
+    spread.catch_up()
+    assert pinned() == {"d.a"}
+
+    heir.remove(FEED)
+    spread = Spread(spread.cluster, source, target).catch_up()
+    source.sql("INSERT INTO d.a VALUES (2)")
+    spread.catch_up()
+    assert pinned() == set()
+
+
 def test_a_pause_a_target_and_a_redo_log_hold_for_deputies(source, target, new_cluster, tmp_path):
     create_tables(source, "a", "b")
     redo = {"consistent": {"level": "eventual", "storage": f"file://{tmp_path}/redo", "flush_interval": 50}}
@@ -197,6 +263,7 @@ def test_a_sync_point_holds_for_deputies(source, target, new_cluster):
     assert target.count("ringfeed_meta.sync_point") > 0
 
 
+@pytest.mark.flavors("mariadb", "mysql")
 def test_a_locked_table_moves_with_the_lanes_that_have_committed(source, target, new_cluster):
     """Every row gets another key, so a second try would not find it."""
     source.sql("CREATE DATABASE d", "USE d", TABLE, FILL)
@@ -341,13 +408,18 @@ def test_kafka_gets_each_row_before_the_watermark_that_covers_it(source, new_clu
             for number, table in enumerate(tables * 2):
                 spread.move(f"shop.{table}", deputy if number != 1 else spread.maintainer)
                 load.wait_for_commits(20)
+            assert spread.runs == 1
+            deputy.replace_role("collector")
+            wait_for("another run", lambda: spread.runs > 1)
+            spread.wait_for_home("shop.account", deputy)
+            load.wait_for_commits(20)
         spread.catch_up().maintainer.pause(FEED)
         topics = [kafka.read(f"rows.{table}") for table in tables]
     for messages in topics:
         assert_watermarks_hold(messages)
     events = open_protocol.all_events([message for messages in topics for message in messages])
     open_protocol.assert_rebuilds(events, source, "shop", tables)
-    assert spread.runs == 1
+    assert "may still be writing" not in spread.maintainer.log
 
 
 def test_a_topic_that_must_be_one_tables_is_so_across_appliances(source, new_cluster):

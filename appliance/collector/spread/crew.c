@@ -2,12 +2,8 @@
 
 #include "appliance/collector/spread/deputy.h"
 #include "appliance/collector/spread/spread.h"
+#include "appliance/collector/spread/stragglers.h"
 #include "appliance/collector/spread/talk.h"
-
-typedef struct {
-    char *changefeed_id;
-    GHashTable *appliances; /* NULL until they are asked for. */
-} Pins;
 
 struct Crew {
     Process *process;
@@ -15,7 +11,8 @@ struct Crew {
     FeedFinder find_feed;
     void *owner;
     Pb__Members *members; /* NULL until the coordinator has told. */
-    Pins pins[LEDGER_FEEDS_MAX];
+    Stragglers *stragglers;
+    GHashTable *probations[LEDGER_FEEDS_MAX]; /* By appliance. NULL until one is asked for. */
 };
 
 /* NULL if no run has taken the link yet, or if its run has ended. */
@@ -26,7 +23,10 @@ static Feed *stir_feed_of(const Crew *crew, const PeerLink *link) {
     return feed;
 }
 
-static void lose(Feed *feed, PeerLink *link, const Parting *parting) {
+/* The link is about to be freed. */
+static void lose(const Crew *crew, PeerLink *link, const Parting *parting) {
+    stragglers_on_link_end(crew->stragglers, link, !parting->is_unaware);
+    Feed *feed = stir_feed_of(crew, link);
     if (feed == NULL)
         return;
     peer_link_set_data(link, NULL);
@@ -37,7 +37,7 @@ static void lose(Feed *feed, PeerLink *link, const Parting *parting) {
 }
 
 static void on_closed(void *owner, PeerLink *link, const char *why) {
-    lose(stir_feed_of(owner, link), link, &(Parting){.breakage = why});
+    lose(owner, link, &(Parting){.breakage = why, .is_unaware = !peer_link_is_hung_up(link)});
 }
 
 static void on_offer(const Crew *crew, PeerLink *link, uint32_t index, const Pb__SpreadOffer *offer) {
@@ -56,7 +56,7 @@ static bool deliver(Feed *feed, PeerLink *link, const Pb__SpreadTalk *talk) {
 static bool take_talk(const Crew *crew, PeerLink *link, uint32_t index, const Pb__SpreadTalk *talk) {
     Feed *feed = peer_link_data(link);
     if (talk->talk_case == PB__SPREAD_TALK__TALK_FAREWELL) {
-        lose(feed, link, &(Parting){.problem = talk->farewell->problem});
+        lose(crew, link, &(Parting){.problem = talk->farewell->problem});
         peer_link_close(link);
         return true;
     }
@@ -71,7 +71,7 @@ static void on_message(void *owner, PeerLink *link, const Pb__Control *control, 
     if (control->message_case == PB__CONTROL__MESSAGE_SPREAD &&
         take_talk(owner, link, control->feed, control->spread))
         return;
-    lose(peer_link_data(link), link, &(Parting){.breakage = "it sent a message that is out of place"});
+    lose(owner, link, &(Parting){.breakage = "it sent a message that is out of place", .is_unaware = true});
     peer_link_close(link);
 }
 
@@ -79,7 +79,8 @@ Crew *crew_new(Process *process, FeedFinder find_feed, void *owner) {
     if (process_settings(process)->cluster == NULL)
         return NULL;
     Crew *crew = g_new(Crew, 1);
-    *crew = (Crew){.process = process, .find_feed = find_feed, .owner = owner};
+    *crew =
+        (Crew){.process = process, .find_feed = find_feed, .owner = owner, .stragglers = stragglers_new()};
     PeerHandlers handlers = {.on_message = on_message, .on_closed = on_closed};
     crew->peers = peers_new(process, ROLE_COLLECTOR, &handlers, crew);
     return crew;
@@ -95,16 +96,15 @@ void crew_on_members(Crew *crew, const Pb__Members *members) {
         message_replace(&crew->members, members);
 }
 
-static void forget_pins(Pins *pins) {
-    g_clear_pointer(&pins->appliances, g_hash_table_unref);
-    g_clear_pointer(&pins->changefeed_id, g_free);
-}
-
 void crew_on_order(Crew *crew, uint32_t index, const Pb__Changefeed *definition) {
     bool is_here = definition != NULL && definition->duty != NULL &&
                    definition->duty->kind == PB__DUTY__KIND__MAINTAINER;
     if (crew != NULL && !is_here)
-        forget_pins(&crew->pins[index]);
+        g_clear_pointer(&crew->probations[index], g_hash_table_unref);
+}
+
+bool crew_is_clear(Crew *crew, uint32_t index) {
+    return crew == NULL || stragglers_are_gone(crew->stragglers, index, process_now_ms(crew->process));
 }
 
 const char *crew_own_id(const Crew *crew) {
@@ -119,14 +119,17 @@ const Pb__Member *crew_member(const Crew *crew, const char *id) {
     return NULL;
 }
 
-GHashTable *crew_pins(Crew *crew, const Feed *feed) {
-    Pins *pins = &crew->pins[feed->index];
-    if (g_strcmp0(pins->changefeed_id, feed->definition->id) != 0)
-        forget_pins(pins);
-    if (pins->appliances == NULL)
-        *pins = (Pins){g_strdup(feed->definition->id),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    return pins->appliances;
+Probation *crew_probation(Crew *crew, const Feed *feed, const char *appliance) {
+    GHashTable **probations = &crew->probations[feed->index];
+    if (*probations == NULL)
+        *probations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (!g_hash_table_contains(*probations, appliance))
+        g_hash_table_insert(*probations, g_strdup(appliance), g_new0(Probation, 1));
+    return g_hash_table_lookup(*probations, appliance);
+}
+
+void crew_add_straggler(Crew *crew, const Feed *feed, const PeerLink *link) {
+    stragglers_add(crew->stragglers, feed->index, link, process_now_ms(crew->process));
 }
 
 PeerLink *crew_dial(Crew *crew, Feed *feed, const Pb__Member *member) {

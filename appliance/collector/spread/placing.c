@@ -46,7 +46,7 @@ bool placing_waits_at_ddl(const Dispatcher *dispatcher) {
 
 static NodeId pinned_node(const Dispatcher *dispatcher) {
     Feed *feed = dispatcher->feed;
-    GHashTable *pins = crew_pins(feed->crew, feed);
+    GHashTable *pins = feed->spread->pins;
     const char *appliance = NULL;
     for (guint i = 0; appliance == NULL && i < dispatcher->spans->len; i++)
         appliance = g_hash_table_lookup(pins, ((const Span *)dispatcher->spans->pdata[i])->table.span);

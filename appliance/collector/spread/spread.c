@@ -2,12 +2,13 @@
 #include "appliance/collector/apply.h"
 #include "appliance/collector/groups.h"
 #include "appliance/collector/shard/shards.h"
+#include "appliance/collector/spread/pins.h"
 #include "appliance/collector/spread/state.h"
 
+#include <inttypes.h>
+
 enum {
-    MOVES_MAX = 64,
-    /* By then, a deputy that was cut off has found its link silent, and has stopped. */
-    UNFENCED_WAIT_MS = 6000,
+    MOVES_MAX = 64
 };
 
 static void node_free(void *data) {
@@ -15,6 +16,7 @@ static void node_free(void *data) {
     if (node == NULL)
         return;
     g_free(node->appliance);
+    g_free(node->last_problem);
     g_hash_table_unref(node->groups);
     g_ptr_array_unref(node->starts);
     g_ptr_array_unref(node->limits);
@@ -57,6 +59,7 @@ void spread_start(Feed *feed) {
                        .nodes = g_ptr_array_new_with_free_func(node_free),
                        .preparing = g_hash_table_new(NULL, NULL),
                        .lead = lead_at(feed->resolved_ts),
+                       .pins = pins_load(feed),
                        .moves = g_ptr_array_new_with_free_func(move_free)};
     g_ptr_array_add(spread->nodes, NULL);
     scheduler_set_node(spread->scheduler, NODE_HOME, false);
@@ -75,14 +78,23 @@ static bool holds_groups(const Node *node) {
     return g_hash_table_size(node->groups) > 0;
 }
 
-/* Nothing fences a sink of messages, where a deputy's last ones must not arrive among the next run's. */
+/* A sink that keeps tables has the next run's fence instead. */
+static void await_its_stop(const Feed *feed, const Node *node) {
+    if (!holds_groups(node) || node->has_halted || sink_keeps_tables(feed->sink))
+        return;
+    crew_add_straggler(feed->crew, feed, node->link);
+    if (node->link == NULL)
+        g_message("changefeed %s waits a few seconds for the appliance %s, which may still be writing",
+                  feed->definition->id, node->appliance);
+}
+
 void spread_end(Feed *feed) {
     for (guint i = 0; i < node_count(feed); i++) {
         Node *node = node_at(feed, i);
-        if (holds_groups(node) && !sink_keeps_tables(feed->sink))
-            feed->restart_wait_ms = UNFENCED_WAIT_MS;
-        if (node->link != NULL)
-            talk_part(g_steal_pointer(&node->link), feed->index, NULL);
+        if (node->link == NULL)
+            continue;
+        await_its_stop(feed, node);
+        talk_part(g_steal_pointer(&node->link), feed->index, NULL);
     }
     if (feed->spread != NULL)
         table_orders_abandon(feed);
@@ -95,6 +107,7 @@ void spread_clear(Feed *feed) {
     scheduler_free(spread->scheduler);
     g_ptr_array_unref(spread->nodes);
     g_hash_table_unref(spread->preparing);
+    g_hash_table_unref(spread->pins);
     g_ptr_array_unref(spread->moves);
     g_free(spread);
 }
@@ -139,6 +152,8 @@ static const char *unfitness_of(const Feed *feed, const Node *node) {
         return "it is leaving";
     if (member->is_draining)
         return "it is draining";
+    if (feed_now_ms(feed) < crew_probation(feed->crew, feed, node->appliance)->ends_ms)
+        return "it has failed again and again";
     if (!node->is_ready)
         return "it cannot read the source";
     return pursuit_has_stalled(&node->pursuit) ? "its reading of the source has stalled" : NULL;
@@ -158,9 +173,30 @@ static void judge(Feed *feed, Node *node) {
                pursuit_has_reached(&node->pursuit, &spread->lead, feed->applied_ts)) {
         g_message("changefeed %s spreads to the appliance %s", feed->definition->id, node->appliance);
         node->takes_groups = true;
+        g_clear_pointer(&node->last_problem, g_free);
         scheduler_set_node(spread->scheduler, node->id, false);
         table_orders_follow_pins(feed, node);
     }
+}
+
+static void note_loss(const Feed *feed, const Node *node) {
+    int64_t length_ms =
+        probation_note_loss(crew_probation(feed->crew, feed, node->appliance), feed_now_ms(feed));
+    if (length_ms > 0)
+        g_warning("changefeed %s gives no tables to the appliance %s for %" PRId64
+                  " s: it has failed again and again\nhint: Mend the cause there. `ringfeed changefeed "
+                  "move-table` ends the wait.",
+                  feed->definition->id, node->appliance, length_ms / 1000);
+}
+
+/* A deputy that cannot reach the sink offers itself every few seconds. */
+static void log_problem(const Feed *feed, Node *node, const char *problem) {
+    if (g_strcmp0(problem, node->last_problem) == 0)
+        return;
+    g_warning("changefeed %s does without the appliance %s: %s", feed->definition->id, node->appliance,
+              problem);
+    g_free(node->last_problem);
+    node->last_problem = g_strdup(problem);
 }
 
 static void end_for_loss(Feed *feed, const Node *node, const Parting *parting) {
@@ -177,13 +213,15 @@ static void end_for_loss(Feed *feed, const Node *node, const Parting *parting) {
 /* A run that is stopping still saves its checkpoint, which the groups that are lost hold back. */
 static void lose_node(Feed *feed, Node *node, const Parting *parting) {
     node->link = NULL;
+    if (parting->is_unaware)
+        await_its_stop(feed, node);
     if (holds_groups(node) && !feed->is_stopping) {
+        note_loss(feed, node);
         end_for_loss(feed, node, parting);
         return;
     }
     if (parting->problem != NULL && !feed->is_stopping)
-        g_warning("changefeed %s does without the appliance %s: %s", feed->definition->id, node->appliance,
-                  parting_reason(parting));
+        log_problem(feed, node, parting_reason(parting));
     judge(feed, node);
 }
 

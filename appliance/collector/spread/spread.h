@@ -8,7 +8,7 @@
  * it.
  *
  * Deputy dies with groups: the run ends, since only the sink knows how far they are. The next run's fence
- *                          shuts the deputy out.
+ *                          shuts the deputy out. See also probation.h and stragglers.h.
  * Deputy dies without:     nothing happens.
  * Maintainer dies:         its links close, and the deputies stop.
  *

@@ -17,6 +17,7 @@ typedef struct {
     PeerLink *link;     /* NULL once it has left. */
     GHashTable *groups; /* The dispatchers that it holds. */
     bool takes_groups;  /* The scheduler knows of it. */
+    char *last_problem; /* That was logged; may be NULL. */
 
     /* From its reports */
     bool is_ready;
@@ -58,6 +59,7 @@ struct Spread {
     GPtrArray *nodes;      /* By id. NULL for NODE_HOME. */
     GHashTable *preparing; /* Dispatchers whose next node is not known to be ready for them. */
     Lead lead;
+    GHashTable *pins; /* See pins.h. */
     GPtrArray *moves; /* The operators' orders that wait for their answers. */
 };
 

@@ -2,7 +2,10 @@
 #include "appliance/collector/groups.h"
 #include "appliance/collector/insight.h"
 #include "appliance/collector/splits.h"
+#include "appliance/collector/spread/pins.h"
 #include "appliance/collector/spread/state.h"
+
+#define ANY_APPLIANCE "any" /* In place of an id, it leaves the table to balancing again. */
 
 enum {
     MOVE_WAIT_MS = 20000
@@ -137,7 +140,7 @@ void table_orders_follow_pins(Feed *feed, const Node *node) {
     GHashTableIter pins;
     void *name = NULL;
     void *appliance = NULL;
-    g_hash_table_iter_init(&pins, crew_pins(feed->crew, feed));
+    g_hash_table_iter_init(&pins, feed->spread->pins);
     while (g_hash_table_iter_next(&pins, &name, &appliance)) {
         const Span *span = g_str_equal(appliance, node->appliance) ? find_span(feed, name) : NULL;
         if (span != NULL && span->dispatcher != NULL)
@@ -147,7 +150,7 @@ void table_orders_follow_pins(Feed *feed, const Node *node) {
 
 /* With NULL, it takes the pins away. */
 static void pin_group(Feed *feed, const Dispatcher *dispatcher, const char *appliance) {
-    GHashTable *pins = crew_pins(feed->crew, feed);
+    GHashTable *pins = feed->spread->pins;
     for (guint i = 0; i < dispatcher->spans->len; i++) {
         const char *name = ((const Span *)dispatcher->spans->pdata[i])->table.span;
         if (appliance == NULL)
@@ -155,6 +158,12 @@ static void pin_group(Feed *feed, const Dispatcher *dispatcher, const char *appl
         else
             g_hash_table_insert(pins, g_strdup(name), g_strdup(appliance));
     }
+    pins_save(feed, pins);
+}
+
+static void unpin_group(Feed *feed, Dispatcher *dispatcher) {
+    pin_group(feed, dispatcher, NULL);
+    placing_give_up_move(dispatcher);
 }
 
 static bool check_appliance(const Feed *feed, const char *appliance, GError **error) {
@@ -168,18 +177,21 @@ static bool check_appliance(const Feed *feed, const char *appliance, GError **er
                 appliance);
 }
 
-static bool check_table(const Feed *feed, const Span *span, const Pb__TableOrder *order, GError **error) {
+static bool check_table(const Span *span, const Pb__TableOrder *order, GError **error) {
     if (span == NULL)
         return fail(
             error,
             "the changefeed has no table %s, or has had no rows of it yet\nhint: `ringfeed changefeed "
             "tables` lists those that it has, by their names on the source.",
             order->table);
-    if (split_has_ranges(span))
-        return fail(error,
-                    "%s is split into key ranges\nhint: Move each, by the name that `ringfeed changefeed "
-                    "tables` gives it.",
-                    order->table);
+    return !split_has_ranges(span) ||
+           fail(error,
+                "%s is split into key ranges\nhint: Move each, by the name that `ringfeed changefeed "
+                "tables` gives it.",
+                order->table);
+}
+
+static bool check_may_leave(const Feed *feed, const Span *span, const Pb__TableOrder *order, GError **error) {
     const char *reason = span->dispatcher == NULL ? NULL : placing_stay_reason(span->dispatcher);
     if (reason == NULL && span->table.is_shared)
         reason = "it is merged with other tables";
@@ -191,12 +203,10 @@ static bool check_table(const Feed *feed, const Span *span, const Pb__TableOrder
                order->table, reason);
 }
 
-static bool begin_move(Feed *feed, const Pb__TableOrder *order, GError **error) {
-    if (feed->spread == NULL)
-        return fail(error, "the changefeed's tables are not spread: %s", spread_obstacle(feed));
-    Span *span = find_span(feed, order->table);
-    if (!check_appliance(feed, order->appliance, error) || !check_table(feed, span, order, error))
+static bool begin_move(Feed *feed, Span *span, const Pb__TableOrder *order, GError **error) {
+    if (!check_appliance(feed, order->appliance, error) || !check_may_leave(feed, span, order, error))
         return false;
+    crew_probation(feed->crew, feed, order->appliance)->ends_ms = feed_now_ms(feed);
     Dispatcher *dispatcher = span_attach(feed, span, position_end_of(feed->resolved_ts));
     pin_group(feed, dispatcher, order->appliance);
     placing_follow_pins(dispatcher);
@@ -206,13 +216,27 @@ static bool begin_move(Feed *feed, const Pb__TableOrder *order, GError **error) 
     return true;
 }
 
+static bool obey_move(Feed *feed, const Pb__TableOrder *order, GError **error) {
+    if (feed->spread == NULL)
+        return fail(error, "the changefeed's tables are not spread: %s", spread_obstacle(feed));
+    Span *span = find_span(feed, order->table);
+    if (!check_table(span, order, error))
+        return false;
+    if (!g_str_equal(order->appliance, ANY_APPLIANCE))
+        return begin_move(feed, span, order, error);
+    Dispatcher *dispatcher = span_attach(feed, span, position_end_of(feed->resolved_ts));
+    unpin_group(feed, dispatcher);
+    answer(feed, order->request, dispatcher->spans);
+    return true;
+}
+
 static bool obey(Feed *feed, const Pb__TableOrder *order, GError **error) {
     if (feed == NULL || feed->phase != FEED_FLOWING || feed->is_stopping || feed->deputy != NULL)
         return fail_as(
             error, RF_ERROR_PASSING,
             "the changefeed is not running here just now\nhint: Ask again once its state is normal.");
     if (order->kind == PB__TABLE_ORDER__KIND__MOVE)
-        return begin_move(feed, order, error);
+        return obey_move(feed, order, error);
     list_tables(feed, order->request);
     return true;
 }
@@ -245,7 +269,7 @@ static const char *why_late(const Feed *feed, const Dispatcher *dispatcher, cons
 }
 
 static bool is_overruled(Feed *feed, const Move *move) {
-    return g_strcmp0(g_hash_table_lookup(crew_pins(feed->crew, feed), move->table), move->appliance) != 0;
+    return g_strcmp0(g_hash_table_lookup(feed->spread->pins, move->table), move->appliance) != 0;
 }
 
 /* Returns whether it is over; with *error unless the table has arrived. */
@@ -264,8 +288,7 @@ static bool tend_move(Feed *feed, const Move *move, GError **error) {
                 "%s has not reached the appliance %s within %d s, because %s\nhint: Try again later. That "
                 "appliance's log may say more.",
                 move->table, move->appliance, MOVE_WAIT_MS / 1000, why_late(feed, dispatcher, move));
-        pin_group(feed, dispatcher, NULL);
-        placing_give_up_move(dispatcher);
+        unpin_group(feed, dispatcher);
     } else {
         return false;
     }

@@ -12,8 +12,9 @@
 
 /* How the other end has left. With neither, its run has ended in good order. */
 typedef struct {
-    const char *breakage;       /* It said no farewell, and may not know yet that the link is gone. */
+    const char *breakage;       /* It said no farewell. */
     const Pb__Problem *problem; /* From its farewell. */
+    bool is_unaware;            /* It may not know yet that the link is gone. */
 } Parting;
 
 /* Why, for a person. */
