@@ -175,26 +175,37 @@ static GPtrArray *tables_touched(const Feed *feed, const Barrier *barrier) {
     return list;
 }
 
-/* The sleepers of the first thing that it must wait for; NULL if it may run. */
+/* A foreign key that only the target has can turn up at another table's DDL. The table then stays with its
+ * old dispatcher until this one's end, which puts it into its group. */
+static void add_dispatchers_of(const Feed *feed, const char *table, GPtrArray *dispatchers) {
+    Dispatcher *group = group_of(feed, table);
+    if (group != NULL)
+        g_ptr_array_add(dispatchers, group);
+    const GPtrArray *namesakes = g_hash_table_lookup(feed->spans_by_folded, table);
+    for (guint i = 0; namesakes != NULL && i < namesakes->len; i++) {
+        const Span *span = namesakes->pdata[i];
+        if (span->dispatcher != NULL && span->dispatcher != group && !span->table.is_shared)
+            g_ptr_array_add(dispatchers, span->dispatcher);
+    }
+}
+
+/* The sleepers of the first thing that it must wait for; NULL if it may run. Groups that are away are called
+ * back all at once. */
 static GQueue *find_obstacle(const Feed *feed, const Barrier *barrier, const GPtrArray *tables) {
     Barrier *earlier = barriers_blocker(feed->barriers, barrier, tables);
     if (earlier != NULL)
         return &earlier->followers;
-    for (guint i = 0; i < tables->len; i++) {
-        Dispatcher *dispatcher = group_of(feed, tables->pdata[i]);
-        if (dispatcher != NULL && !dispatcher_has_come_up(dispatcher, barrier->position))
+    g_autoptr(GPtrArray) dispatchers = g_ptr_array_new();
+    for (guint i = 0; i < tables->len; i++)
+        add_dispatchers_of(feed, tables->pdata[i], dispatchers);
+    for (guint i = 0; feed->spread != NULL && i < dispatchers->len; i++)
+        spread_await(dispatchers->pdata[i]);
+    for (guint i = 0; i < dispatchers->len; i++) {
+        Dispatcher *dispatcher = dispatchers->pdata[i];
+        if (!dispatcher_has_come_up(dispatcher, barrier->position))
             return &dispatcher->sleeping_barriers;
     }
     return NULL;
-}
-
-/* All at once, and not only the first that it waits for. */
-static void await_spread_groups(const Feed *feed, const GPtrArray *tables) {
-    for (guint i = 0; feed->spread != NULL && tables != NULL && i < tables->len; i++) {
-        Dispatcher *dispatcher = group_of(feed, tables->pdata[i]);
-        if (dispatcher != NULL)
-            spread_await(dispatcher);
-    }
 }
 
 static void start_or_sleep(Feed *feed, Barrier *barrier) {
@@ -208,7 +219,6 @@ static void start_or_sleep(Feed *feed, Barrier *barrier) {
     g_autoptr(GPtrArray) tables = earlier == NULL ? tables_touched(feed, barrier) : NULL;
     GQueue *obstacle = earlier == NULL ? find_obstacle(feed, barrier, tables) : &earlier->followers;
     barrier_sleep(barrier, obstacle);
-    await_spread_groups(feed, tables);
     if (obstacle == NULL)
         ddl_job_start(feed, barrier, tables);
 }

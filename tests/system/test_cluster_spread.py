@@ -347,6 +347,23 @@ def test_an_online_schema_change_and_dropped_tables(source, target, new_cluster)
     assert spread.places() == {}
 
 
+def test_a_foreign_key_of_the_targets_own_joins_a_table_that_is_away(source, target, new_cluster):
+    """The first DDL finds the key, and the second puts the parent into the child's group."""
+    source.sql("CREATE DATABASE d", "USE d", "CREATE TABLE z (id INT PRIMARY KEY)", "INSERT INTO z VALUES (0)",
+               "CREATE TABLE c (id INT PRIMARY KEY, n INT, FOREIGN KEY (n) REFERENCES c (id))")
+    spread = Spread(new_cluster(2), source, target, mode="all").catch_up()
+    spread.move("d.z", spread.deputies[0])
+    target.sql("ALTER TABLE d.c ADD FOREIGN KEY (id) REFERENCES d.z (id) ON DELETE CASCADE")
+    for column in "one", "two":
+        source.sql(f"ALTER TABLE d.c ADD {column} INT")
+        spread.catch_up()
+    source.sql("INSERT INTO d.z VALUES (1)")
+    assert spread.catch_up().runs == 1
+    assert target.count("d.z") == 2
+    places = spread.places()
+    assert places["d.z"]["group"] == places["d.c"]["group"]
+
+
 def test_a_deputy_tells_of_rows_without_names(source, target, new_cluster):
     create_tables(source, "a")
     rules = {"filter": {"event_filters": [{"matcher": ["d.a"], "ignore_event": ["add column"]}]}}
