@@ -8,6 +8,7 @@ import random
 import signal
 import time
 from collections import Counter
+from contextlib import ExitStack
 from urllib.parse import urlencode
 
 import open_protocol
@@ -327,6 +328,27 @@ def test_a_deputy_that_reads_no_more_gets_no_table_and_gives_back_its_own(source
     assert "its reading of the source has stalled" in spread.maintainer.log
     spread.wait_for_home("d.a", deputy)
     assert spread.runs == 1
+
+
+def test_a_deputy_that_cannot_finish_a_transaction_does_not_keep_its_table(source, target, new_cluster):
+    """The transaction is larger than the quota, so the deputy has only a part of it when its broker stops."""
+    create_tables(source, "a")
+    source.sql("ALTER TABLE d.a ADD body BLOB")
+    spread = Spread(new_cluster(2), source, target.uri + "?transaction-atomicity=table", mode="all",
+                    config={"memory_quota": 4 << 20}).catch_up()
+    (deputy,) = spread.deputies
+    spread.move("d.a", deputy)
+    with ExitStack() as freeze:
+        with locked(target, "LOCK TABLES d.a WRITE"):
+            source.sql("USE d", "INSERT INTO a SELECT seq, RANDOM_BYTES(1024) FROM seq_1_to_8000")
+            deputy.wait_for_log("is locked on the target")
+            freeze.enter_context(frozen(deputy.pids()["broker"]))
+        dirty_count = "SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "SELECT COUNT(*) FROM d.a"
+        wait_for("the transaction to begin", lambda: target.value(*dirty_count) > 1)
+        spread.move("d.a", spread.maintainer)
+    spread.catch_up()
+    assert target.count("d.a") == 8001
+    assert "gets no more rows of an open transaction" in spread.maintainer.log
 
 
 def test_an_online_schema_change_and_dropped_tables(source, target, new_cluster):

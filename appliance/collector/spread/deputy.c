@@ -190,6 +190,7 @@ void deputy_on_tick(Feed *feed) {
     checkpoint_follow(feed, deputy->checkpoint_ts);
     if (feed_now_ms(feed) >= deputy->ping_due_ms)
         ping(feed);
+    posts_on_tick(feed);
 }
 
 /* After a failover, a ts would mean another place. The store refuses that too. */

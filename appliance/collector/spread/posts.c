@@ -5,6 +5,10 @@
 #include "appliance/collector/insight.h"
 #include "proto/span.h"
 
+enum {
+    STARVED_TICKS_MAX = 30
+};
+
 struct Post {
     uint64_t group;
     Dispatcher *dispatcher;
@@ -13,6 +17,8 @@ struct Post {
     GPtrArray *unwritten;     /* Spans whose first rows the maintainer's sink wants to hear of. */
     Position reported;
     bool is_called_back;
+    Position awaits_after;  /* While it is called back: what it had received at the last tick, */
+    unsigned starved_ticks; /* and for how long it has neither got nor written rows. */
 };
 
 static void post_free(void *data) {
@@ -221,6 +227,27 @@ bool deputy_look_at(Dispatcher *dispatcher) {
     if (position_before(post->reported, dispatcher->limit) && dispatcher_is_caught_up(dispatcher))
         g_hash_table_add(dispatcher->feed->gated, dispatcher);
     return false;
+}
+
+static bool has_starved(Post *post) {
+    const Dispatcher *dispatcher = post->dispatcher;
+    bool has_moved = dispatcher->is_writing || !position_equal(dispatcher->received, post->awaits_after);
+    post->awaits_after = dispatcher->received;
+    post->starved_ticks = has_moved ? 0 : post->starved_ticks + 1;
+    return post->starved_ticks >= STARVED_TICKS_MAX;
+}
+
+/* Only the run's end rolls an open transaction back. */
+void posts_on_tick(Feed *feed) {
+    g_autoptr(GList) active = g_hash_table_get_keys(feed->active);
+    for (const GList *next = active; next != NULL; next = next->next) {
+        Post *post = ((const Dispatcher *)next->data)->post;
+        if (post != NULL && post->is_called_back && has_starved(post))
+            feed_end(feed,
+                     g_error_new(RF_ERROR, RF_ERROR_PASSING,
+                                 "it cannot give back %s, since it gets no more rows of an open transaction",
+                                 table_at(post, 0)));
+    }
 }
 
 void posts_note_all_applied(Feed *feed) {

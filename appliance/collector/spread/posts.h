@@ -20,6 +20,9 @@ Posts *deputy_posts(const Feed *feed);
 /* False if they make no sense. */
 bool posts_take_orders(Feed *feed, const Pb__SpreadOrders *orders);
 
+/* Ends the run if a group that is called back cannot finish its transaction. */
+void posts_on_tick(Feed *feed);
+
 /* Each adds to the next report. */
 void posts_note_all_applied(Feed *feed);
 void posts_note_waits(Feed *feed);

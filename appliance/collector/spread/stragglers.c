@@ -1,9 +1,5 @@
 #include "appliance/collector/spread/stragglers.h"
 
-enum {
-    WAIT_MS = 6000 /* Longer than a link may be silent. */
-};
-
 typedef struct {
     uint32_t index;
     const PeerLink *link;
@@ -21,7 +17,7 @@ Stragglers *stragglers_new(void) {
 }
 
 void stragglers_add(Stragglers *stragglers, uint32_t index, const PeerLink *link, int64_t now_ms) {
-    Straggler straggler = {index, link, now_ms + WAIT_MS};
+    Straggler straggler = {index, link, now_ms + STRAGGLER_WAIT_MS};
     g_array_append_val(stragglers->all, straggler);
 }
 

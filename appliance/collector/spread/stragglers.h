@@ -5,6 +5,10 @@
 
 #include "appliance/peers/peers.h"
 
+enum {
+    STRAGGLER_WAIT_MS = 6000 /* Longer than a link may be silent. */
+};
+
 typedef struct Stragglers Stragglers;
 
 /* It lives as long as the process. */
