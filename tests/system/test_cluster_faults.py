@@ -151,6 +151,18 @@ def test_cutting_one_off(keeps_databases, new_trial):
     trial.finish()
 
 
+def test_draining_one_that_has_lost_only_the_target(new_trial):
+    trial = new_trial(LONG_LEASE_S)
+    victim = trial.cluster.maintainer("spread")
+    trial.expect_work_on(victim)
+    victim.machine.cut_from(trial.target.machine)
+    trial.write_more()  # so that it has writes that get no answer
+    trial.cluster.drain(victim)
+    trial.expect_flow()
+    victim.machine.rejoin(trial.target.machine)
+    trial.finish()
+
+
 def test_restarting_etcd(new_trial):
     trial = new_trial(LONG_LEASE_S)
     cluster = trial.cluster
