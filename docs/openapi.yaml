@@ -408,6 +408,9 @@ components:
         deputy_table_count:
           type: integer
           description: Tables that it applies for other appliances. Missing in the list, and if it does not answer
+        guest_count:
+          type: integer
+          description: Changefeeds of other appliances that read its store. Missing in the same cases
     MaintainerAddress: {type: string, description: "Only in a cluster, and only while an appliance has the changefeed"}
 
     Sources:

@@ -100,9 +100,10 @@ void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset
         SpanCursor *span = g_new(SpanCursor, 1);
         *span = (SpanCursor){g_strdup(reset->after[i]->span), position_of_field(reset->after[i]),
                              feed->resolved->ts, reset->wants_origins, dispatcher->key_range};
-        g_hash_table_replace(dispatcher->spans, span->name, span);
         if (!reset->is_log && !reset->is_key_range)
             g_hash_table_replace(feed->by_span, span->name, dispatcher);
+        /* Last: if a guest names a span twice, this frees the name that `by_span` had. */
+        g_hash_table_replace(dispatcher->spans, span->name, span);
         dispatcher->reached = position_min(dispatcher->reached, span->after);
     }
     if (reset->is_log)

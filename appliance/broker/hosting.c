@@ -110,20 +110,28 @@ static void on_store_talk(Broker *broker, Feed *feed, Pb__ReuseTalk *talk) {
         peer_link_send(feed->link, CONTROL(feed->index, REUSE, reuse, talk), (Slice){0});
 }
 
+/* `feed` is NULL if the guest has gone. A fault of this store must not stop a changefeed that can read
+ * elsewhere. */
+static void on_scanned(Broker *broker, Feed *feed, const Pb__Scanned *scanned, Slice chunks) {
+    if (feed != NULL && scanned->problem == NULL) {
+        serve_scanned(broker, feed, scanned, chunks);
+        return;
+    }
+    g_hash_table_remove(broker->guests.scans, GSIZE_TO_POINTER(scanned->id));
+    if (feed != NULL)
+        send_away(broker, feed, scanned->problem->message);
+}
+
 void hosting_on_store_message(Broker *broker, const Pb__Control *control, Slice body) {
     Feed *feed = find_guest(broker, control->guest);
-    bool is_scanned = control->message_case == PB__CONTROL__MESSAGE_SCANNED;
-    if (feed == NULL) {
-        if (is_scanned)
-            g_hash_table_remove(broker->guests.scans, GSIZE_TO_POINTER(control->scanned->id));
-    } else if (is_scanned) {
-        serve_scanned(broker, feed, control->scanned, body);
-    } else if (control->message_case == PB__CONTROL__MESSAGE_REUSE) {
+    if (control->message_case == PB__CONTROL__MESSAGE_SCANNED)
+        on_scanned(broker, feed, control->scanned, body);
+    else if (feed == NULL)
+        return;
+    else if (control->message_case == PB__CONTROL__MESSAGE_REUSE)
         on_store_talk(broker, feed, control->reuse);
-    } else if (control->message_case == PB__CONTROL__MESSAGE_ADVANCE &&
-               control->advance->epoch == feed->epoch) {
+    else if (control->message_case == PB__CONTROL__MESSAGE_ADVANCE && control->advance->epoch == feed->epoch)
         serve_advance(broker, feed, control->advance, (Slice){0});
-    }
 }
 
 void hosting_on_new_store(Broker *broker) {

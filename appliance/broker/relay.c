@@ -111,10 +111,10 @@ static void keep_request(Broker *broker, const Pb__Control *control) {
 }
 
 /* False if the own store is to serve it too. */
-static bool on_collector_message(const Relay *relay, const Pb__Control *control) {
+static bool on_collector_message(Broker *broker, const Relay *relay, const Pb__Control *control) {
     bool is_request = control->message_case == PB__CONTROL__MESSAGE_REQUEST;
     if (is_request && is_sharing(relay))
-        return sharing_on_request(relay->feed, relay->link, relay->own_floor_ts, control->request);
+        return sharing_on_request(broker, relay->feed, relay->link, relay->own_floor_ts, control->request);
     if (is_request || control->message_case == PB__CONTROL__MESSAGE_CHECKPOINT)
         tell_host(relay, control);
     return is_request;
@@ -128,7 +128,7 @@ bool relay_intercept(Broker *broker, Feed *feed, const Pb__Control *control) {
     if (control->message_case == PB__CONTROL__MESSAGE_SUBSCRIBE)
         keep_request(broker, control);
     const Relay *relay = broker->relays[feed->index];
-    return relay != NULL && is_relaying(relay) && on_collector_message(relay, control);
+    return relay != NULL && is_relaying(relay) && on_collector_message(broker, relay, control);
 }
 
 static void on_advance(Broker *broker, Relay *relay, Pb__Advance *advance) {

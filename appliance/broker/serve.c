@@ -234,9 +234,7 @@ void serve_repeat_watermarks(Broker *broker, const Rota *rota) {
         GHashTableIter busy;
         void *dispatcher = NULL;
         g_hash_table_iter_init(&busy, feed->busy);
-        while (g_hash_table_iter_next(&busy, &dispatcher, NULL)) {
-            if (!((Dispatcher *)dispatcher)->is_remote)
-                send_plain(broker, feed, dispatcher, PB__EVENT__KIND__WATERMARK);
-        }
+        while (g_hash_table_iter_next(&busy, &dispatcher, NULL))
+            send_plain(broker, feed, dispatcher, PB__EVENT__KIND__WATERMARK);
     }
 }

@@ -1,5 +1,7 @@
 #include "appliance/broker/sharing.h"
 
+#include "appliance/broker/serve.h"
+
 static void pass_to_host(const Feed *feed, PeerLink *host, const Pb__Request *request) {
     peer_link_send(host, CONTROL(feed->index, REQUEST, request, (Pb__Request *)request), (Slice){0});
 }
@@ -21,19 +23,20 @@ static bool starts_below(const Pb__Request *reset, uint64_t floor_ts) {
 }
 
 static void open_at_host(Feed *feed, PeerLink *host, Dispatcher *dispatcher, const Pb__Request *reset) {
-    feed_open_flow(feed, dispatcher, reset);
     dispatcher->is_remote = true;
     dispatcher_refile(feed, dispatcher);
     tell_host(feed, host, dispatcher, PB__REQUEST__KIND__REGISTER);
     pass_to_host(feed, host, reset);
 }
 
-bool sharing_on_request(Feed *feed, PeerLink *host, uint64_t floor_ts, const Pb__Request *request) {
+bool sharing_on_request(Broker *broker, Feed *feed, PeerLink *host, uint64_t floor_ts,
+                        const Pb__Request *request) {
     Dispatcher *dispatcher = g_hash_table_lookup(feed->dispatchers, &request->dispatcher);
     if (dispatcher == NULL)
         return false;
     bool is_reset = request->kind == PB__REQUEST__KIND__RESET && request->epoch > dispatcher->epoch;
     if (is_reset && starts_below(request, floor_ts)) {
+        serve_request(broker, feed, request);
         open_at_host(feed, host, dispatcher, request);
         return true;
     }
@@ -47,7 +50,7 @@ bool sharing_on_request(Feed *feed, PeerLink *host, uint64_t floor_ts, const Pb_
 bool sharing_on_event(Feed *feed, PeerLink *host, uint64_t floor_ts, const Pb__Event *event, Slice rows) {
     Dispatcher *dispatcher = g_hash_table_lookup(feed->dispatchers, &event->dispatcher);
     if (dispatcher == NULL || !dispatcher->is_remote || event->epoch != dispatcher->epoch ||
-        event->kind == PB__EVENT__KIND__READY)
+        event->kind == PB__EVENT__KIND__READY || event->kind == PB__EVENT__KIND__HANDSHAKE)
         return false;
     uint64_t bytes = event_charge(event, rows);
     dispatcher->seq = event->seq;

@@ -10,6 +10,7 @@
 enum {
     CALL_LIMIT_S = 30,
     POLL_INTERVAL_US = 100000,
+    GUESTS_ARRIVE_US = 2000000, /* By then a changefeed that has left flows again. */
     DEFAULT_DRAIN_LIMIT_MS = 600000,
 };
 
@@ -46,8 +47,18 @@ static bool is_empty(const json_t *capture) {
            json_number_at(capture, "deputy_table_count") == 0;
 }
 
+/* `capture` may be NULL. */
+static bool fail_unfinished(const json_t *capture, GError **error) {
+    if (capture != NULL && is_empty(capture) && json_number_at(capture, "guest_count") > 0)
+        return fail(error, "the appliance has no work, but others still read a backlog from its store\nhint: "
+                           "Wait for them. If it is stopped now, they need the source to have that backlog.");
+    return fail(error, "the appliance goes on draining, but is not known to be empty yet\nhint: "
+                       "`ringfeed diagnose` says what its changefeeds wait for.");
+}
+
 static bool await_empty(const ApiClient *client, const char *target, uint64_t limit_ms, GError **error) {
     int64_t started_us = g_get_monotonic_time();
+    int64_t busy_us = started_us;
     for (;; g_usleep(POLL_INTERVAL_US)) {
         g_autoptr(GError) cause = NULL;
         g_autoptr(json_t) capture = api_client_call(client, "GET", target, NULL, CALL_LIMIT_S, &cause);
@@ -57,11 +68,13 @@ static bool await_empty(const ApiClient *client, const char *target, uint64_t li
         }
         if (capture != NULL && !json_is_true(json_object_get(capture, "is_draining")))
             return fail(error, "the drain was undone, or the appliance was restarted\nhint: Drain it again.");
-        if (capture != NULL && is_empty(capture))
+        int64_t now_us = g_get_monotonic_time();
+        if (capture == NULL || !is_empty(capture))
+            busy_us = now_us;
+        else if (json_number_at(capture, "guest_count") == 0 && now_us - busy_us >= GUESTS_ARRIVE_US)
             return true;
-        if ((uint64_t)(g_get_monotonic_time() - started_us) / 1000 >= limit_ms)
-            return fail(error, "the appliance goes on draining, but is not known to be empty yet\nhint: "
-                               "`ringfeed diagnose` says what its changefeeds wait for.");
+        if ((uint64_t)(now_us - started_us) / 1000 >= limit_ms)
+            return fail_unfinished(capture, error);
     }
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     /* Its own stream */
     uint64_t start_ts;
     uint64_t resolved_ts;
+    bool scans_first;
     bool has_failed; /* For good. Only its own store can tell it so. */
 } VisitReading;
 

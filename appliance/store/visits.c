@@ -309,6 +309,7 @@ static VisitReading reading_of(const Visit *visit) {
                           .relayed_ts = visit->relayed_ts,
                           .start_ts = visit->start_ts,
                           .resolved_ts = stream_resolved(stream)->ts,
+                          .scans_first = mark_is_tso(stream_resolved(stream)),
                           .has_failed = subscription_has_failed(visit->subscription)};
 }
 

@@ -10,7 +10,9 @@ from contextlib import contextmanager, suppress
 
 import pytest
 from harness import PASSWORD, SPREAD, Load, assert_equal, wait_for
+from harness.supervised import ringfeed
 from sight import Metrics, frozen, locked, write
+from slow_link import SlowLink
 from tikv.following import Follower, notes
 from tikv.judge import assert_rows
 
@@ -24,11 +26,11 @@ LEFT = "goes on from this appliance's own store"
 BROKEN = "can no longer read from appliance"
 
 
-def create_tables(*servers):
+def create_tables(*servers, tables=("stuck", "free")):
     for server in servers:
         server.sql("CREATE DATABASE d COLLATE utf8mb4_general_ci",
                    *(f"CREATE TABLE d.{table} (id INT AUTO_INCREMENT PRIMARY KEY, body BLOB)"
-                     for table in ("stuck", "free")))
+                     for table in tables))
 
 
 def count(server, table):
@@ -110,7 +112,8 @@ def keep_all(cluster, source, config=None):
 def start_late(cluster, source, target, mib, start=None, **arguments):
     """Makes a changefeed on the idle appliance that starts before some rows which the other has stored."""
     start = start or source.position()
-    write(source, "stuck", mib * ROWS_PER_MIB)
+    if mib:
+        write(source, "stuck", mib * ROWS_PER_MIB)
     cluster.catch_up("live", source)
     cluster.create("feed", source, target, start_at=str(start), **arguments)
 
@@ -126,6 +129,9 @@ def test_a_backlog_that_the_source_has_purged_follows_its_changefeed(source, tar
         write(source, "stuck", 10)
         pass_a_row(source, target)  # The stuck table's backlog holds up no other.
         assert of_feed(guest, "remote")
+        drain = ("capture", "drain", "--capture-id", host.id, "--data-dir", guest.data_dir, "--timeout")
+        assert "others still read a backlog" in ringfeed(*drain, "2500ms").stderr
+    assert "can be stopped" in ringfeed(*drain, "1m", seconds=90).stdout
     guest.catch_up("feed", source)
     wait_for_own_store(guest)
     wait_for_guests(host, 0)
@@ -205,6 +211,46 @@ def test_a_guest_gets_no_more_than_its_quota_and_a_frozen_one_is_dropped(source,
             wait_for_guests(host, 0)
             assert sent_bytes(host) < 2 * MIB
     guest.catch_up("feed", source)
+    assert_equal(source, target)
+
+
+def test_a_slow_link_carries_a_backlog_of_many_tables_once(source, target, new_cluster):
+    tables = [f"t{number}" for number in range(32)]
+    create_tables(source, target, tables=tables)
+    cluster = new_cluster(0)
+    with SlowLink(bytes_per_second=MIB // 2) as link:
+        cluster.add(*link.flags)
+        host, guest = keep_all(cluster, source)
+        start = source.position()
+        for table in tables:
+            write(source, table, 2 * ROWS_PER_MIB // len(tables))
+        start_late(cluster, source, target, 0, start)
+        guest.catch_up("feed", source)
+        assert MIB < sent_bytes(host) < 3 * MIB
+    assert_equal(source, target)
+
+
+@pytest.mark.flavors("mariadb", "mysql")
+def test_ddl_prepared_xa_and_a_redo_log_cross_the_floor_once(source, target, new_cluster, tmp_path):
+    create_tables(source, target)
+    cluster = new_cluster(1)
+    host, guest = keep_all(cluster, source)
+    host.is_trusted = True
+    start = source.position()
+    with locked(target, "stuck"):
+        write(source, "stuck", 10)
+        source.sql("XA START 'x'", "INSERT INTO d.free (body) VALUES ('prepared')", "XA END 'x'", "XA PREPARE 'x'")
+        source.sql("CREATE TABLE d.early (id INT PRIMARY KEY)", "INSERT INTO d.early VALUES (1)",
+                   "ALTER TABLE d.stuck ADD below INT")
+        start_late(cluster, source, target, 0, start,
+                   config={"consistent": {"level": "eventual", "storage": f"file://{tmp_path}/redo"}})
+        wait_for_remote_rows(guest)
+        source.sql("ALTER TABLE d.stuck ADD above INT", "XA COMMIT 'x'", "RENAME TABLE d.early TO d.late",
+                   "INSERT INTO d.late VALUES (2)", "UPDATE d.stuck SET below = 1, above = 2")
+        pass_a_row(source, target)
+        assert of_feed(guest, "remote")
+    guest.catch_up("feed", source)
+    wait_for_guests(host, 0)
     assert_equal(source, target)
 
 

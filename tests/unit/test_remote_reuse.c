@@ -1,4 +1,4 @@
-#include "appliance/broker/gates.h"
+#include "appliance/broker/feed.h"
 #include "appliance/coordinator/cluster/log_directory.h"
 #include "appliance/store/visit_policy.h"
 #include "proto/holding.h"
@@ -150,6 +150,7 @@ static bool has_caught_up(uint64_t checkpoint_ts, uint64_t relayed_ts, uint64_t 
                                               .relayed_ts = relayed_ts,
                                               .start_ts = 100,
                                               .resolved_ts = resolved_ts,
+                                              .scans_first = true,
                                               .has_failed = has_failed});
 }
 
@@ -160,6 +161,32 @@ START_TEST(test_the_own_store_has_caught_up_once_it_has_moved_and_is_level) {
     ck_assert(!has_caught_up(100, 100, 100, false));
     ck_assert(has_caught_up(100, 100, 101, false));
     ck_assert(has_caught_up(50, 200, 100, true));
+}
+END_TEST
+
+START_TEST(test_an_idle_binlog_need_not_move_to_have_caught_up) {
+    VisitReading idle = {.checkpoint_ts = 100, .relayed_ts = 100, .start_ts = 100, .resolved_ts = 100};
+    ck_assert(visit_has_caught_up(idle));
+    idle.relayed_ts = 101;
+    ck_assert(!visit_has_caught_up(idle));
+}
+END_TEST
+
+/* Only a sanitizer sees the fault. */
+START_TEST(test_a_reset_may_name_a_span_twice) {
+    Feed *feed = feed_new(0);
+    feed->resolved = message_copy(&checkpoint);
+    g_auto(SpanList) after = {0};
+    span_list_add(&after, "`d`.`t`", position_end_of(5));
+    span_list_add(&after, "`d`.`t`", position_end_of(5));
+    Pb__Request reset = PB__REQUEST__INIT;
+    reset.after = span_list_field(&after, &reset.n_after);
+    Dispatcher *dispatcher = feed_register(feed, 1);
+    feed_open_flow(feed, dispatcher, &reset);
+    ck_assert_uint_eq(g_hash_table_size(feed->by_span), 1);
+    feed_remove(feed, dispatcher);
+    ck_assert_uint_eq(g_hash_table_size(feed->by_span), 0);
+    feed_destroy(feed);
 }
 END_TEST
 
@@ -178,4 +205,5 @@ UNIT_SUITE(remote_reuse, test_a_holding_must_begin_by_the_checkpoint_and_have_so
            test_a_host_that_has_failed_is_the_last_choice,
            test_a_report_counts_until_the_next_or_until_it_is_old,
            test_the_own_store_has_caught_up_once_it_has_moved_and_is_level,
+           test_an_idle_binlog_need_not_move_to_have_caught_up, test_a_reset_may_name_a_span_twice,
            test_a_host_gets_the_room_that_is_left_between_an_eighth_and_a_half)

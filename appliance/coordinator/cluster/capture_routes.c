@@ -81,8 +81,11 @@ static void get_capture(void *context, ApiRequest *request) {
     if (member == NULL)
         return;
     json_t *json = capture_json(cluster, member);
-    if (cluster_is_self(cluster, member->id))
+    if (cluster_is_self(cluster, member->id)) {
+        uint64_t guests = ledger_get(&process_ledger(cluster->process)->guest_count);
         json_object_set_new(json, "deputy_table_count", json_integer(count_deputed_tables(cluster)));
+        json_object_set_new(json, "guest_count", json_integer((json_int_t)guests));
+    }
     api_answer(request, HTTP_OK, json);
 }
 

@@ -158,10 +158,14 @@ class Cluster:
                         lambda: self.any().api("POST", f"/changefeeds/{changefeed}/move_table?{query}"))
 
     def drain(self, member):
-        """Returns once it has no work."""
-        done = ringfeed("capture", "drain", "--capture-id", member.id, "--timeout", "1m",
-                        "--data-dir", self.any().data_dir, seconds=90)
+        """Returns once it has no work. Others may still read its store."""
+        def is_empty():
+            capture = self.any().api("GET", f"/captures/{member.id}")
+            return capture["is_draining"] and capture["changefeed_count"] == capture.get("deputy_table_count") == 0
+
+        done = ringfeed("capture", "drain", "--capture-id", member.id, "--no-wait", "--data-dir", self.any().data_dir)
         assert done.returncode == 0, done.stderr
+        self.wait_until(f"{member} to have no work", is_empty)
 
     def create(self, changefeed, source, sink, **arguments):
         """As Service.create; `config=SPREAD` spreads its tables."""
