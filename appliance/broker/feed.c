@@ -41,6 +41,8 @@ void feed_reset(Feed *feed) {
     g_clear_pointer(&feed->resolved, message_free);
     feed->epoch = 0;
     feed->quota.charged = 0;
+    feed->remote_bytes = 0;
+    feed->kept_bytes = 0;
 }
 
 void feed_destroy(Feed *feed) {
@@ -165,7 +167,16 @@ void feed_advance(Feed *feed, const Pb__Advance *advance) {
 void dispatcher_set_charged(Feed *feed, Dispatcher *dispatcher, uint64_t bytes) {
     if (!dispatcher->is_outside_quota)
         feed->quota.charged += bytes - dispatcher->charged;
+    if (dispatcher->is_remote && !dispatcher->is_outside_quota)
+        feed->remote_bytes += bytes - dispatcher->charged;
     dispatcher->charged = bytes;
+}
+
+void dispatcher_set_remote(Feed *feed, Dispatcher *dispatcher, bool is_remote) {
+    uint64_t bytes = dispatcher->charged;
+    dispatcher_set_charged(feed, dispatcher, 0);
+    dispatcher->is_remote = is_remote;
+    dispatcher_set_charged(feed, dispatcher, bytes);
 }
 
 static bool is_privileged(const Dispatcher *dispatcher) {
@@ -173,7 +184,13 @@ static bool is_privileged(const Dispatcher *dispatcher) {
 }
 
 ScanQuotas dispatcher_quotas(const Feed *feed, const Dispatcher *dispatcher) {
-    return (ScanQuotas){feed->quota, {feed->path_ceiling, dispatcher->charged}, is_privileged(dispatcher)};
+    ScanQuotas quotas = {feed->quota, {feed->path_ceiling, dispatcher->charged}, is_privileged(dispatcher)};
+    if (feed->kept_bytes > feed->remote_bytes)
+        quotas.changefeed.charged += feed->kept_bytes - feed->remote_bytes;
+    /* A guest's ceiling is only what its own paths have left, and they may all wait for this one. */
+    if (feed->guest != 0 && quotas.is_privileged)
+        quotas.changefeed.ceiling = feed->path_ceiling;
+    return quotas;
 }
 
 static GQueue *queue_for(Feed *feed, const Dispatcher *dispatcher) {

@@ -43,6 +43,10 @@ typedef struct {
     GQueue with_rows;
     bool empty_goes_first;
 
+    /* Only while a host shares it. See sharing.h. */
+    uint64_t remote_bytes; /* What the host's dispatchers have of `quota.charged`. */
+    uint64_t kept_bytes;   /* The others leave them this much, since the host hears of new room late. */
+
     /* Only for a changefeed of another appliance, where `index` is its place. */
     uint64_t guest; /* 0 for any other. */
     PeerLink *link;
@@ -61,6 +65,7 @@ void feed_open_flow(Feed *feed, Dispatcher *dispatcher, const Pb__Request *reset
 void feed_advance(Feed *feed, const Pb__Advance *advance);
 
 void dispatcher_set_charged(Feed *feed, Dispatcher *dispatcher, uint64_t bytes);
+void dispatcher_set_remote(Feed *feed, Dispatcher *dispatcher, bool is_remote);
 /* Never goes back. */
 void dispatcher_set_reached(Dispatcher *dispatcher, Position reached);
 /* Brings each span up to what the dispatcher has reached. */

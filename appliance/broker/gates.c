@@ -40,12 +40,6 @@ Gate scan_gate(ScanQuotas quotas) {
     return changefeed_room(quotas) > worthwhile ? GATE_OPEN : GATE_CHANGEFEED_FULL;
 }
 
-/* The host hears of it late, so half at most. And never nothing, since all paths here may wait for one of
- * its. */
-uint64_t host_ceiling(Quota own) {
-    return CLAMP(room_in(own.ceiling, own.charged), own.ceiling / 8, own.ceiling / 2);
-}
-
 bool rate_allows(RateLimit *limit, uint64_t bytes_per_second, int64_t now_ms) {
     double earned = (double)bytes_per_second * (double)(now_ms - limit->filled_ms) / 1000;
     limit->bytes = MIN(limit->bytes + earned, (double)bytes_per_second);

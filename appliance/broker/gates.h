@@ -33,10 +33,6 @@ uint64_t scan_room(ScanQuotas quotas);
  * pass, and the quota is overdrawn by one row at most. */
 bool scan_may_overdraw(ScanQuotas quotas);
 
-/* The part of a changefeed's ceiling for another appliance that serves some of its paths. `own` counts the
- * rest. */
-uint64_t host_ceiling(Quota own);
-
 /* A token bucket that holds one second's worth. A zeroed one is full at its first use. */
 typedef struct {
     double bytes;

@@ -6,7 +6,8 @@
 
 enum {
     /* A host announces at each of its ticks. Counting ticks leaves out the time that this process stood. */
-    SILENT_TICKS_MAX = 3000 / PROCESS_TICK_MS
+    SILENT_TICKS_MAX = 3000 / PROCESS_TICK_MS,
+    QUOTA_STEPS = 8, /* One is kept for a host that shares, and it hears at once of a change by one. */
 };
 
 struct Relay {
@@ -17,6 +18,7 @@ struct Relay {
     uint64_t own_floor_ts; /* 0 unless the two stores share that epoch. */
     unsigned silent_ticks;
     uint64_t relayed_ts;
+    uint64_t granted_bytes;
 };
 
 static bool is_relaying(const Relay *relay) {
@@ -34,6 +36,7 @@ static void tell_host(const Relay *relay, const Pb__Control *control) {
 static void forget(Broker *broker, Relay *relay) {
     if (is_sharing(relay) && sharing_has_remote(relay->feed))
         serve_lose(broker, relay->feed);
+    relay->feed->kept_bytes = 0;
     broker->relays[relay->feed->index] = NULL;
     g_free(relay);
 }
@@ -69,12 +72,21 @@ static void dial(Broker *broker, Feed *feed, const Pb__Control *control) {
     tell_host(relay, control);
 }
 
-static void grant(const Relay *relay) {
-    const Feed *feed = relay->feed;
+static void grant(Relay *relay) {
+    Feed *feed = relay->feed;
+    feed->kept_bytes = is_sharing(relay) ? feed->quota.ceiling / QUOTA_STEPS : 0;
+    relay->granted_bytes = sharing_host_ceiling(feed);
     Pb__CongestionControl grant = PB__CONGESTION_CONTROL__INIT;
-    grant.changefeed_bytes = is_sharing(relay) ? host_ceiling(sharing_own_quota(feed)) : feed->quota.ceiling;
+    grant.changefeed_bytes = relay->granted_bytes;
     grant.dispatcher_bytes = feed->path_ceiling;
     tell_host(relay, CONTROL(feed->index, CONGESTION, congestion, &grant));
+}
+
+/* A tick is too late: the host forgets the rows of each table that it is done with, and sends more. */
+static void grant_if_changed(Relay *relay) {
+    uint64_t bytes = sharing_host_ceiling(relay->feed);
+    if (MAX(bytes, relay->granted_bytes) - MIN(bytes, relay->granted_bytes) > relay->feed->kept_bytes)
+        grant(relay);
 }
 
 static void subscribe(Broker *broker, Relay *relay, Pb__RelayOrder *order) {
@@ -127,8 +139,11 @@ bool relay_intercept(Broker *broker, Feed *feed, const Pb__Control *control) {
     }
     if (control->message_case == PB__CONTROL__MESSAGE_SUBSCRIBE)
         keep_request(broker, control);
-    const Relay *relay = broker->relays[feed->index];
-    return relay != NULL && is_relaying(relay) && on_collector_message(broker, relay, control);
+    Relay *relay = broker->relays[feed->index];
+    if (relay == NULL || !is_relaying(relay))
+        return false;
+    grant_if_changed(relay);
+    return on_collector_message(broker, relay, control);
 }
 
 static void on_advance(Broker *broker, Relay *relay, Pb__Advance *advance) {
@@ -144,7 +159,7 @@ static void on_advance(Broker *broker, Relay *relay, Pb__Advance *advance) {
                      CONTROL(relay->feed->index, ADVANCE, advance, advance));
 }
 
-static void on_event(Broker *broker, const Relay *relay, Pb__Event event, Slice rows) {
+static void on_event(Broker *broker, Relay *relay, Pb__Event event, Slice rows) {
     /* The host keeps to the quota, but cannot see a collector that has stopped reading. */
     if (event.kind == PB__EVENT__KIND__ROWS && serve_must_drop_rows(broker)) {
         event.kind = PB__EVENT__KIND__DROP;
@@ -153,6 +168,7 @@ static void on_event(Broker *broker, const Relay *relay, Pb__Event event, Slice 
     }
     if (is_sharing(relay) && !sharing_on_event(relay->feed, relay->link, relay->own_floor_ts, &event, rows))
         return;
+    grant_if_changed(relay);
     uint32_t index = relay->feed->index;
     FeedLedger *cells = &process_ledger(broker->process)->feeds[index];
     uint64_t bytes = event_charge(&event, rows);

@@ -23,7 +23,7 @@ static bool starts_below(const Pb__Request *reset, uint64_t floor_ts) {
 }
 
 static void open_at_host(Feed *feed, PeerLink *host, Dispatcher *dispatcher, const Pb__Request *reset) {
-    dispatcher->is_remote = true;
+    dispatcher_set_remote(feed, dispatcher, true);
     dispatcher_refile(feed, dispatcher);
     tell_host(feed, host, dispatcher, PB__REQUEST__KIND__REGISTER);
     pass_to_host(feed, host, reset);
@@ -58,7 +58,7 @@ bool sharing_on_event(Feed *feed, PeerLink *host, uint64_t floor_ts, const Pb__E
     dispatcher->has_failed |= event->kind == PB__EVENT__KIND__DROP || event->problem != NULL;
     dispatcher_set_charged(feed, dispatcher, dispatcher->charged + bytes);
     if (event->watermark_ts >= floor_ts && !dispatcher->has_failed) {
-        dispatcher->is_remote = false;
+        dispatcher_set_remote(feed, dispatcher, false);
         dispatcher_set_reached(dispatcher, position_end_of(floor_ts));
         tell_host(feed, host, dispatcher, PB__REQUEST__KIND__REMOVE);
     }
@@ -75,15 +75,7 @@ bool sharing_has_remote(const Feed *feed) {
     return g_hash_table_find(feed->busy, is_remote, NULL) != NULL;
 }
 
-Quota sharing_own_quota(const Feed *feed) {
-    Quota own = feed->quota;
-    GHashTableIter busy;
-    void *next = NULL;
-    g_hash_table_iter_init(&busy, feed->busy);
-    while (g_hash_table_iter_next(&busy, &next, NULL)) {
-        const Dispatcher *dispatcher = next;
-        if (dispatcher->is_remote && !dispatcher->is_outside_quota)
-            own.charged -= dispatcher->charged;
-    }
-    return own;
+uint64_t sharing_host_ceiling(const Feed *feed) {
+    uint64_t own_bytes = feed->quota.charged - feed->remote_bytes;
+    return feed->quota.ceiling - MIN(own_bytes, feed->quota.ceiling);
 }

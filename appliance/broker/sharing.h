@@ -16,5 +16,6 @@ bool sharing_on_request(Broker *broker, Feed *feed, PeerLink *host, uint64_t flo
 bool sharing_on_event(Feed *feed, PeerLink *host, uint64_t floor_ts, const Pb__Event *event, Slice rows);
 
 bool sharing_has_remote(const Feed *feed);
-/* Without what the host's dispatchers are charged. */
-Quota sharing_own_quota(const Feed *feed);
+/* All that the other dispatchers leave of the quota. With less, stuck tables could use it up and still hold
+ * too little for memctl to release them. */
+uint64_t sharing_host_ceiling(const Feed *feed);

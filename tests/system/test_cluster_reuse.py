@@ -214,6 +214,27 @@ def test_a_guest_gets_no_more_than_its_quota_and_a_frozen_one_is_dropped(source,
     assert_equal(source, target)
 
 
+def rename_all(source, tables):
+    """Returns their new names. The rows that follow wait for all earlier ones."""
+    source.sql("RENAME TABLE " + ", ".join(f"d.{table} TO d.new_{table}" for table in tables))
+    return [f"new_{table}" for table in tables]
+
+
+def test_tables_that_wait_for_a_ddl_do_not_starve_the_one_that_it_waits_for(source, target, new_cluster):
+    tables = [f"t{number}" for number in range(12)]
+    create_tables(source, target, tables=tables)
+    cluster = new_cluster(1)
+    _, guest = keep_all(cluster, source)
+    start = source.position()
+    write(source, tables[0], ROWS_PER_MIB)
+    for table in rename_all(source, tables):
+        write(source, table, ROWS_PER_MIB // 4)
+    start_late(cluster, source, target, 0, start, config={"memory_quota": MIB})
+    guest.catch_up("feed", source)
+    assert received_bytes(guest) >= 4 * MIB
+    assert_equal(source, target)
+
+
 def test_a_slow_link_carries_a_backlog_of_many_tables_once(source, target, new_cluster):
     tables = [f"t{number}" for number in range(32)]
     create_tables(source, target, tables=tables)

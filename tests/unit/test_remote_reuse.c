@@ -1,4 +1,4 @@
-#include "appliance/broker/feed.h"
+#include "appliance/broker/sharing.h"
 #include "appliance/coordinator/cluster/log_directory.h"
 #include "appliance/store/visit_policy.h"
 #include "proto/holding.h"
@@ -190,11 +190,33 @@ START_TEST(test_a_reset_may_name_a_span_twice) {
 }
 END_TEST
 
-START_TEST(test_a_host_gets_the_room_that_is_left_between_an_eighth_and_a_half) {
-    ck_assert_uint_eq(host_ceiling((Quota){800, 0}), 400);
-    ck_assert_uint_eq(host_ceiling((Quota){800, 600}), 200);
-    ck_assert_uint_eq(host_ceiling((Quota){800, 900}), 100);
-    ck_assert_uint_eq(host_ceiling((Quota){0, 0}), 0);
+START_TEST(test_a_host_gets_the_room_that_the_own_dispatchers_leave) {
+    Feed *feed = feed_new(0);
+    feed->quota.ceiling = 800;
+    feed->kept_bytes = 100;
+    Dispatcher *own = feed_register(feed, 1);
+    Dispatcher *remote = feed_register(feed, 2);
+    dispatcher_set_remote(feed, remote, true);
+    dispatcher_set_charged(feed, own, 300);
+    ck_assert_uint_eq(dispatcher_quotas(feed, own).changefeed.charged, 400);
+    dispatcher_set_charged(feed, remote, 600);
+    ck_assert_uint_eq(dispatcher_quotas(feed, own).changefeed.charged, 900);
+    ck_assert_uint_eq(sharing_host_ceiling(feed), 500);
+    dispatcher_set_remote(feed, remote, false);
+    ck_assert_uint_eq(sharing_host_ceiling(feed), 0);
+    feed_destroy(feed);
+}
+END_TEST
+
+START_TEST(test_a_guest_without_room_still_gets_its_ddl) {
+    Feed *feed = feed_new(0);
+    feed->guest = 1;
+    feed->path_ceiling = 200;
+    Dispatcher *dispatcher = feed_register(feed, 1);
+    ck_assert_int_eq(scan_gate(dispatcher_quotas(feed, dispatcher)), GATE_CHANGEFEED_FULL);
+    dispatcher->is_outside_quota = true;
+    ck_assert_uint_eq(scan_room(dispatcher_quotas(feed, dispatcher)), 200);
+    feed_destroy(feed);
 }
 END_TEST
 
@@ -206,4 +228,5 @@ UNIT_SUITE(remote_reuse, test_a_holding_must_begin_by_the_checkpoint_and_have_so
            test_a_report_counts_until_the_next_or_until_it_is_old,
            test_the_own_store_has_caught_up_once_it_has_moved_and_is_level,
            test_an_idle_binlog_need_not_move_to_have_caught_up, test_a_reset_may_name_a_span_twice,
-           test_a_host_gets_the_room_that_is_left_between_an_eighth_and_a_half)
+           test_a_host_gets_the_room_that_the_own_dispatchers_leave,
+           test_a_guest_without_room_still_gets_its_ddl)
