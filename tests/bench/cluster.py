@@ -135,13 +135,16 @@ VICTIMS = {"the elected one": _elected, "a maintainer": _maintainer, "a deputy":
 ENDS = {"killed": Member.kill, "frozen": Member.freeze}
 
 
+def _failover_times(stage, choose, end):
+    """In a new cluster, since a deputy that keeps dying is given no tables for a while."""
+    with _busy_cluster(stage) as (cluster, pulse):
+        return [_seconds_after_death(cluster, pulse, choose, end) for _ in range(2)]
+
+
 def failover(stage):
     """From the death of an appliance until all its tables get new rows again."""
-    rounds = range(stage.scaled(2, least=1))
-    with _busy_cluster(stage) as (cluster, pulse):
-        return [_figure("failover", f"{who}, {how}",
-                        [_seconds_after_death(cluster, pulse, choose, end) for _ in rounds], FAILOVER_NEED_S)
-                for who, choose in VICTIMS.items() for how, end in ENDS.items()]
+    return [_figure("failover", f"{who}, {how}", _failover_times(stage, choose, end), FAILOVER_NEED_S)
+            for who, choose in VICTIMS.items() for how, end in ENDS.items()]
 
 
 def _pause_of_drain(cluster, pulse, member):
