@@ -10,7 +10,7 @@
 enum {
     CALL_LIMIT_S = 30,
     POLL_INTERVAL_US = 100000,
-    GUESTS_ARRIVE_US = 2000000, /* By then a changefeed that has left flows again. */
+    GUESTS_ARRIVE_US = 2000000, /* After a handover, or after their link has broken. */
     DEFAULT_DRAIN_LIMIT_MS = 600000,
 };
 
@@ -69,9 +69,9 @@ static bool await_empty(const ApiClient *client, const char *target, uint64_t li
         if (capture != NULL && !json_is_true(json_object_get(capture, "is_draining")))
             return fail(error, "the drain was undone, or the appliance was restarted\nhint: Drain it again.");
         int64_t now_us = g_get_monotonic_time();
-        if (capture == NULL || !is_empty(capture))
+        if (capture == NULL || !is_empty(capture) || json_number_at(capture, "guest_count") > 0)
             busy_us = now_us;
-        else if (json_number_at(capture, "guest_count") == 0 && now_us - busy_us >= GUESTS_ARRIVE_US)
+        else if (now_us - busy_us >= GUESTS_ARRIVE_US)
             return true;
         if ((uint64_t)(now_us - started_us) / 1000 >= limit_ms)
             return fail_unfinished(capture, error);
