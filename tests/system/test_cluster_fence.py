@@ -175,13 +175,12 @@ def test_a_pause_and_a_removal_do_not_wait_for_a_frozen_appliances_locks(source,
     hold_before_commit(link, source, "t")
     frozen = cluster.maintainer("feed")
     (other,) = cluster.others(frozen)
+    assert connections(target)
     with ThreadPoolExecutor() as pool:  # the order is stored before the freeze, so no successor raises a fence
-        first_pause = pool.submit(other.pause, "feed")
+        pause = pool.submit(other.pause, "feed")
         other.wait_for_state("feed", "stopped")
         frozen.freeze()
-        assert first_pause.exception().status == 503
-    assert connections(target)
-    cluster.wait_until("a pause to succeed", lambda: other.pause("feed") == {})
+        assert pause.result() == {}  # from the successor
     assert not connections(target)
     link.release()
     assert target.count("d.t") == 0
