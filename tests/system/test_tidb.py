@@ -6,7 +6,7 @@ import pytest
 from harness import ApiError
 from test_tls import keys  # noqa: F401
 from tikv import Column, Index, Partition, Table, Tls, Transaction, run
-from tikv.following import Follower, key_of, notes
+from tikv.following import Follower, anchor, key_of, notes
 from tikv.judge import assert_copied, assert_rows
 from tikv.kinds import (BIGINT, EVERY_KIND, INT, LONGBLOB, VARCHAR, Bit, Decimal, Enum, Integer, Moment, Real, Set,
                         String, Time, Year)
@@ -175,6 +175,8 @@ def test_a_backlog_of_new_tables_is_scanned_at_once_and_a_restart_may_fall_insid
 def test_a_recovered_table_stops_only_the_changefeeds_that_take_it(tidb, target, service):
     follower = Follower(service, tidb, target).catch_up()
     kept, recovered = tidb.create("kept"), tidb.create("recovered")
+    follower.catch_up()
+    anchor(service, tidb, kept, None)
     guest = Follower(service, tidb, "blackhole://", "guest",
                      config={"filter": {"rules": ["shop.kept"]}, "scheduler": {"only_reuse": True}}).catch_up()
     tidb.write(recovered, notes(1))

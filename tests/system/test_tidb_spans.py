@@ -11,7 +11,7 @@ from harness import DATA_PATH
 from sight import Metrics
 from tikv import Column, run
 from tikv.faults import Faults
-from tikv.following import Follower, key_of, notes
+from tikv.following import Follower, anchor, key_of, notes, wait_for_subscription
 from tikv.judge import assert_rows
 from tikv.kinds import INT
 from tikv.workload import Workload
@@ -24,20 +24,6 @@ FIRST_SEED, _, LAST_SEED = os.environ.get("RINGFEED_TIDB_SEEDS", "1").partition(
 
 def taking(*rules, **scheduler):
     return {"filter": {"rules": rules}, "scheduler": scheduler}
-
-
-def wait_for_subscription(follower, state):
-    follower.wait_until(f"{follower.name}'s subscription to be {state}", lambda: Metrics(follower.service).find(
-        "ringfeed_subscription_info", changefeed=follower.name, state=state))
-
-
-def anchor(service, tidb, table, config):
-    """Leaves a paused changefeed on the subscription with this scope, so that it keeps what later ones start from."""
-    feeds = len(tidb.feeds_of(table))
-    follower = Follower(service, tidb, BLACKHOLE, "anchor", config=config)
-    wait_for_subscription(follower, "exact")
-    follower.catch_up().wait_until("equal subscriptions to join", lambda: len(tidb.feeds_of(table)) == feeds)
-    service.pause("anchor")
 
 
 def test_a_changefeed_that_starts_now_waits_for_a_subscription_that_is_just_behind(tidb, service):

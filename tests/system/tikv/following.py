@@ -63,3 +63,17 @@ class Printing(Follower):
     def changes(self):
         self.catch_up()
         return printed_changes(self._path.read_bytes().rpartition(b"\n")[0])
+
+
+def wait_for_subscription(follower, state):
+    follower.wait_until(f"{follower.name}'s subscription to be {state}", lambda: Metrics(follower.service).find(
+        "ringfeed_subscription_info", changefeed=follower.name, state=state))
+
+
+def anchor(service, tidb, table, config):
+    """Leaves a paused changefeed on the subscription with this scope, so that it keeps what later ones start from."""
+    feeds = len(tidb.feeds_of(table))
+    follower = Follower(service, tidb, "blackhole://", "anchor", config=config)
+    wait_for_subscription(follower, "exact")
+    follower.catch_up().wait_until("equal subscriptions to join", lambda: len(tidb.feeds_of(table)) == feeds)
+    service.pause("anchor")
