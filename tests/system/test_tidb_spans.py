@@ -8,7 +8,6 @@ import random
 
 import pytest
 from harness import DATA_PATH
-from sight import Metrics
 from tikv import Column, run
 from tikv.faults import Faults
 from tikv.following import Follower, anchor, key_of, notes, wait_for_subscription
