@@ -93,11 +93,12 @@ def _settle(cluster, pulse):
     """Until every appliance maintains a changefeed and applies a table that the pulse watches."""
     def all_work():
         everyone = set(cluster.members)
-        return (set(map(cluster.maintainer, CHANGEFEEDS)) == everyone
-                and {cluster.home("spread", table) for table in SPREAD_PINGS} == everyone)
+        return set(map(cluster.maintainer, CHANGEFEEDS)) == everyone == set(cluster.tables("spread").values())
 
     cluster.wait_for_members()
     cluster.wait_until("all to have work", all_work)
+    for table, member in zip(SPREAD_PINGS, cluster.members):  # balancing may have given one only the load's tables
+        cluster.move_table("spread", table, member)
     pulse.seconds_until_flow(PINGS, time.monotonic())
 
 
