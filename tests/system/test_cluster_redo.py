@@ -2,7 +2,7 @@
 
 import pytest
 from harness import SPREAD, assert_equal, wait_for
-from test_redo import Bank, apply, audit, consistent, end_in_disaster, held_back, total, wait_for_log
+from test_redo import Bank, apply, audit, consistent, end_in_disaster, held_back, wait_for_log
 
 pytestmark = pytest.mark.flavors("mariadb")
 
@@ -24,8 +24,11 @@ def test_the_bank_is_whole_after_a_failover_and_then_a_disaster(source, target, 
         cluster.wait_for_members()
         (deputy,) = cluster.others(cluster.maintainer("feed"))
         cluster.move_table("feed", "bank.journal", deputy)
-        with held_back(target, "bank.saving"):
-            wait_for("money to be missing", lambda: total(target) < 0)
+        with held_back(target, "bank.saving") as locker, locker.cursor() as cursor:
+            # An ALTER may be waiting for this lock, and any other connection's read would queue behind that.
+            cursor.execute("SELECT SUM(balance) FROM bank.saving")
+            (saved,) = cursor.fetchone()
+            wait_for("money to be missing", lambda: target.value("SELECT SUM(balance) FROM bank.checking") + saved < 0)
             bank.wait_for_more(target, 5)
             wait_for_log(source, storage)
             for member in cluster.members:

@@ -82,7 +82,7 @@ def wait_for_log(source, storage, *flags):
 def held_back(target, table):
     with target.connect() as locker:
         locker.query(f"LOCK TABLES {table} READ")
-        yield
+        yield locker
 
 
 def lose_appliance(appliance):
